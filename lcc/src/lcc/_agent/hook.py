@@ -1,0 +1,115 @@
+"""Answer the Claude Code plugin's module. It only adapts; every decision is made here."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from lcc._agent.tools import RECALL, SEARCH, call_recall, call_search
+from lcc._errors import InputError, LccError
+from lcc._host import Host
+
+Event = dict[str, Any]
+
+TURN_END_SHARE, TURN_END_MOST = 0.7, 250_000
+_RETRY_GROWTH = 1.15
+"""After a try at the end of a turn, the context must grow by this factor before the next."""
+_SETTING_OF_OPTION = {
+    "provider": "provider",
+    "rulesMode": "rules_mode",
+    "stash": "stash",
+    "minReductionRatio": "min_reduction",
+    "preserveRecentMessages": "preserve_recent",
+}
+
+
+def _host(event: Event, *options: str) -> Host:
+    """The options are the user's own: the client reads them from no project's settings."""
+    given = {option: event.get("options", {}).get(option) for option in options}
+    flags = {_SETTING_OF_OPTION[k]: v for k, v in given.items() if v not in ("", "auto")}
+    return Host.from_flags(**flags)
+
+
+def _tools(_event: Event) -> Event:
+    specs = [
+        {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
+        for tool in (RECALL, SEARCH)
+    ]
+    return {"tools": specs}
+
+
+def _call(event: Event) -> Event:
+    def scope() -> list[str]:
+        from lcc._search import scope_of_session
+
+        return scope_of_session(host, event["session"])
+
+    try:
+        host, arguments = _host(event, "stash"), event["arguments"]
+        is_recall = event["tool"] == RECALL.name
+        reply = call_recall(host, arguments) if is_recall else call_search(host, arguments, scope)
+    except LccError as error:
+        return {"error": str(error)}
+    return {"text": "".join(reply.texts), "image": reply.image}
+
+
+def _guard(event: Event) -> Event:
+    """Models imitate a stubbed input, and would write the stub into a file."""
+    from lcc._stubs import find_stubs
+
+    stubs = find_stubs(json.dumps(event["arguments"], ensure_ascii=False), anywhere=True)
+    ledger = _host(event, "stash").store.ledger
+    rows = [*ledger.lookup({stub.id for stub in stubs}), *ledger.of_session(event["session"])]
+    if not any(row.kind == "input" for row, _ in rows):
+        return {}
+    outputs = tuple(row.digest for row, _ in rows if row.kind != "input")
+    inputs = tuple(row.digest for row, _ in rows if row.kind == "input")
+    for stub in stubs:
+        # Quoting the stub of an output is harmless. An id that names nothing is an imitation.
+        quoted = any(digest.startswith(stub.id) for digest in outputs)
+        if not quoted or any(digest.startswith(stub.id) for digest in inputs):
+            return {
+                "deny": "This call holds a stub in place of content, so it was not run. A stub "
+                "only stands for text that was taken out of your context. Write the real "
+                f"content; the recall tool with id {stub.id} returns it, if that id is real."
+            }
+    return {}
+
+
+def _turn_end(event: Event) -> Event:
+    from lcc._storage.ledger import new_pass
+
+    threshold, tokens = event["options"].get("turnEndTokens", -1), event.get("tokens") or 0
+    if threshold < 0:
+        threshold = min(TURN_END_SHARE * event["window"], TURN_END_MOST)
+    if not threshold or tokens < threshold:
+        return {}
+    ledger = _host(event).store.ledger
+    passes = ledger.passes(session=event["session"], limit=20)
+    for later, entry in zip([None, *passes], passes, strict=False):
+        if entry.via == "turn end":
+            # The client's count, scaled by what that try then saved.
+            done = later and later.outcome == "compacted" and later.tokens_before
+            left = later.tokens_after / later.tokens_before if later and done else 1
+            if tokens < _RETRY_GROWTH * entry.tokens_before * left:
+                return {}
+            break
+        if entry.outcome.startswith("summary"):
+            break
+    asked = new_pass("turn end", "asked for a pass")
+    ledger.record(asked._replace(session=event["session"], tokens_before=tokens))
+    return {"compact": True}
+
+
+def answer(name: str, data: bytes) -> Event:
+    try:
+        event = json.loads(data)
+        if name == "compact":
+            from lcc._agent.hook_pass import compact_rows
+
+            return compact_rows(lambda: _host(event, *_SETTING_OF_OPTION), event)
+        return {"tools": _tools, "call": _call, "guard": _guard, "turn-end": _turn_end}[name](event)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(
+            f"this is not what the plugin sends ({error!r}); run `lcc setup claude` to update it"
+        ) from error

@@ -1,0 +1,128 @@
+"""A compaction inside Claude Code: go as deep as needed, or hand over to the summary."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from lcc._errors import LccError
+from lcc._host import Host
+from lcc._json import to_json
+from lcc._model import Copy, Source
+from lcc._pass.changes import Changes
+from lcc._pass.run import Plan, ledger_entry, make_plan, prepare_context, rehearse, with_figures
+from lcc._past_reports import save_report
+from lcc._reading import Reading, find_sessions, read
+from lcc._stubs import parse_stub
+from lcc._tokens.counter import TokenCounter
+from lcc._view.passes import saving_line
+
+if TYPE_CHECKING:
+    from lcc._settings import Settings
+    from lcc._storage.ledger import Pass
+
+Event = dict[str, Any]
+
+_ROOM = 0.5
+"""After a pass, the context should fill no more than this share of what it may."""
+_FIXED_TOKENS = 20_000
+"""About what the system prompt and tools take, which no pass shrinks."""
+_DEEPEST = 0.9
+_MAX_REPLY_BYTES = 4 * 1024**2 - 4096
+
+
+def _with_room(settings: Settings, event: Event) -> Settings:
+    """The client's count covers the main conversation only."""
+    tokens, limit = event.get("tokens") or 0, event.get("window") or 0
+    if event.get("agent") or not limit or tokens <= 2 * _FIXED_TOKENS:
+        return settings
+    if event.get("trigger") == "auto":
+        limit = min(limit, tokens)
+    share = min((tokens - _ROOM * limit) / (tokens - _FIXED_TOKENS), _DEEPEST)
+    return replace(settings, reduce=max(settings.reduce, round(share, 2)))
+
+
+def _read(host: Host, event: Event, *, carry: bool = False) -> Reading:
+    rows = {key: event.get(key) for key in ("session", "cwd", "messages", "api")}
+    return read(host, Source(data=to_json({"lcc_hook": 1, "carry": carry} | rows).encode()))
+
+
+def _plans(host: Host, event: Event, reading: Reading) -> Iterator[Plan]:
+    """Each goes deeper: riders move to rows of their own, then large inputs leave."""
+    settings = replace(_with_room(host.settings, event), inputs=False)
+    goal = event.get("instructions") or ""
+    context = prepare_context(host, reading, settings, goal)
+    yield make_plan(host, reading, settings, context)
+    reading = _read(host, event, carry=True)
+    for inputs in dict.fromkeys((False, event["options"].get("stashInputs") is True)):
+        settings = replace(settings, inputs=inputs)
+        deeper = prepare_context(host, reading, settings, goal)
+        if len(deeper.candidates) > len(context.candidates):
+            yield make_plan(host, reading, settings, context := deeper)
+
+
+def _entry(host: Host, event: Event, reading: Reading, outcome: str) -> Pass:
+    name = f"agent-{event['agent']}" if event.get("agent") else reading.transcript.session
+    path = next(find_sessions(host, session=name), None)
+    entry = ledger_entry("hook", outcome, reading, Copy(path, reading.transcript.session))
+    return entry._replace(source=entry.output)
+
+
+def _hand_over(host: Host, event: Event, reading: Reading, why: str) -> Event:
+    """Stash the whole conversation, so that search and recall reach it after the summary."""
+    if event.get("turnEnd"):
+        host.store.ledger.record(_entry(host, event, reading, f"skipped: {why}"))
+        return {"skip": f"lcc left the context as it is: {why}"}
+    archive = Changes()
+    for block in reading.transcript.blocks:
+        if block.content and not parse_stub(block.text):
+            archive.stash(block, block.content)
+    # These inputs stay in no context as stubs, so the guard has no reason to watch for them.
+    stashed = [row._replace(kind="archive") for row in archive.stashed]
+    try:
+        entry = _entry(host, event, reading, f"summary: {why}")._replace(output="")
+        host.store.keep(entry, stashed, archive.blobs)
+    except LccError as error:
+        return {"toast": f"lcc: {why}, so Claude summarises. Nothing could be stashed: {error}"}
+    return {"toast": f"lcc: {why}, so Claude summarises. Search still reaches the conversation."}
+
+
+def _pass(host: Host, event: Event, reading: Reading) -> Event | str:
+    """The reply, or why there is none."""
+    for plan in _plans(host, event, reading):
+        if plan.selection.reached:
+            break
+    counter = TokenCounter(approximate_because="the hook does not load the vocabulary")
+    copy = Copy(session=reading.transcript.session)
+    output, report = rehearse(plan, copy, counter)
+    if not report.worth_it:
+        save_report(host, report)
+        return f"a pass frees only {report.reduction:.0%} (under {report.min_reduction:.0%})"
+    rows = [row.get("handle") or row for row in json.loads(output)["messages"]]
+    if len(to_json(rows).encode()) > _MAX_REPLY_BYTES:
+        return "the edits are over the 4 MiB that the client reads"
+    entry = with_figures(_entry(host, event, reading, "compacted"), report)
+    entry = host.store.keep(entry, plan.changes.stashed, plan.changes.blobs)
+    save_report(host, replace(report, applied=True, stash=entry.stash))
+    toast = f"lcc: {saving_line(report)}. Every message is intact; outputs can be recalled."
+    problems = (report.degradation_reason, *report.notices)
+    return {"rows": rows, "toast": toast + "".join(f" Note: {p}." for p in problems if p)}
+
+
+def compact_rows(make_host: Callable[[], Host], event: Event) -> Event:
+    """`rows` replace the history, `skip` leaves it, and with neither the client summarises."""
+    if event.get("trigger") == "precompute":
+        return {"skip": "lcc needs no head start"}
+    outcome: Event | str = ""
+    try:
+        host = make_host()
+    except LccError as error:
+        host, outcome = Host.from_flags(stash=event["options"].get("stash") or None), str(error)
+    reading = _read(host, event)
+    try:
+        outcome = outcome or _pass(host, event, reading)
+    except LccError as error:
+        outcome = f"the pass failed: {error}"
+    return _hand_over(host, event, reading, outcome) if isinstance(outcome, str) else outcome

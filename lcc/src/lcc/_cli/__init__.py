@@ -1,0 +1,69 @@
+"""The command line. Each command parses, calls and prints; its module is imported on use."""
+
+from __future__ import annotations
+
+import gc
+from importlib import import_module
+
+import click
+
+from lcc._errors import LccError
+
+_COMMANDS = {
+    "compact": "compact",
+    "recall": "recall",
+    "search": "recall",
+    "restore": "compact",
+    "explain": "look",
+    "measure-session": "look",
+    "eval": "look",
+    "train": "look",
+    "stash": "stash",
+    "setup": "integrate",
+    "doctor": "integrate",
+    "mcp": "integrate",
+    "hook": "integrate",
+    "plugins": "integrate",
+    "tokenizer": "integrate",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = import_module(f"lcc._cli.{_COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (LccError, OSError) as error:
+            from lcc._text import printable
+
+            click.echo(f"lcc: {printable(str(error))}", err=True)
+            ctx.exit(getattr(error, "exit_code", 1))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="lcc-host", prog_name="lcc")
+@click.option("--provider", metavar="NAME", help="As `compact --provider`.")
+@click.option("--stash", metavar="WHERE", help="As `compact --stash`.")
+def main(provider: str | None, stash: str | None) -> None:
+    """Shrink Claude Code and Codex sessions without summarising them.
+
+    \b
+    Examples:
+      lcc measure-session       what it would save on your own sessions
+      lcc compact               shrink this folder's newest session
+      lcc recall a4685c71f6e6   get back an output that left
+      lcc setup claude          replace /compact in Claude Code
+    """
+    # A parsed session is millions of objects with no cycles, which the collector only walks.
+    gc.set_threshold(1_000_000)

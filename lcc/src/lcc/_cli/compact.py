@@ -1,0 +1,108 @@
+"""`lcc compact` and `lcc restore`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lcc._cli.shared import (
+    INPUT,
+    PATH,
+    emit,
+    make_host,
+    mode_option,
+    pass_options,
+    reporter_for,
+    source_of,
+    stash_option,
+    stdout_guarded,
+    tell,
+)
+from lcc._files import check_outputs, write_output
+
+if TYPE_CHECKING:
+    from lcc._reading import Mode
+
+
+@click.command("compact")
+@click.argument("input", type=INPUT, required=False)
+@click.option("-o", "--output", type=PATH, help="Write here, even if it is not worth it.")
+@click.option("-r", "--report", type=PATH, help="Write the report: JSON, or .md or .html.")
+@click.option("-q", "--question", "--goal", "goal", default="", help="What the work is about.")
+@click.option("--provider", metavar="NAME", help="Who ranks; see `lcc plugins`. Default: auto.")
+@click.option(
+    "--rules-mode",
+    type=click.Choice(["lossless", "recoverable", "stashed"]),
+    help="What the rules provider may remove.",
+)
+@pass_options
+@mode_option
+@stash_option
+@click.option("--dry-run", is_flag=True, help="Only report: store, write and send nothing.")
+def compact_command(
+    input: Path | None,
+    output: Path | None,
+    report: Path | None,
+    goal: str,
+    mode: Mode | None,
+    **flags: Any,
+) -> None:
+    """Shrink a session, a message array or a text.
+
+    A session becomes a new one beside it; anything else goes to stdout. Without INPUT, this
+    folder's newest session is taken. `-` is stdin.
+
+    \b
+    Examples:
+      lcc compact
+      lcc compact session.jsonl --max-tokens 60000 -r report.html
+      lcc compact build.log -q "why the link step fails" > short.log
+    """
+    from lcc._pass.run import compact
+    from lcc._reading import newest_session
+    from lcc._view import render
+
+    host = make_host(**flags)
+    with stdout_guarded():
+        source = source_of(input or newest_session(host))
+        if not input:
+            tell(f"Compacting {source.path}")
+        check_outputs(source.path, output, report)
+        result = compact(host, source, "cli", output=output, goal=goal, mode=mode)
+        if report:
+            write_output(report, render(host, result.report, reporter_for(report)).encode())
+        summary = render(host, result.report, "terminal")
+    if not result.path:
+        emit(result.content)
+    for body in result.report.network.withheld if result.report.network else ():
+        emit(body + "\n")
+    click.echo(summary, err=True, nl=False)
+
+
+@click.command("restore")
+@click.argument("file", type=INPUT)
+@click.option("-o", "--output", type=PATH, help="Default: as for compact.")
+@mode_option
+@stash_option
+def restore_command(file: Path, output: Path | None, mode: Mode | None, stash: str | None) -> None:
+    """Put back what every stub stands for.
+
+    \b
+    Example:
+      lcc restore small.jsonl -o whole.jsonl
+    """
+    from lcc._restore import restore
+    from lcc._view.page import plural
+
+    with stdout_guarded():
+        result = restore(make_host(stash=stash), source_of(file), "cli", output, mode)
+    if not result.path:
+        emit(result.content)
+    tell(f"Restored {plural(result.report.restored, 'block')}.")
+    for notice in result.report.notices:
+        tell(f"Note: {notice}.")
+    if result.path:
+        resume = result.report.resume
+        tell(f"Resume with:\n  {resume}" if resume else f"Written to:\n  {result.path}")

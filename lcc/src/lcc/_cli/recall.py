@@ -1,0 +1,75 @@
+"""`lcc recall` and `lcc search`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import click
+
+from lcc._cli.shared import INPUT, emit, make_host, source_of, stash_option, stdout_guarded, tell
+from lcc._errors import InputError
+
+
+@click.command("recall")
+@click.argument("id")
+@click.option("--lines", default="", metavar="A-B", help="Only these lines, counted from 1.")
+@click.option("--grep", default="", metavar="RE", help="Only matching lines, with their numbers.")
+@stash_option
+def recall_command(id: str, lines: str, grep: str, stash: str | None) -> None:
+    """Print the exact bytes behind a stub.
+
+    \b
+    Examples:
+      lcc recall a4685c71f6e6 --lines 40-120
+      lcc recall a4685c71f6e6 --grep 'Error|FAILED'
+      lcc recall 0c1f55d2a9be > screenshot.png
+    """
+    from lcc._recall import as_text, recall
+
+    with stdout_guarded():
+        data = recall(make_host(stash=stash).store, id, lines, grep)
+    if sys.stdout.isatty() and as_text(data) is None:
+        raise InputError(f"{id} is an image; redirect it to a file")
+    if grep and not data:
+        tell("No line matches.")
+    emit(data)
+
+
+@click.command("search")
+@click.argument("query", nargs=-1, required=True)
+@click.option("--session", type=INPUT, metavar="FILE", help="Default: this folder's last pass.")
+@click.option("--all", "everything", is_flag=True, help="Search what left every session.")
+@click.option(
+    "--limit", type=click.IntRange(1), default=20, metavar="N", help="Lines to show (20)."
+)
+@stash_option
+def search_command(
+    query: tuple[str, ...], session: Path | None, everything: bool, limit: int, stash: str | None
+) -> None:
+    """Find lines in what left a session.
+
+    Exact matches come first, then lines that share words with QUERY. Each is printed as
+    ID:LINE: TEXT, which `lcc recall ID --lines A-B` can widen.
+
+    \b
+    Examples:
+      lcc search ECONNREFUSED
+      lcc search --all "migration rollback"
+    """
+    from lcc import _search
+
+    if session and everything:
+        raise InputError("give --session or --all, not both")
+    host = make_host(stash=stash)
+    with stdout_guarded():
+        if session:
+            scope = _search.scope_of_source(host, source_of(session))
+        elif everything:
+            scope = _search.scope_of_everything(host)
+        else:
+            scope = _search.scope_of_session(host, _search.current_session(host))
+        hits = _search.search(host.store, " ".join(query), scope, limit)
+    if not hits:
+        tell(f"No match in {len(scope):,} stashed blocks.")
+    emit(_search.format_hits(hits))

@@ -1,0 +1,39 @@
+"""Every error that lcc raises on purpose. Each says what failed and what to do next."""
+
+
+class LccError(Exception):
+    """The base of lcc's errors."""
+
+    exit_code = 1
+
+
+class InputError(LccError):
+    """The input, an option or a setting cannot be used."""
+
+    exit_code = 2
+
+
+class RecallError(InputError):
+    """An id names no blob, several blobs or a damaged one."""
+
+
+class ConsentError(InputError):
+    """A plugin would use the network, and the user has not allowed that."""
+
+
+class StashError(LccError):
+    """The stash or the ledger could not be read or written."""
+
+
+class PluginError(LccError):
+    """A plugin failed to load or broke its contract."""
+
+
+class CheckError(LccError):
+    """A pass did not survive the structural check, so nothing was written."""
+
+
+class ExactCountError(LccError):
+    """Exact token counts were required, and the vocabulary is not cached."""
+
+    exit_code = 3

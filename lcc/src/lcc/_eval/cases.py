@@ -1,0 +1,97 @@
+"""Cut a session, and find what its later part took from the earlier. These are the labels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from lcc._pass.context import Context, is_counted, prepare
+from lcc._ranking import Request
+from lcc._storage.stubbed import Stubs
+from lcc._text import find_lines, find_values
+
+if TYPE_CHECKING:
+    from lcc._model import Block, Transcript
+    from lcc._settings import Settings
+
+MIN_PARTS = 60
+NEXT_CALLS, HORIZON_CALLS = 20, 60
+
+
+@dataclass(frozen=True)
+class Case:
+    """A context at a cut, and what the agent then wrote that only tool traffic had told it.
+
+    Each value and line comes with the call at which it was written, up to the 60th.
+    """
+
+    request: Request
+    values: Mapping[str, int]
+    lines: Mapping[str, int]
+
+    def needed(self, calls: int = NEXT_CALLS) -> tuple[frozenset[str], frozenset[str]]:
+        """The values, and the lines, that were written within so many calls."""
+        values, lines = (
+            frozenset(item for item, call in uses.items() if call <= calls)
+            for uses in (self.values, self.lines)
+        )
+        return values, lines
+
+
+def text_of(blocks: Iterable[Block]) -> str:
+    return "\n".join([block.text for block in blocks if is_counted(block)])
+
+
+def _uses(
+    before: Sequence[Block], after: Iterable[Block], find: Callable[[str], set[str]]
+) -> dict[str, int]:
+    """What a message had said, or a later result said again first, was not needed."""
+    traffic = find(text_of(block for block in before if block.call))
+    only_there = traffic - find(text_of(block for block in before if not block.call))
+    calls: set[int] = set()
+    uses: dict[str, int] = {}
+    for block in filter(is_counted, after):
+        if block.kind == "input":
+            calls.add(block.part)
+        if len(calls) > HORIZON_CALLS:
+            break
+        found = only_there & find(block.text)
+        only_there -= found
+        uses |= dict.fromkeys(found if block.role == "assistant" else (), len(calls))
+    return uses
+
+
+def cut_points(transcript: Transcript, shares: Iterable[float]) -> list[int]:
+    """For each share of the parts, the next place where the model is about to respond."""
+    blocks = [block for block in transcript.blocks if is_counted(block)]
+    if len({block.part for block in blocks}) < MIN_PARTS:
+        return []
+    answered = {block.call.id for block in blocks if block.call and block.kind == "output"}
+    waiting: set[str] = set()
+    places = []
+    for block, following in pairwise(blocks):
+        if block.call and block.call.id in answered:
+            (waiting.add if block.kind == "input" else waiting.discard)(block.call.id)
+        if not waiting and block.role != "assistant" and following.role == "assistant":
+            places.append(block)
+    chosen = ((b.id + 1 for b in places if b.part >= share * blocks[-1].part) for share in shares)
+    return sorted({place for each in chosen if (place := next(each, 0))})
+
+
+def make_case(
+    before: Transcript, after: Sequence[Block], settings: Settings
+) -> tuple[Context, Case]:
+    context = prepare(before, settings, Stubs())
+    request = Request(before, tuple(context.candidates.values()), context.goal)
+    values, lines = (_uses(before.blocks, after, find) for find in (find_values, find_lines))
+    return context, Case(request, values, lines)
+
+
+def cases_of(
+    transcript: Transcript, shares: Iterable[float], settings: Settings
+) -> Iterator[tuple[Context, Case]]:
+    for place in cut_points(transcript, shares):
+        before = replace(transcript, blocks=transcript.blocks[:place])
+        yield make_case(before, transcript.blocks[place:], settings)

@@ -1,0 +1,76 @@
+"""Private files that appear whole or not at all."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from lcc._errors import InputError, LccError
+
+_WRITABLE_BY_OTHERS = 0o022
+
+
+def make_private_folder(folder: Path) -> None:
+    """Create it and its missing parents. One that exists keeps its permissions."""
+    if not folder.is_dir():
+        if folder.parent != folder:
+            make_private_folder(folder.parent)
+        folder.mkdir(0o700, exist_ok=True)
+
+
+def is_shared(path: Path) -> bool:
+    """Whether another account owns it or may write to it. Windows does not tell this way."""
+    if not (hasattr(os, "getuid") and path.exists()):
+        return False
+    status = path.stat()
+    return status.st_uid != os.getuid() or bool(status.st_mode & _WRITABLE_BY_OTHERS)
+
+
+def write_whole(path: Path, data: bytes, *, durable: bool = True) -> None:
+    temporary = path.with_name(f".tmp-{os.urandom(8).hex()}")
+    try:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
+
+
+def sync_folder(folder: Path) -> None:
+    """Make renames in it survive a power cut. Windows cannot open a folder, nor needs to."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write_output(path: Path, data: bytes) -> None:
+    """Write a file that the user named, through a link if it is one."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # a device or a pipe, which a rename would replace
+        else:
+            write_whole(path.resolve(), data)
+    except OSError as error:
+        raise LccError(f"cannot write {path}: {error.strerror}") from error
+
+
+def check_outputs(source: Path | None, *outputs: Path | None) -> None:
+    """Refuse, before any work, an output that would land on the input or nowhere."""
+    taken = [("the input", source)] if source else []
+    for path in filter(None, outputs):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; name a file")
+        if not path.resolve().parent.is_dir():
+            raise InputError(f"cannot write {path}: its folder does not exist")
+        for name, other in taken:
+            linked = path.exists() and other.exists() and path.samefile(other)
+            if linked or path.resolve() == other.resolve():
+                raise InputError(f"{path} is {name}, which lcc never overwrites; name another")
+        taken.append(("also the output", path))

@@ -1,0 +1,1 @@
+"""Measure sessions. Nothing here stores or sends, and its results hold counts only."""

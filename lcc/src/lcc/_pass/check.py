@@ -1,0 +1,57 @@
+"""The structural check: read the output back, and compare it with what was meant."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+from lcc._errors import CheckError, InputError
+from lcc._model import Source
+from lcc._reading import read_with
+from lcc._storage.stubbed import explain_stubs
+from lcc._stubs import find_stubs
+
+if TYPE_CHECKING:
+    from lcc._model import Block, Content
+    from lcc._pass.changes import Changes
+    from lcc._reading import Reading
+
+
+def _identity(block: Block, content: Content | None) -> tuple[object, ...]:
+    return block.kind, block.role, block.call and (block.call.id, block.call.tool), content
+
+
+def read_back(reading: Reading, output: bytes) -> tuple[Block, ...]:
+    try:
+        document = read_with(reading.reader, Source(data=output), forced=True)
+    except InputError as error:
+        raise _failure(reading, f"the output cannot be read back: {error}") from error
+    if document is None:
+        raise _failure(reading, "the output is not in the input's format")
+    return document.transcript.blocks
+
+
+def check(reading: Reading, changes: Changes, written: tuple[Block, ...]) -> None:
+    """Messages are equal, every call and result is in its place, and every stub resolves."""
+    blocks, edits = reading.transcript.blocks, changes.edits
+    if any(blocks[number].kind in ("message", "attachment") for number in edits):
+        raise _failure(reading, "a message would change")
+    contents = ((block, edits.get(block.id, block.content)) for block in blocks)
+    meant = [_identity(block, content) for block, content in contents if content is not None]
+    found = [_identity(block, block.content) for block in written]
+    for number, (wanted, got) in enumerate(zip_longest(meant, found)):
+        if wanted != got:
+            raise _failure(reading, f"block {number} of the output is not what was meant")
+    for number, stubbed in changes.stubbed.items():
+        if isinstance(text := edits[number], str):
+            stubs = [stub for stub in find_stubs(text) if stubbed.digest.startswith(stub.id)]
+            data = changes.blobs[stubbed.digest]
+            if not stubs or explain_stubs(text, stubs, stubbed.digest, data) != stubbed:
+                raise _failure(reading, f"a stub in block {number} would not resolve")
+
+
+def _failure(reading: Reading, what: str) -> CheckError:
+    return CheckError(
+        f"the structural check failed, so nothing was written: {what} "
+        f"(reader '{reading.reader.name}'). Please report this"
+    )

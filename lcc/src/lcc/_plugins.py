@@ -1,0 +1,151 @@
+"""Find plugins by name, import only those that are asked for, and name them when they fail."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING, Any, Literal
+
+import pluggy
+from stevedore.extension import ExtensionManager
+
+from lcc import _hookspecs
+from lcc._contracts import API_VERSION, PluginInfo
+from lcc._errors import InputError, LccError, PluginError
+
+if TYPE_CHECKING:
+    from lcc._contracts import PluginSettings
+    from lcc._settings import Settings
+
+Kind = Literal["reader", "provider", "stash", "reporter"]
+
+GROUPS: dict[Kind, str] = {
+    "reader": "lcc.readers",
+    "provider": "lcc.providers",
+    "stash": "lcc.stashes",
+    "reporter": "lcc.reporters",
+}
+_MAIN_HOOK: dict[Kind, str] = {
+    "reader": "lcc_read_document",
+    "provider": "lcc_rank_blocks",
+    "stash": "lcc_open_stash",
+    "reporter": "lcc_render_report",
+}
+
+
+def distribution_of(entry: EntryPoint) -> str:
+    return f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.value
+
+
+class Plugin:
+    """A loaded plugin. Each has a manager of its own, so none can wrap another's hooks."""
+
+    def __init__(self, kind: Kind, entry: EntryPoint, implementation: object, settings: Settings):
+        self.kind, self.name, self.entry = kind, entry.name, entry
+        self._manager = pluggy.PluginManager("lcc")
+        self._manager.add_hookspecs(_hookspecs)
+        with self.blamed():
+            self._manager.register(implementation, entry.name)
+            self._manager.check_pending()
+        for hook in ("lcc_describe_plugin", _MAIN_HOOK[kind]):
+            if not getattr(self._manager.hook, hook).get_hookimpls():
+                raise self.fault(f"does not implement {hook}")
+        info = self.call("lcc_describe_plugin")
+        if not isinstance(info, PluginInfo):
+            raise self.fault("returned no PluginInfo from lcc_describe_plugin")
+        if info.api != API_VERSION:
+            raise self.fault(f"is for plugin API {info.api}, and this lcc has API {API_VERSION}")
+        self.info = info
+        self.settings: PluginSettings = settings.of_plugin(self.name, info.settings)
+
+    def fault(self, what: str) -> PluginError:
+        return PluginError(f"the {self.kind} '{self.name}' ({distribution_of(self.entry)}) {what}")
+
+    @contextmanager
+    def blamed(self, *expected: type[Exception]) -> Iterator[None]:
+        """Name this plugin for whatever it raises, apart from lcc's errors and `expected`."""
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            if isinstance(error, (LccError, *expected)):
+                raise
+            raise self.fault(f"failed: {type(error).__name__}: {error}") from error
+
+    def call(self, hook: str, /, *expected: type[Exception], **arguments: object) -> Any:
+        with self.blamed(*expected):
+            return getattr(self._manager.hook, hook)(**arguments)
+
+
+class _Importer(ExtensionManager[object]):
+    """Loads one given entry point, which bypasses stevedore's disk cache: that can be stale."""
+
+    def __init__(self, entry: EntryPoint) -> None:
+        self._entry = entry
+        self.failure: BaseException | None = None
+        try:
+            super().__init__(entry.group, on_load_failure_callback=self._note_failure)
+        except (AssertionError, SystemExit) as error:  # stevedore lets these two through
+            self.failure = error
+
+    def list_entry_points(self) -> list[EntryPoint]:
+        return [self._entry]
+
+    def _note_failure(self, _manager: object, _entry: object, error: BaseException) -> None:
+        self.failure = error
+
+
+class Plugins:
+    """The installed plugins."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._entries = entry_points()
+        self._loaded: dict[tuple[Kind, str], Plugin | PluginError] = {}
+
+    def entries(self, kind: Kind) -> list[EntryPoint]:
+        return sorted(self._entries.select(group=GROUPS[kind]), key=lambda entry: entry.name)
+
+    def names(self, kind: Kind) -> list[str]:
+        return list(dict.fromkeys(entry.name for entry in self.entries(kind)))
+
+    def load(self, kind: Kind, name: str) -> Plugin:
+        if (kind, name) not in self._loaded:
+            try:
+                self._loaded[kind, name] = self._import(kind, self._only_entry(kind, name))
+            except PluginError as error:
+                self._loaded[kind, name] = error
+        loaded = self._loaded[kind, name]
+        if isinstance(loaded, PluginError):
+            raise loaded
+        return loaded
+
+    def _only_entry(self, kind: Kind, name: str) -> EntryPoint:
+        found = [entry for entry in self.entries(kind) if entry.name == name]
+        if not found:
+            raise InputError(
+                f"no {kind} named '{name}' is installed (there are: "
+                f"{', '.join(self.names(kind)) or 'none'}). Install its distribution beside lcc; "
+                "for jev and laya that is lcc-providers-jev, the bundle's extra 'jev'"
+            )
+        if len(found) > 1:
+            owners = " and ".join(map(distribution_of, found))
+            raise PluginError(f"{owners} each have a {kind} named '{name}'. Uninstall one")
+        return found[0]
+
+    def _import(self, kind: Kind, entry: EntryPoint) -> Plugin:
+        done: list[_Importer] = []
+        # A daemon thread is the portable way to give up on an import that hangs.
+        worker = threading.Thread(target=lambda: done.append(_Importer(entry)), daemon=True)
+        worker.start()
+        worker.join(self._settings.plugin_timeout)
+        if done and not done[0].failure:
+            return Plugin(kind, entry, done[0].extensions[0].plugin, self._settings)
+        if done:
+            cause = f"{type(done[0].failure).__name__}: {done[0].failure}"
+        else:
+            cause = f"its import took over {self._settings.plugin_timeout:g} s (plugin_timeout)"
+        raise PluginError(
+            f"the {kind} '{entry.name}' ({distribution_of(entry)}) failed to load: {cause}"
+        )

@@ -1,0 +1,63 @@
+"""Put back what every stub stands for."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lcc._errors import RecallError
+from lcc._files import check_outputs, write_output
+from lcc._pass.changes import Changes
+from lcc._pass.check import check, read_back
+from lcc._pass.run import ledger_entry
+from lcc._reading import read
+from lcc._result import RestoreReport, Result
+from lcc._storage.stubbed import resolve_stubs
+from lcc._stubs import find_stubs
+
+if TYPE_CHECKING:
+    from lcc._host import Host
+    from lcc._model import Source
+    from lcc._reading import Mode
+
+
+def _listed(ids: set[str]) -> str:
+    return ", ".join(sorted(ids)[:5]) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
+
+
+def restore(
+    host: Host, source: Source, via: str, output: Path | None = None, mode: Mode | None = None
+) -> Result[RestoreReport]:
+    check_outputs(source.path, output)
+    reading = read(host, source, mode)
+    transcript = reading.transcript
+    stubs = resolve_stubs(host.store, transcript)
+    unknown = set(stubs.unknown.values())
+    # In a session that this machine has never seen, stubs that all name nothing are no quotes.
+    familiar = stubs.resolved or host.store.ledger.passes(session=transcript.session or "-")
+    if missing := set(stubs.dead.values()) | (set() if familiar else unknown):
+        raise RecallError(
+            f"cannot restore: the stash {host.store.stash.location} lacks {_listed(missing)}. "
+            "If they went to another, pass --stash; otherwise run `lcc stash repair [DIR]`"
+        )
+    notices = reading.notices
+    unknown |= {
+        stub.id
+        for block in transcript.blocks
+        if block.kind == "text" and block.id not in stubs.resolved
+        for stub in find_stubs(block.text)
+    }
+    if unknown:
+        notices += (f"left as text, since no blob fits where they stand: {_listed(unknown)}",)
+    changes = Changes({number: stubbed.original for number, stubbed in stubs.resolved.items()})
+    if changes.edits:
+        changes.drop_thinking(transcript)
+    copy = reading.name_copy(output)
+    content = reading.render(changes.edits, copy)
+    check(reading, Changes(changes.edits), read_back(reading, content))
+    if changes.blobs:
+        entry = ledger_entry(via, "restored", reading, copy)
+        host.store.keep(entry, changes.stashed, changes.blobs)
+    if copy.path:
+        write_output(copy.path, content)
+    return Result(RestoreReport(len(stubs.resolved), copy.resume, notices), content, copy.path)

@@ -1,0 +1,124 @@
+"""The settings and their defaults: flag, then `LCC_*` variable, then `config.toml`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import platformdirs
+
+from lcc._errors import InputError
+
+if TYPE_CHECKING:
+    from lcc._contracts import PluginSettings
+
+T = TypeVar("T")
+
+_OFF = ("", "0", "false", "no", "off")
+_ON = ("1", "true", "yes", "on")
+
+
+def _setting(default: T, help: str) -> T:
+    return field(default=default, metadata={"help": help})
+
+
+@dataclass(frozen=True)
+class Settings:
+    provider: str = _setting("auto", "Who ranks the blocks. A remote one needs consent too.")
+    rules_mode: str = _setting("", "lossless, recoverable or stashed. Makes `auto` use rules.")
+    specialist_model: str = _setting("", "A model from `lcc train`, in place of the shipped one.")
+    reduce: float = _setting(0.5, "The share of the live context's tokens to remove.")
+    max_tokens: int = _setting(0, "The size to get under, in place of `reduce`. 0 is off.")
+    min_reduction: float = _setting(0.25, "The share under which a pass is not worth it.")
+    preserve_recent: int = _setting(6, "How many of the last texts, calls and results stay.")
+    inputs: bool = _setting(False, "Also stash large old tool inputs.")
+    keep_regex: tuple[str, ...] = _setting((), "Protect what matches one of these.")
+    keep_tool: tuple[str, ...] = _setting((), "Protect the tools that match one of these globs.")
+    require_exact_tokens: bool = _setting(False, "Fail with code 3 rather than estimate.")
+    stash: str = _setting("", "A folder, `sqlite:///FILE` or `s3://BUCKET/PREFIX`.")
+    stash_dir: str = _setting("~/.cache/lcc/stash", "The stash when `stash` is not set.")
+    data_dir: str = _setting("", "Where the ledger, reports and trash are kept.")
+    disable_network: bool = _setting(False, "Stop every connection, whatever else is set.")
+    cache_read_price: float = _setting(0.1, "A cache read's price, if uncached input costs 1.")
+    cache_write_price: float = _setting(1.25, "A cache write's price, on the same scale.")
+    keep_reports: int = _setting(50, "How many reports of past passes are kept.")
+    plugin_timeout: float = _setting(20.0, "Seconds that a plugin's import may take.")
+    readers: tuple[str, ...] = _setting(
+        ("claude-hook", "claude-code", "codex", "messages"),
+        "The readers to try first. The others follow by name, and `text` comes last.",
+    )
+    plugins: Mapping[str, Mapping[str, Any]] = field(
+        default_factory=dict, metadata={"help": "Plugins' own settings, as `[plugins.NAME]`."}
+    )
+
+    def __post_init__(self) -> None:
+        for name in ("reduce", "min_reduction"):
+            if not 0 <= (share := getattr(self, name)) <= 1:
+                raise InputError(f"{name} is {share}; give a share from 0 to 1, such as 0.5")
+        for name in ("max_tokens", "preserve_recent", "keep_reports", "cache_write_price"):
+            if not (value := getattr(self, name)) >= 0:
+                raise InputError(f"{name} is {value}; it cannot be negative")
+        for name in ("cache_read_price", "plugin_timeout"):
+            if not (value := getattr(self, name)) > 0:
+                raise InputError(f"{name} is {value}; it must be above 0")
+        for name in ("keep_regex", "keep_tool"):
+            if isinstance(getattr(self, name), str):
+                raise InputError(f"{name} takes a list of strings, not one string")
+
+    @property
+    def data_folder(self) -> Path:
+        return Path(self.data_dir or platformdirs.user_data_dir("lcc", False)).expanduser()
+
+    @property
+    def network_disabled(self) -> bool:
+        """Any value but a plain "no" disables it, and nothing overrides the variable."""
+        return self.disable_network or _variable("disable_network").lower() not in _OFF
+
+    @property
+    def auto_remote(self) -> bool:
+        """Consent comes from the environment alone, never from a file."""
+        return _variable("auto_remote").lower() in _ON
+
+    def of_plugin(self, name: str, defaults: PluginSettings) -> PluginSettings:
+        """`[plugins.NAME]`, under `LCC_NAME_KEY`, under a host setting `NAME_KEY`."""
+        given = dict(self.plugins.get(name, {}))
+        for key in defaults:
+            full = f"{name}_{key}".replace("-", "_")
+            if value := getattr(self, full, None) or _variable(full):
+                given[key] = value
+        if all(type(value) is type(defaults.get(key)) for key, value in given.items()):
+            return {**defaults, **given}
+        from lcc._settings_schema import validate_plugin_settings
+
+        return validate_plugin_settings(name, defaults, given)
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(f"LCC_{name.upper()}", "").strip()
+
+
+def config_file() -> Path:
+    return Path(platformdirs.user_config_dir("lcc", False), "config.toml")
+
+
+def load_settings(**flags: Any) -> Settings:
+    """A flag of `None` was not given."""
+    flags = {name: value for name, value in flags.items() if value is not None}
+    defaults = {setting.name: setting.default for setting in fields(Settings)}
+    if unknown := flags.keys() - defaults.keys():
+        raise InputError(f"there is no option named {', '.join(sorted(unknown))}")
+    if "reduce" in flags and flags.setdefault("max_tokens", 0):
+        raise InputError("give one target: --reduce or --max-tokens")
+    if flags.get("rules_mode") and flags.setdefault("provider", "auto") not in ("auto", "rules"):
+        raise InputError("--rules-mode goes with the provider rules")
+    variables: dict[str, Any] = {name: value for name in defaults if (value := _variable(name))}
+    variables.pop("disable_network", None)
+    # Importing pydantic takes longer than a whole recall, so plain strings go without it.
+    if config_file().exists() or any(type(defaults[name]) is not str for name in variables):
+        from lcc._settings_schema import validate_settings
+
+        variables = validate_settings()
+    return Settings(**variables | flags)

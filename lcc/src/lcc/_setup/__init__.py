@@ -1,0 +1,1 @@
+"""Connect lcc to the clients, and check that all is in order."""

@@ -1,0 +1,110 @@
+"""Install the Claude Code plugin from the copy inside this package."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lcc._errors import InputError, LccError
+from lcc._files import make_private_folder
+from lcc._setup.programs import own_executable, run_client
+
+if TYPE_CHECKING:
+    from lcc._settings import Settings
+
+PLUGIN = "lcc@lcc"
+OLDEST_VERSION = (2, 1, 287)
+SHIPPED = Path(__file__).parent.parent / "claude_plugin"
+
+
+def check_version() -> str:
+    printed = run_client("claude", "--version")
+    version = tuple(map(int, re.findall(r"\d+", printed)[:3]))
+    if version < OLDEST_VERSION:
+        oldest = ".".join(map(str, OLDEST_VERSION))
+        raise LccError(f"Claude Code {printed.strip()} is older than {oldest}; run `claude update`")
+    return ".".join(map(str, version))
+
+
+def user_settings() -> dict[str, Any]:
+    path = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude", "settings.json").expanduser()
+    try:
+        settings: dict[str, Any] = json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from error
+    return settings
+
+
+def configured_options() -> dict[str, Any]:
+    return dict(user_settings().get("pluginConfigs", {}).get(PLUGIN, {}).get("options", {}))
+
+
+def _listed(*command: str) -> list[dict[str, Any]]:
+    try:
+        return list(json.loads(run_client("claude", "plugin", *command, "--json")))
+    except ValueError as error:
+        raise LccError(f"`claude plugin {' '.join(command)} --json` gave no JSON") from error
+
+
+def installed_plugin() -> dict[str, Any] | None:
+    return next((plugin for plugin in _listed("list") if plugin.get("id") == PLUGIN), None)
+
+
+def _marketplace(settings: Settings) -> Path:
+    return settings.data_folder.resolve() / "claude-marketplace"
+
+
+def remove(settings: Settings) -> Iterator[str]:
+    if installed_plugin():
+        run_client("claude", "plugin", "uninstall", PLUGIN)
+        yield f"Uninstalled the plugin {PLUGIN} from Claude Code."
+    if any(market.get("name") == "lcc" for market in _listed("marketplace", "list")):
+        run_client("claude", "plugin", "marketplace", "remove", "lcc")
+        yield "Removed the marketplace 'lcc' from Claude Code."
+    if (folder := _marketplace(settings)).exists():
+        shutil.rmtree(folder)
+        yield f"Deleted {folder}."
+
+
+def install(settings: Settings, options: Sequence[str]) -> Iterator[str]:
+    """Installs afresh, because the client keeps a copy. The user's options carry over."""
+    check_version()
+    known = json.loads((SHIPPED / ".claude-plugin/plugin.json").read_bytes())["userConfig"]
+    values = {
+        key: value if isinstance(value, str) else json.dumps(value)
+        for key, value in configured_options().items()
+        if key in known and value != ""
+    }
+    values["command"] = own_executable()
+    for option in options:
+        key, _, values[key] = option.partition("=")
+        _check_option(key, values[key], known)
+    yield from remove(settings)
+    folder = _marketplace(settings)
+    make_private_folder(folder / ".claude-plugin")
+    shutil.copytree(SHIPPED, folder / "lcc")
+    listing = {
+        "name": "lcc",
+        "owner": {"name": "lcc"},
+        "plugins": [{"name": "lcc", "source": "./lcc"}],
+    }
+    (folder / ".claude-plugin/marketplace.json").write_text(json.dumps(listing))
+    run_client("claude", "plugin", "marketplace", "add", str(folder))
+    yield f"Copied the plugin to {folder}, and added that to Claude Code as the marketplace 'lcc'."
+    pairs = [f"{key}={value}" for key, value in values.items()]
+    run_client("claude", "plugin", "install", PLUGIN, *(w for p in pairs for w in ("--config", p)))
+    yield f"Installed the plugin {PLUGIN} in your user settings, with {', '.join(pairs)}."
+    yield "From the next start of Claude Code, /compact and auto-compaction keep every message."
+
+
+def _check_option(key: str, value: str, known: dict[str, Any]) -> None:
+    if key not in known:
+        raise InputError(f"the plugin has no option '{key}'; it has: {', '.join(known)}")
+    kind = known[key]["type"]
+    if not re.fullmatch({"boolean": "true|false", "number": r"-?\d*\.?\d+"}.get(kind, ".+"), value):
+        raise InputError(f"the option {key} takes a {kind}, as in --config {key}=VALUE")

@@ -1,0 +1,134 @@
+"""Check each part of an installation, and say how to mend what is wrong."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from lcc._errors import ExactCountError, LccError
+from lcc._plugins import GROUPS
+from lcc._setup import claude, codex
+from lcc._setup.programs import run_client
+from lcc._stubs import format_size
+from lcc._tokens import vocabulary
+
+if TYPE_CHECKING:
+    from lcc._host import Host
+    from lcc._storage.ledger import Pass
+
+_MODULE = "hooks/lcc.mjs"
+_PASSES_SHOWN = 5
+
+State = Literal["ok", "note", "FIX"]
+Verdict = tuple[State, str]
+
+
+class Finding(NamedTuple):
+    state: State
+    subject: str
+    text: str
+
+
+def _claude_version(_host: Host) -> Verdict:
+    if not shutil.which("claude"):
+        return "note", "not on PATH"
+    return "ok", claude.check_version()
+
+
+def _claude_plugin(_host: Host) -> Verdict:
+    if not (plugin := shutil.which("claude") and claude.installed_plugin()):
+        return "note", "not installed; `lcc setup claude` replaces /compact"
+    if not plugin.get("enabled"):
+        return "FIX", f"disabled; run `claude plugin enable {claude.PLUGIN}`"
+    if claude.user_settings().get("disableAllHooks"):
+        return "FIX", "disableAllHooks in Claude Code's settings.json stops it; take that out"
+    command = claude.configured_options().get("command") or "lcc"
+    if not shutil.which(command):
+        return "FIX", f"it runs `{command}`, which cannot be found; run `lcc setup claude`"
+    module = Path(plugin.get("installPath", ""), _MODULE)
+    if not module.is_file() or module.read_bytes() != (claude.SHIPPED / _MODULE).read_bytes():
+        return "FIX", "it is from another version of lcc; run `lcc setup claude`"
+    return "ok", f"installed, and runs {command}"
+
+
+def _codex_version(_host: Host) -> Verdict:
+    if not shutil.which("codex"):
+        return "note", "not on PATH"
+    return "ok", run_client("codex", "--version").strip()
+
+
+def _codex_server(_host: Host) -> Verdict:
+    if not (server := codex.registration()):
+        return "note", "not registered; `lcc setup codex` gives Codex recall and search"
+    codex.require_sdk()
+    if not shutil.which(str(server.get("command"))):
+        return "FIX", f"`{server.get('command')}` cannot be found; run `lcc setup codex`"
+    if not (server.get("required") and "deferred" in server.get("omit_tools_from", ())):
+        return "FIX", "recall is not listed in the first request; run `lcc setup codex`"
+    return "ok", f"registered in {codex.config_path()}"
+
+
+def _stash(host: Host) -> Verdict:
+    stash = host.store.stash
+    entries = stash.entries()
+    if "://" not in stash.location:
+        nearest = next(p for p in Path(stash.location, "blob").parents if p.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            return "FIX", f"{nearest} is not a writable folder; mend that, or set LCC_STASH_DIR"
+    latest = host.store.ledger.passes(limit=_PASSES_SHOWN)
+    sessions = {entry.session for entry in latest if entry.stash == stash.location}
+    rows = (use for session in sessions for use in host.store.ledger.of_session(session))
+    recent = {r.digest for r, e in rows if e.stash == stash.location and e.outcome[:6] != "failed"}
+    if broken := recent - stash.get(recent).keys():
+        return "FIX", f"{len(broken)} recent blobs are missing or damaged; run `lcc stash repair`"
+    size = format_size(sum(entry.size for entry in entries))
+    return "ok", f"{len(entries):,} blobs, {size}, in {stash.location}"
+
+
+def _vocabulary(_host: Host) -> Verdict:
+    try:
+        vocabulary.load_encoding(vocabulary.cached_file())
+    except ExactCountError as error:
+        return "note", f"counts are approximate: {error}"
+    return "ok", "cached, so counts are exact"
+
+
+def _plugins(host: Host) -> Verdict:
+    names = [(kind, name) for kind in GROUPS for name in host.plugins.names(kind)]
+    for kind, name in names:
+        host.plugins.load(kind, name)
+    return "ok", f"all {len(names)} load"
+
+
+_CHECKS: dict[str, Callable[[Host], Verdict]] = {
+    "Claude Code": _claude_version,
+    "Its plugin": _claude_plugin,
+    "Codex": _codex_version,
+    "Its MCP server": _codex_server,
+    "Stash": _stash,
+    "Vocabulary": _vocabulary,
+    "lcc's plugins": _plugins,
+}
+
+
+def findings(host: Host) -> Iterator[Finding]:
+    for subject, check in _CHECKS.items():
+        try:
+            state, text = check(host)
+        except LccError as error:
+            state, text = "FIX", str(error)
+        yield Finding(state, subject, text)
+
+
+def _described(entry: Pass) -> str:
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.time))
+    figures = f", {entry.tokens_before:,} → {entry.tokens_after:,} tokens ({entry.provider})"
+    return f"{when}  {entry.via}: {entry.outcome}{figures * bool(entry.provider)}"
+
+
+def last_passes(host: Host) -> list[str]:
+    return list(map(_described, host.store.ledger.passes(limit=_PASSES_SHOWN)))

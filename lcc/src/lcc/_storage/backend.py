@@ -1,0 +1,81 @@
+"""A stash plugin behind the host's own checks, so that every backend gets them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from lcc._consent import authorize
+from lcc._errors import InputError, StashError
+from lcc._stubs import digest_of
+
+if TYPE_CHECKING:
+    from lcc._contracts import Stash, StashEntry
+    from lcc._host import Host
+
+_BATCH_BLOBS = 500
+
+
+def batches(digests: Collection[str]) -> Iterator[list[str]]:
+    """Few enough to hold their blobs in memory."""
+    ordered = list(digests)
+    return (ordered[n : n + _BATCH_BLOBS] for n in range(0, len(ordered), _BATCH_BLOBS))
+
+
+class Backend:
+    def __init__(self, host: Host, location: str) -> None:
+        scheme, separator, _ = location.partition("://")
+        self.location = location
+        self._plugin = plugin = host.plugins.load("stash", scheme if separator else "files")
+        # Only the user gives a location, so naming a remote stash is the consent.
+        authorize(location, plugin.info, host.settings, named=True)
+        if plugin.info.unavailable:
+            raise InputError(f"cannot use {location}: {plugin.info.unavailable}")
+        with self._using("open"):
+            stash: Stash | None = plugin.call(
+                "lcc_open_stash", OSError, location=location, settings=plugin.settings
+            )
+            if stash is None:
+                raise InputError(f"'{location}' is not a location that a stash understands")
+            self._stash, self.location = stash, stash.location
+
+    @contextmanager
+    def _using(self, verb: str) -> Iterator[None]:
+        try:
+            with self._plugin.blamed(OSError):
+                yield
+        except OSError as error:
+            cause = error.strerror or error
+            raise StashError(f"cannot {verb} the stash {self.location}: {cause}") from error
+
+    @property
+    def shared(self) -> bool:
+        with self._using("read"):
+            return self._stash.shared
+
+    def put(self, blobs: Mapping[str, bytes]) -> None:
+        if blobs:
+            with self._using("write to"):
+                self._stash.put(blobs)
+
+    def get_unchecked(self, digests: Collection[str]) -> Mapping[str, bytes]:
+        with self._using("read"):
+            return dict(self._stash.get(digests)) if digests else {}
+
+    def get(self, digests: Collection[str]) -> dict[str, bytes]:
+        """The blobs that are there and sound."""
+        found = self.get_unchecked(digests)
+        return {digest: data for digest, data in found.items() if digest_of(data) == digest}
+
+    def match(self, prefixes: Collection[str]) -> set[str]:
+        with self._using("read"):
+            return set(self._stash.match(prefixes)) if prefixes else set()
+
+    def entries(self) -> list[StashEntry]:
+        with self._using("list"):
+            return list(self._stash.entries())
+
+    def delete(self, digests: Collection[str]) -> None:
+        with self._using("delete from"):
+            self._stash.delete(digests)

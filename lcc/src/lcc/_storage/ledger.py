@@ -1,0 +1,164 @@
+"""The record of passes and of the ids that each stashed. It holds no content."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from lcc._errors import StashError
+from lcc._files import make_private_folder
+
+VERSION = 1
+_LOCK_WAIT_SECONDS = 60
+_SCHEMA = (
+    """CREATE TABLE IF NOT EXISTS passes (
+        time REAL NOT NULL, via TEXT NOT NULL, outcome TEXT NOT NULL, provider TEXT NOT NULL,
+        tokens_before INTEGER NOT NULL, tokens_after INTEGER NOT NULL,
+        session TEXT NOT NULL, output_session TEXT NOT NULL,
+        source TEXT NOT NULL, output TEXT NOT NULL, stash TEXT NOT NULL,
+        folder TEXT NOT NULL, project TEXT NOT NULL, id INTEGER PRIMARY KEY)""",
+    """CREATE TABLE IF NOT EXISTS blobs (
+        digest TEXT NOT NULL, call TEXT NOT NULL, kind TEXT NOT NULL, found INTEGER NOT NULL,
+        pass INTEGER NOT NULL, PRIMARY KEY (digest, pass, call, kind)) WITHOUT ROWID""",
+    "CREATE INDEX IF NOT EXISTS blobs_by_pass ON blobs (pass)",
+    "CREATE INDEX IF NOT EXISTS passes_by_session ON passes (session)",
+    "CREATE INDEX IF NOT EXISTS passes_by_output ON passes (output_session)",
+    f"PRAGMA user_version = {VERSION}",
+)
+
+
+class Pass(NamedTuple):
+    time: float
+    via: str
+    outcome: str
+    provider: str = ""
+    tokens_before: int = 0
+    tokens_after: int = 0
+    session: str = ""
+    output_session: str = ""
+    source: str = ""
+    output: str = ""
+    """The file that holds the stubs; empty if they went where lcc cannot look."""
+    stash: str = ""
+    folder: str = ""
+    project: str = ""
+    id: int | None = None
+
+
+class Stashed(NamedTuple):
+    digest: str
+    call: str
+    kind: str
+    found: bool = False
+    """The stash had it before this ledger knew it, so someone else may depend on it."""
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "ledger.db"
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, _LOCK_WAIT_SECONDS, 0, None)) as database:
+                yield database
+        except sqlite3.Error as error:
+            raise StashError(f"cannot use the ledger {self.path}: {error}") from error
+
+    def _version(self, database: sqlite3.Connection) -> int:
+        version: int = database.execute("PRAGMA user_version").fetchone()[0]
+        if version > VERSION:
+            raise StashError(f"the ledger {self.path} is from a newer lcc; upgrade this one")
+        return version
+
+    @contextmanager
+    def _locked(self) -> Iterator[sqlite3.Connection]:
+        """A write transaction. While it lasts, no pass can start to stash."""
+        try:
+            make_private_folder(self.path.parent)
+            if not self.path.exists():
+                self.path.touch(0o600)
+        except OSError as error:
+            raise StashError(f"cannot create the ledger {self.path}: {error.strerror}") from error
+        with self._open() as database:
+            database.execute("BEGIN IMMEDIATE")
+            for statement in () if self._version(database) else _SCHEMA:
+                database.execute(statement)
+            yield database
+            database.execute("COMMIT")
+
+    def record(self, entry: Pass, blobs: Iterable[Stashed] = ()) -> int | None:
+        entry = Pass(*(_storable(v) if isinstance(v, str) else v for v in entry))  # type: ignore[arg-type]
+        with self._locked() as database:
+            marks = ", ".join("?" * len(entry))
+            number = database.execute(f"INSERT INTO passes VALUES ({marks})", entry).lastrowid
+            rows = ((b.digest, _storable(b.call), b.kind, b.found, number) for b in blobs)
+            database.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?, ?, ?)", rows)
+        return number
+
+    def amend(self, number: int | None, outcome: str) -> None:
+        with self._locked() as database:
+            database.execute("UPDATE passes SET outcome = ? WHERE id = ?", (outcome, number))
+
+    @contextmanager
+    def collecting(self, digests: Iterable[str], last_pass: int, stash: str) -> Iterator[list[str]]:
+        """The digests that no pass after `last_pass` has claimed, forgotten once they are gone."""
+        with self._locked() as database:
+            claimed = "SELECT 1 FROM blobs WHERE digest = ? AND pass > ?"
+            free = [d for d in digests if not database.execute(claimed, (d, last_pass)).fetchall()]
+            yield free
+            in_stash = "(SELECT stash FROM passes WHERE id = pass) = ?"
+            forget = f"DELETE FROM blobs WHERE digest = ? AND {in_stash}"
+            database.executemany(forget, ((digest, stash) for digest in free))
+
+    def _rows(self, query: str, *each: tuple[object, ...]) -> list[tuple]:  # type: ignore[type-arg]
+        """Run the query once for each set of parameters. Reading creates nothing."""
+        if not self.path.exists():
+            return []
+        with self._open() as database:
+            database.execute("BEGIN")
+            if not self._version(database):
+                return []
+            return [row for parameters in each for row in database.execute(query, parameters)]
+
+    def _blobs(self, where: str, *each: tuple[object, ...]) -> list[tuple[Stashed, Pass]]:
+        query = (
+            "SELECT digest, call, kind, found, passes.* FROM blobs JOIN passes ON id = pass "
+            f"WHERE {where} ORDER BY id DESC"
+        )
+        return [(Stashed(*row[:4]), Pass(*row[4:])) for row in self._rows(query, *each)]
+
+    def lookup(self, prefixes: Collection[str]) -> list[tuple[Stashed, Pass]]:
+        """Every time that a blob with one of these prefixes was stashed. `""` matches all."""
+        if not prefixes:
+            return []
+        return self._blobs("digest >= ? AND digest < ?", *((p, p + "g") for p in prefixes))
+
+    def of_session(self, session: str) -> list[tuple[Stashed, Pass]]:
+        """What left this session, or the sessions that it is a copy of."""
+        lineage = """id IN (
+            WITH RECURSIVE earlier(name) AS (
+                VALUES (?1) UNION SELECT session FROM passes JOIN earlier ON output_session = name)
+            SELECT id FROM passes WHERE session = ?1 OR output_session IN earlier)"""
+        return self._blobs(lineage, (_storable(session),)) if session else []
+
+    def passes(self, *, session: str = "", folder: str = "", limit: int = 10) -> list[Pass]:
+        """The latest passes, newest first: of one session, in one folder, or of all."""
+        query = """SELECT * FROM passes
+            WHERE (?1 = '' OR ?1 IN (session, output_session))
+            AND (?2 = '' OR ?2 IN (folder, project)) ORDER BY id DESC LIMIT ?3"""
+        parameters = (_storable(session), _storable(folder), limit)
+        return [Pass(*row) for row in self._rows(query, parameters)]
+
+
+def _storable(text: str) -> str:
+    """SQLite takes no lone surrogate, which a file name or a call id may hold."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def new_pass(via: str, outcome: str) -> Pass:
+    return Pass(time.time(), via, outcome, folder=str(Path.cwd()))

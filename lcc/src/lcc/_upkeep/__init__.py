@@ -1,0 +1,1 @@
+"""Looking after the stash: listing, verifying, copying, repairing and collecting."""

@@ -1,0 +1,75 @@
+"""Verify, repair and copy a stash."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from lcc._errors import InputError, StashError
+from lcc._reading import files_under, find_sessions
+from lcc._storage.backend import Backend, batches
+from lcc._stubs import ID_DIGITS
+from lcc._upkeep.originals import find_originals
+from lcc._upkeep.references import ids_in_file
+
+if TYPE_CHECKING:
+    from lcc._host import Host
+    from lcc._storage.store import Store
+
+
+class Health(NamedTuple):
+    sound: set[str]
+    damaged: set[str]
+    missing: set[str]
+    """Those that the ledger places in this stash."""
+
+
+def verify(store: Store) -> Health:
+    present = {entry.digest for entry in store.stash.entries()}
+    sound = {digest for batch in batches(present) for digest in store.stash.get(batch)}
+    expected = {
+        row.digest
+        for row, entry in store.ledger.lookup([""])
+        if entry.stash == store.stash.location and not entry.outcome.startswith("failed")
+    }
+    return Health(sound, present - sound, expected - present)
+
+
+def repair(host: Host, folders: Sequence[Path]) -> tuple[set[str], set[str]]:
+    """The digests that were rebuilt, and those that should be there and still are not."""
+    store, health = host.store, verify(host.store)
+    paths = [path for folder in folders for path in files_under(folder)]
+    paths = paths if folders else list(find_sessions(host))
+    broken = health.damaged | health.missing
+    # Stubs name blobs that a lost ledger no longer knows of.
+    accounted = {digest[:ID_DIGITS] for digest in health.sound | broken}
+    named = {blob_id for path in paths for blob_id in ids_in_file(path, strict=False)} - accounted
+    rows = store.ledger.lookup(broken)
+    sources: Iterable[Path] = (Path(entry.source) for _, entry in rows if entry.source)
+    wanted, rebuilt = broken | named, set[str]()
+    for path in dict.fromkeys([*sources, *paths]):
+        found = find_originals([path], wanted)
+        store.stash.put(found)
+        rebuilt |= found.keys()
+        wanted -= found.keys() | {digest[:ID_DIGITS] for digest in found}
+    return rebuilt, broken - rebuilt
+
+
+def copy(source: Backend, target: Backend) -> tuple[int, int, set[str]]:
+    """How many blobs were copied and how many were there already, and the damaged ones."""
+    if source.location == target.location:
+        raise InputError("FROM and TO are the same stash")
+    digests = [entry.digest for entry in source.entries()]
+    if not digests:
+        raise InputError(f"the stash {source.location} holds no blobs")
+    copied, present, damaged = 0, 0, set[str]()
+    for batch in batches(digests):
+        wanted = set(batch) - target.get(batch).keys()
+        blobs = source.get(wanted)
+        target.put(blobs)
+        if target.get(blobs).keys() != blobs.keys():
+            raise StashError(f"the stash {target.location} did not keep what was written to it")
+        copied, present = copied + len(blobs), present + len(batch) - len(wanted)
+        damaged |= wanted - blobs.keys()
+    return copied, present, damaged

@@ -1,0 +1,147 @@
+"""The pages of a pass and of its explanation."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lcc._errors import InputError
+from lcc._pass.report import Decision, PassReport
+from lcc._stubs import format_size
+from lcc._view.page import Page, Section, Table, plural
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A pass, with the decisions that the user asked to see."""
+
+    report: PassReport
+    shown: tuple[Decision, ...]
+
+    @staticmethod
+    def of(report: PassReport) -> Explanation:
+        """With every removal."""
+        return explain(report)
+
+
+FILTERS = ("removed", "trimmed", "kept", "protected", "all")
+
+
+def explain(report: PassReport, only: str = "", limit: int = 0, blob_id: str = "") -> Explanation:
+    """By default every removal; with an id, the blocks that have it."""
+    if only and only not in FILTERS:
+        raise InputError(f"`only` is one of: {', '.join(FILTERS)}")
+
+    def wanted(decision: Decision) -> bool:
+        if blob_id and not (decision.id and blob_id.startswith(decision.id)):
+            return False
+        if not only:
+            return bool(blob_id) or decision.action != "kept"
+        return only in ("all", decision.action) or (only == "protected" and decision.protected)
+
+    shown = tuple(filter(wanted, report.decisions))
+    if blob_id and not shown:
+        raise InputError(f"this pass has no such block with the id {blob_id}")
+    return Explanation(report, shown[: limit or None])
+
+
+def saving_line(report: PassReport) -> str:
+    about = "about " * (report.token_count_method != "exact")
+    return (
+        f"{about}{report.tokens_before:,} → {report.tokens_after:,} tokens, "
+        f"{report.reduction:.0%} saved"
+    )
+
+
+def _pass_facts(report: PassReport) -> Iterator[str]:
+    changed = [d for d in report.decisions if d.action != "kept" and d.kind != "thinking"]
+    actions = Counter(decision.action for decision in changed)
+    if not changed:
+        yield "Nothing to do: there is nothing that can safely be removed."
+    elif report.format == "text":
+        gaps = sum(run.removed for decision in changed for run in decision.runs) or 1
+        yield f"Removed {plural(gaps, 'passage')}; `lcc recall ID` returns the text."
+    else:
+        yield (
+            f"Kept {report.messages_kept:,} of {plural(report.messages, 'message')} byte for byte. "
+            f"Stashed {plural(actions['removed'], 'block')} whole and part of "
+            f"{actions['trimmed']:,} more; `lcc recall ID` returns each."
+        )
+    if report.thinking_removed:
+        yield (
+            f"Took out {plural(report.thinking_removed, 'thinking block')}, which a changed "
+            "history would void; the readable ones are stashed."
+        )
+    if changed and not report.target_met:
+        yield f"The target ({report.target}) was not reached: the rest is protected or needed."
+    if changed and not report.worth_it:
+        yield f"Not worth it: under {report.min_reduction:.0%} (--min-reduction)."
+    if report.payback_requests:
+        yield f"The lost prompt cache pays back after {plural(report.payback_requests, 'request')}."
+    if report.degraded:
+        yield f"Degraded: {report.degradation_reason}."
+    if sent := report.network:
+        count = f"{plural(sent.requests, 'request')} ({format_size(sent.bytes)})"
+        withheld = f"Would send {plural(len(sent.withheld), 'request')}"
+        yield f"{withheld if report.dry_run else f'Sent {count}'} to {sent.destination}."
+    if report.records_left_out:
+        yield f"Left out {plural(report.records_left_out, 'record')} of history that is not live."
+    if report.approximate_because:
+        yield f"Counts are approximate: {report.approximate_because}."
+    yield from (f"Note: {notice}." for notice in report.notices)
+
+
+def pass_page(report: PassReport) -> Page:
+    provider = f"{report.provider}:{report.mode}".rstrip(":")
+    sections = [Section(paragraphs=tuple(_pass_facts(report)))]
+    if report.dry_run:
+        sections.append(Section(paragraphs=("Dry run: nothing was stored, written or sent.",)))
+    elif not report.applied:
+        sections.append(Section(paragraphs=("Nothing was written; -o OUT writes it anyway.",)))
+    elif report.resume:
+        sections.append(Section(paragraphs=("Resume with:",), command=report.resume))
+    elif report.output:
+        sections.append(Section(paragraphs=("Written to:",), command=report.output))
+    return Page(f"{saving_line(report)} ({provider}, check {report.structural_check})", sections)
+
+
+def label_of(decision: Decision) -> str:
+    if not decision.tool:
+        return f"{decision.role} {decision.kind}" if decision.kind == "message" else decision.kind
+    return f"{decision.tool} {decision.kind}: {decision.target}".rstrip(": ")
+
+
+def _decision_row(decision: Decision) -> tuple[str, ...]:
+    size = f"{format_size(decision.bytes)}, {decision.tokens_before:,}"
+    size += f" → {decision.tokens_after:,}" * (decision.action != "kept") + " tokens"
+    runs = [
+        f"lines {run.first}-{run.last} {'left' if run.removed else 'stay'}: {run.reason}"
+        for run in decision.runs
+        if run.removed or decision.kind == "text"
+    ]
+    why = "\n".join(runs) or "protected: " * decision.protected + decision.reason
+    if decision.kind == "thinking":
+        size = format_size(decision.bytes)
+    return decision.action, decision.id, size, label_of(decision), why
+
+
+def explanation_page(explanation: Explanation) -> Page:
+    report = explanation.report
+    title, sections = pass_page(report)
+    protections = Counter(d.reason for d in report.decisions if d.protected)
+    held = Table(
+        ("Protection", "Blocks"), [(why, f"{n:,}") for why, n in protections.most_common()]
+    )
+    rows = list(map(_decision_row, explanation.shown))
+    return Page(
+        title,
+        [
+            Section(paragraphs=(*sections[0].paragraphs, report.semantic_guarantee)),
+            Section("What was protected", table=held),
+            Section(
+                f"Decisions ({len(rows):,} of {len(report.decisions):,})",
+                table=Table(("Action", "Id", "Size", "Block", "Why"), rows, prose=True),
+            ),
+        ],
+    )

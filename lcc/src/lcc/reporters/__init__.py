@@ -1,0 +1,1 @@
+"""The reporters that come with the host. Each is an ordinary plugin."""

@@ -1,0 +1,21 @@
+"""One picture: the map of a pass, or the curves of an evaluation."""
+
+from __future__ import annotations
+
+from lcc.plugin import Evaluation, Explanation, PassReport, PluginInfo, Report, hookimpl
+from lcc.reporters._templates import render
+
+
+@hookimpl
+def lcc_describe_plugin() -> PluginInfo:
+    return PluginInfo(api=1, summary="The map of a pass, or the curves of an evaluation")
+
+
+@hookimpl
+def lcc_render_report(report: Report) -> str | None:
+    if isinstance(report, Evaluation):
+        return render("picture.svg", evaluation=report, report=None)
+    mapped = report.report if isinstance(report, Explanation) else report
+    if isinstance(mapped, PassReport):
+        return render("picture.svg", evaluation=None, report=mapped)
+    return None

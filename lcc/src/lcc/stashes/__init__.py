@@ -1,0 +1,1 @@
+"""The stash backends that come with the host. Each is an ordinary plugin."""

@@ -1,0 +1,116 @@
+"""S3-compatible storage: one object for each blob, named by its SHA-256 under a prefix."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, TypeVar
+
+from lcc import InputError
+from lcc.plugin import PluginInfo, StashEntry, hookimpl
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+T = TypeVar("T")
+
+_AT_ONCE = 16
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    try:
+        yield
+    except (BotoCoreError, ClientError) as error:
+        raise OSError(str(error)) from error
+
+
+class S3Stash:
+    shared = True
+
+    def __init__(self, bucket: str, prefix: str) -> None:
+        self._bucket, self._prefix = bucket, prefix + "/" * bool(prefix)
+        self.location = f"s3://{bucket}/{prefix}".rstrip("/")
+
+    @cached_property
+    def _client(self) -> S3Client:
+        import boto3
+        from botocore.config import Config
+
+        config = Config(
+            max_pool_connections=_AT_ONCE,
+            connect_timeout=5,
+            read_timeout=20,
+            retries={"mode": "standard", "total_max_attempts": 3},
+            # Not every compatible server knows the newer checksums, and the host checks a hash.
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+        )
+        return boto3.Session().client("s3", config=config)
+
+    def _each(self, request: Callable[[str], T], names: Collection[str]) -> list[T]:
+        pool = ThreadPoolExecutor(_AT_ONCE)
+        try:
+            with _translated():
+                _ = self._client  # made once, before the threads
+                return list(pool.map(request, names))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def put(self, blobs: Mapping[str, bytes]) -> None:
+        def upload(digest: str) -> None:
+            key = self._prefix + digest
+            self._client.put_object(Bucket=self._bucket, Key=key, Body=blobs[digest])
+
+        self._each(upload, blobs)
+
+    def get(self, digests: Collection[str]) -> dict[str, bytes]:
+        def download(digest: str) -> dict[str, bytes]:
+            try:
+                found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + digest)
+            except self._client.exceptions.NoSuchKey:
+                return {}
+            return {digest: found["Body"].read()}
+
+        return {k: data for found in self._each(download, digests) for k, data in found.items()}
+
+    def _listed(self, start: str) -> list[StashEntry]:
+        paginator = self._client.get_paginator("list_objects_v2")
+        return [
+            StashEntry(name, found["Size"], found["LastModified"].timestamp())
+            for page in paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + start)
+            for found in page.get("Contents", ())
+            if re.fullmatch("[0-9a-f]{64}", name := found["Key"].removeprefix(self._prefix))
+        ]
+
+    def match(self, prefixes: Collection[str]) -> list[str]:
+        return [entry.digest for found in self._each(self._listed, prefixes) for entry in found]
+
+    def entries(self) -> list[StashEntry]:
+        return self._each(self._listed, [""])[0]
+
+    def delete(self, digests: Collection[str]) -> None:
+        def remove(digest: str) -> None:
+            self._client.delete_object(Bucket=self._bucket, Key=self._prefix + digest)
+
+        self._each(remove, digests)
+
+
+@hookimpl
+def lcc_describe_plugin() -> PluginInfo:
+    missing = "" if find_spec("boto3") else "S3 needs boto3; install lcc with its extra 's3'"
+    return PluginInfo(api=1, summary="An S3-compatible bucket", remote=True, unavailable=missing)
+
+
+@hookimpl
+def lcc_open_stash(location: str) -> S3Stash:
+    bucket, _, prefix = location.removeprefix("s3://").partition("/")
+    if not bucket:
+        raise InputError(f"write s3://BUCKET or s3://BUCKET/PREFIX, not {location}")
+    return S3Stash(bucket, prefix.strip("/"))

@@ -1,0 +1,66 @@
+"""Build a conversation step by step."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from lcc._host import Host
+from lcc._json import to_json
+from lcc._model import Source, Transcript
+from lcc._pass.context import prepare
+from lcc._ranking import Request
+from lcc._reading import read
+from lcc._settings import Settings
+from lcc._storage.stubbed import Stubs
+
+
+class TranscriptBuilder:
+    """`messages` is an Anthropic message array, which `lcc.compact` takes as it is."""
+
+    def __init__(self) -> None:
+        self.messages: list[dict[str, Any]] = []
+
+    def _add(self, role: str, block: dict[str, Any]) -> Self:
+        self.messages.append({"role": role, "content": [block]})
+        return self
+
+    def user(self, text: str) -> Self:
+        return self._add("user", {"type": "text", "text": text})
+
+    def assistant(self, text: str) -> Self:
+        return self._add("assistant", {"type": "text", "text": text})
+
+    def thinking(self, text: str) -> Self:
+        return self._add("assistant", {"type": "thinking", "thinking": text, "signature": "signed"})
+
+    def call(
+        self,
+        tool: str,
+        output: str | list[dict[str, Any]] | None,
+        /,
+        *,
+        failed: bool = False,
+        **arguments: Any,
+    ) -> Self:
+        """A call and its result. With `None` for the output, the call stays pending."""
+        call = f"call_{len(self.messages)}"
+        self._add("assistant", {"type": "tool_use", "id": call, "name": tool, "input": arguments})
+        if output is None:
+            return self
+        result = {"type": "tool_result", "tool_use_id": call, "content": output}
+        return self._add("user", result | {"is_error": failed})
+
+    def chat(self, turns: int = 3) -> Self:
+        """Small talk, which moves everything before it out of the protected recent parts."""
+        for _ in range(turns):
+            self.assistant("Noted.").user("Go on.")
+        return self
+
+    def transcript(self) -> Transcript:
+        """It needs the distribution lcc-transcripts."""
+        return read(Host(Settings()), Source(data=to_json(self.messages).encode())).transcript
+
+    def request(self, goal: str = "") -> Request:
+        """What a provider would be asked, under the default protections."""
+        context = prepare(self.transcript(), Settings(), Stubs(), goal)
+        return Request(context.transcript, tuple(context.candidates.values()), context.goal)
