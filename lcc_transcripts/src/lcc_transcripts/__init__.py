@@ -1,0 +1,1 @@
+"""Readers for Claude Code, Codex CLI, message arrays and plain text."""

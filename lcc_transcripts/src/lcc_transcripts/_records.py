@@ -1,0 +1,143 @@
+"""JSON in and out, within the stated limits, for data of which no shape can be assumed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+from lcc import InputError
+from lcc.plugin import Source, to_json
+
+Record = dict[str, Any]
+
+MAX_BYTES = 128 * 1024**2
+"""Of one line of a session, one message array or one plain text."""
+MAX_DEPTH = 200
+BOM = b"\xef\xbb\xbf"
+_OPENING_LINES = 30
+
+
+class Line(NamedTuple):
+    number: int
+    offset: int
+    record: Record
+
+
+def as_dict(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_str(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_count(value: object) -> int:
+    return value if type(value) is int and 0 < value < 2**53 else 0
+
+
+def first_str(record: Record, *keys: str) -> str:
+    return next((record[key] for key in keys if as_str(record.get(key))), "")
+
+
+def strings_in(value: object, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from strings_in(item, (*path, key))
+
+
+def name_of(source: Source) -> str:
+    return str(source.path or "the input")
+
+
+def check_size(data: bytes, where: str) -> bytes:
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{where} is over the limit of {MAX_BYTES // 1024**2} MiB")
+    return data
+
+
+def _is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        if not (nested := [v for v in level if isinstance(v, dict | list)]):
+            return False
+        level = [item for v in nested for item in (v.values() if isinstance(v, dict) else v)]
+    return True
+
+
+def loads(data: bytes, where: str) -> Any:
+    """Raises `ValueError` if it is not JSON. The standard parser keeps lone surrogates."""
+    try:
+        value = json.loads(data)
+        if len(data) < 2 * MAX_DEPTH or not _is_too_deep(value):
+            return value
+    except RecursionError:
+        pass
+    raise InputError(f"{where} is nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def dump_line(record: Record) -> bytes:
+    return to_json(record).encode() + b"\n"
+
+
+def raw_lines(source: Source) -> Iterator[tuple[int, int, bytes]]:
+    """Number, offset and bytes of each line that is not blank."""
+    name, offset = name_of(source), 0
+    with source.open() as stream:
+        for number, raw in enumerate(iter(partial(stream.readline, MAX_BYTES + 1), b""), 1):
+            if len(raw) > MAX_BYTES:
+                check_size(raw, f"line {number} of {name}")
+            if not raw.isspace() and (len(raw) > 8 or raw.removeprefix(BOM).strip()):
+                yield number, offset, raw
+            offset += len(raw)
+
+
+def read_lines(source: Source, notices: list[str]) -> Iterator[Line]:
+    """The records of a JSON Lines file, one at a time."""
+    name, broken = name_of(source), None
+    for number, offset, raw in raw_lines(source):
+        where = f"line {number} of {name}"
+        if broken:
+            raise broken
+        try:
+            record = loads(raw, where)
+        except ValueError as error:
+            cause = error.msg if isinstance(error, json.JSONDecodeError) else error
+            broken = InputError(f"{where} is not valid JSON: {cause}")
+            if not raw.removeprefix(BOM).lstrip().startswith(b"{"):
+                raise broken from error
+            continue
+        if not isinstance(record, dict):
+            raise InputError(f"{where} is not a JSON object")
+        yield Line(number, offset, record)
+    if broken:
+        notices.append("the last line is cut short, as by a running client, and was skipped")
+
+
+def opens_with(source: Source, is_ours: Callable[[Record], bool]) -> bool:
+    """Whether the file is JSON Lines with one of our records near the top, broken or not."""
+    if b"{" not in source.read(4096):
+        return False
+    strangers = 0
+    for number, _, raw in islice(raw_lines(source), _OPENING_LINES):
+        record = None
+        if raw[:100].removeprefix(BOM).lstrip(b" \t").startswith(b"{"):
+            try:
+                record = loads(raw, f"line {number} of {name_of(source)}")
+            except ValueError:
+                record = None
+        if record and is_ours(record):
+            return True
+        # One line of junk on top is damage. More is prose that quotes a record.
+        strangers += record is None
+        if strangers > 1 or raw.startswith((b"```", b"[")):
+            return False
+    return False
