@@ -1,0 +1,1 @@
+"""The local ranker: boosted trees predict reuse, and coverage chooses what stays."""
