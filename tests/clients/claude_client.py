@@ -1,0 +1,233 @@
+"""The real Claude Code, in an empty environment, against a scripted Messages API."""
+
+import hashlib
+import json
+import queue
+import subprocess
+import threading
+import uuid
+from collections import deque
+
+from loopback import Reply, event_stream
+
+
+def say(text):
+    return {"type": "text", "text": text}
+
+
+def think(text="Weighing the next step."):
+    return {"type": "thinking", "thinking": text}
+
+
+def use(name, **arguments):
+    return {
+        "type": "tool_use",
+        "id": f"toolu_{uuid.uuid4().hex[:20]}",
+        "name": name,
+        "input": arguments,
+    }
+
+
+def blocks(body, kind):
+    lists = (m["content"] for m in body["messages"] if isinstance(m["content"], list))
+    return [block for content in lists for block in content if block["type"] == kind]
+
+
+def result_text(block):
+    content = block.get("content", "")
+    return content if isinstance(content, str) else "\n".join(b.get("text", "") for b in content)
+
+
+def results(body):
+    return [result_text(block) for block in blocks(body, "tool_result")]
+
+
+def _fingerprint(messages):
+    """Stands in for a thinking signature: it binds the calls and results before the block."""
+    body = {"messages": messages}
+    traffic = [b["input"] for b in blocks(body, "tool_use")] + [
+        text[:200] for text in results(body)
+    ]
+    return hashlib.sha256(json.dumps(traffic, sort_keys=True).encode()).hexdigest()
+
+
+def _fault(messages):
+    """What the real API would refuse."""
+    turns = [m for m in messages if m["role"] != "system"]
+    pending = set()
+    for n, message in enumerate(turns):
+        one = {"messages": [message]}
+        answered = [block["tool_use_id"] for block in blocks(one, "tool_result")]
+        if sorted(answered) != sorted(pending):
+            return "tool_use ids were found without tool_result blocks immediately after"
+        pending = {block["id"] for block in blocks(one, "tool_use")}
+        if any(b["signature"] != _fingerprint(turns[:n]) for b in blocks(one, "thinking")):
+            return "Invalid `signature` in `thinking` block"
+    return None
+
+
+class MessagesApi:
+    """Plays `script`, one step a request. A step is a list of blocks or a function of the body."""
+
+    def __init__(self):
+        self.script = deque()
+        self.input_tokens = 1000
+        self.turns, self.summaries, self.refusals = [], [], []
+
+    def __call__(self, request):
+        if "count_tokens" in request.path:
+            return Reply({"input_tokens": 100})
+        if not request.path.startswith("/v1/messages"):
+            return Reply(status=404)
+        body = request.body
+        if fault := _fault(body["messages"]):
+            self.refusals.append(fault)
+            error = {"type": "invalid_request_error", "message": fault}
+            return Reply({"type": "error", "error": error}, status=400)
+        if "TEXT ONLY" in (tail := json.dumps(body["messages"][-2:])) and "</summary>" in tail:
+            self.summaries.append(body)
+            self.input_tokens = 1000
+            return self._stream(body, [say("<summary>The agent read some logs.</summary>")])
+        if not body.get("tools"):
+            return self._stream(body, [say("A title")])
+        self.turns.append(body)
+        step = self.script.popleft() if self.script else [say("Done.")]
+        return self._stream(body, step(body) if callable(step) else step)
+
+    def _stream(self, body, content):
+        usage = {"input_tokens": self.input_tokens, "output_tokens": 1}
+        message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
+        message |= {"model": body["model"], "content": [], "usage": usage}
+        events = [{"type": "message_start", "message": message}]
+        for index, block in enumerate(content):
+            if block["type"] == "text":
+                start, deltas = say(""), [{"type": "text_delta", "text": block["text"]}]
+            elif block["type"] == "thinking":
+                signature = _fingerprint(body["messages"])
+                start = think("")
+                deltas = [
+                    {"type": "thinking_delta", "thinking": block["thinking"]},
+                    {"type": "signature_delta", "signature": signature},
+                ]
+            else:
+                start = {**block, "input": {}}
+                deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+            events.append({"type": "content_block_start", "index": index, "content_block": start})
+            events += [{"type": "content_block_delta", "index": index, "delta": d} for d in deltas]
+            events.append({"type": "content_block_stop", "index": index})
+        stop = "tool_use" if content[-1]["type"] == "tool_use" else "end_turn"
+        events.append(
+            {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 5}}
+        )
+        return event_stream([*events, {"type": "message_stop"}])
+
+
+HEADLESS = [
+    *("-p", "--output-format", "stream-json", "--verbose", "--permission-mode", "manual"),
+    *("--allowedTools", "Bash,Read,Write,Edit,Agent"),
+]
+
+
+class Claude:
+    def __init__(self, root, path, url, api):
+        self.api = api
+        self.work, self.config = root / "project", root / "home" / ".claude"
+        for folder in (self.work, self.config, root / "tmp"):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.env = {
+            "PATH": path,
+            "HOME": str(root / "home"),
+            "CLAUDE_CONFIG_DIR": str(self.config),
+            "TMPDIR": str(root / "tmp"),
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_ERROR_REPORTING": "1",
+        }
+        self.session = None
+
+    def run(self, *command, stdin=""):
+        done = subprocess.run(
+            command,
+            input=stdin,
+            env=self.env,
+            cwd=self.work,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+        return done
+
+    def _session_arguments(self):
+        if self.session:
+            return ["--resume", self.session]
+        self.session = str(uuid.uuid4())
+        return ["--session-id", self.session]
+
+    def prompt(self, text, *steps, options=()):
+        """One process, one prompt. Returns its events."""
+        self.api.script.extend(steps)
+        done = self.run("claude", *HEADLESS, *self._session_arguments(), *options, stdin=text)
+        return [json.loads(line) for line in done.stdout.split("\n") if line]
+
+    def live(self, *options):
+        command = ["claude", *HEADLESS, "--input-format", "stream-json", *self._session_arguments()]
+        return LiveSession(self, [*command, *options])
+
+    @property
+    def file(self):
+        return next(self.config.glob(f"projects/*/{self.session}.jsonl"))
+
+
+class LiveSession:
+    """Several turns in one process."""
+
+    def __init__(self, claude, command):
+        self.api = claude.api
+        self.events = []
+        self._incoming = queue.Queue()
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=claude.env,
+            cwd=claude.work,
+            text=True,
+        )
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        for line in self._process.stdout:
+            self._incoming.put(json.loads(line))
+
+    def type(self, content):
+        message = {"type": "user", "message": {"role": "user", "content": content}}
+        self._process.stdin.write(json.dumps(message) + "\n")
+        self._process.stdin.flush()
+
+    def wait_for(self, kind):
+        while True:
+            self.events.append(event := self._incoming.get(timeout=60))
+            if kind in (event["type"], event.get("subtype")):
+                return event
+
+    def prompt(self, content, *steps):
+        self.api.script.extend(steps)
+        self.type(content)
+        return self.wait_for("result")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.stdin.close()
+        try:
+            self._process.wait(20)
+        finally:
+            self._process.kill()
+            self._reader.join()
+            self._process.stdout.close()

@@ -1,0 +1,37 @@
+import os
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from claude_client import Claude, MessagesApi
+from codex_client import Codex, ResponsesApi
+from loopback import Server
+
+
+@pytest.fixture
+def client_path():
+    """The clients and the system's tools, but not lcc."""
+    interfaces = [name for _, name in socket.if_nameindex()]
+    assert interfaces == ["lo"], "run these under `unshare -n`, as .ci/run does"
+    return os.pathsep.join([os.environ["LCC_TEST_CLIENTS"], "/usr/bin", "/bin"])
+
+
+@pytest.fixture
+def program():
+    return str(Path(sys.executable).with_name("lcc"))
+
+
+@pytest.fixture
+def claude(tmp_path, client_path):
+    with Server(api := MessagesApi()) as server:
+        yield Claude(tmp_path, client_path, server.url, api)
+    assert api.refusals == []
+
+
+@pytest.fixture
+def codex(tmp_path, client_path):
+    with Server(api := ResponsesApi()) as server:
+        yield Codex(tmp_path, client_path, server.url, api)
+    assert api.refusals == []

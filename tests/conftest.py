@@ -1,0 +1,104 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from lcc._cli import main
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+_USER_VARIABLES = ("LCC_", "CLAUDE", "CODEX", "TYPESAFE_", "LAYA_", "AWS_", "XDG_", "TIKTOKEN_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has a home of its own, and works in an empty folder."""
+    for name in list(os.environ):
+        if name.startswith(_USER_VARIABLES) and not name.startswith("LCC_TEST_"):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    for path in (folder, tmp_path / "work"):
+        path.mkdir()
+    for name in ("HOME", "USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(folder))
+    monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.chdir(tmp_path / "work")
+    return folder
+
+
+@pytest.fixture
+def stash(home):
+    return home / ".cache" / "lcc" / "stash"
+
+
+@pytest.fixture
+def config():
+    """Writes the user's config.toml."""
+    import platformdirs
+
+    def write(text):
+        path = platformdirs.user_config_path("lcc", False, ensure_exists=True) / "config.toml"
+        path.write_bytes(text.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process, and checks its exit code. `said` is stderr, unwrapped."""
+
+    def run(*arguments, stdin=None, code=0):
+        words = list(map(str, arguments))
+        result = CliRunner().invoke(main, words, stdin, catch_exceptions=False, prog_name="lcc")
+        assert result.exit_code == code, result.stderr
+        result.said = " ".join(result.stderr.split())
+        return result
+
+    return run
+
+
+@pytest.fixture
+def process():
+    """Runs a command in a process of its own, for what depends on start-up or entry points."""
+
+    def run(*arguments, stdin=b"", code=0, **options):
+        command = [sys.executable, "-P", "-m", "lcc", *map(str, arguments)]
+        done = subprocess.run(command, input=stdin, capture_output=True, timeout=120, **options)
+        done.said = " ".join(done.stderr.decode().split())
+        assert done.returncode == code, done.said
+        assert "Traceback" not in done.said
+        return done
+
+    return run
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Installs a third party's plugin as a distribution of its own, for `process` to find."""
+    site = tmp_path / "site"
+    monkeypatch.setenv("PYTHONPATH", str(site))
+
+    def add(group, name, source, distribution="lcc-extra"):
+        module = f"{distribution}_{name}".replace("-", "_")
+        record = site / f"{distribution.replace('-', '_')}-2.0.dist-info"
+        record.mkdir(parents=True)
+        (record / "METADATA").write_text(f"Name: {distribution}\nVersion: 2.0\n")
+        (record / "entry_points.txt").write_text(f"[lcc.{group}]\n{name} = {module}\n")
+        (site / f"{module}.py").write_text(source, "utf-8")
+        return site
+
+    return add
