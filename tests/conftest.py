@@ -102,3 +102,11 @@ def install(tmp_path, monkeypatch):
         return site
 
     return add
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    from seaweed import Seaweed
+
+    with Seaweed(tmp_path_factory.mktemp("seaweed")) as server:
+        yield server

@@ -1,0 +1,137 @@
+"""`measure-session`, `explain` and the reporters."""
+
+import json
+import time
+from pathlib import Path
+
+import pytest
+import sessions as s
+
+import lcc
+
+MARK = "zqmark"
+FORMS = [[], ["--json"], ["--markdown"], ["--html", "page.html"]]
+
+
+def marked():
+    builder = s.TranscriptBuilder().user(f"{MARK} prompt").thinking(MARK).assistant(MARK)
+    for step in range(4):
+        builder.call(f"mcp__{MARK}__tool", s.log(f"{MARK}{step}"), file_path=f"/{MARK}/file")
+    return builder.chat().messages
+
+
+def test_a_file_is_measured_in_every_local_mode_and_nothing_is_stored(cli, home):
+    found = json.loads(cli("measure-session", s.SAMPLE, "--json").stdout)
+    modes = {mode["mode"]: mode for mode in found["modes"]}
+    report = lcc.compact(s.SAMPLE, dry_run=True).report
+    assert set(modes) == {
+        *("specialist", "mechanical", "bm25", "recency", "random"),
+        *("rules:lossless", "rules:recoverable", "rules:stashed"),
+    }
+    assert (found["messages"], found["tool_calls"]) == (9, 19)
+    assert modes["specialist"]["tokens_after"] == report.tokens_after
+    assert {(mode["messages_kept"], mode["messages_lost"]) for mode in modes.values()} == {(9, 0)}
+    assert not list(home.iterdir())
+
+
+def test_the_users_own_folders_give_quantiles_and_survive_a_broken_file(cli, home):
+    for number, outputs in enumerate((0, 1, 4)):
+        s.write(s.claude(s.talk(outputs).messages), home / f".claude/projects/p/{number}.jsonl")
+    s.write(s.codex(s.talk(9).messages), home / ".codex/sessions/2026/rollout-a.jsonl")
+    s.write([{"other": "format"}] * 2, home / ".claude/projects/p/other.jsonl")
+    (home / ".claude/projects/p/broken.jsonl").write_bytes(s.SAMPLE.read_bytes() + b"junk\n")
+    found = json.loads(cli("measure-session", "--json").stdout)
+    (recency,) = (mode for mode in found["modes"] if mode["mode"] == "recency")
+    assert found["formats"] == {"claude-code": 3, "codex": 1}
+    assert (found["files_skipped"], found["files_broken"]) == (1, 1)
+    assert recency["share_worth_it"] == 0.75
+    assert 0 < recency["reduction_q1"] < 0.5 < recency["reduction_median"] < recency["reduction_p90"]
+
+
+@pytest.mark.parametrize("form", FORMS, ids=str)
+def test_no_form_of_a_measurement_holds_anything_from_a_session(cli, form):
+    records = [r | {"sessionId": MARK, "cwd": f"/{MARK}"} for r in s.claude(marked())]
+    whole = s.write(records, f"{MARK}/{MARK}.jsonl")
+    s.write(s.codex(marked(), MARK, cwd=MARK), f"{MARK}/rollout-{MARK}.jsonl")
+    fork = s.write(s.codex(marked(), history_base={"thread_id": f"{MARK}x"}), f"{MARK}/f.jsonl")
+    (broken := Path(MARK, f"{MARK} broken.jsonl")).write_bytes(whole.read_bytes() + MARK.encode())
+    (stranger := Path(MARK, f"{MARK}.json")).write_text(json.dumps({MARK: 1}))
+    inputs = {Path(MARK): 0, whole: 0, fork: 2, broken: 2, stranger: 2, Path(MARK, "gone"): 2}
+    for path, code in inputs.items():
+        result = cli("measure-session", path, "--input-map", *form, code=code)
+        page = Path("page.html").read_text("utf-8") if "--html" in form else ""
+        assert result.output and MARK not in result.output + page
+
+
+def test_earlier_history_is_said_to_be_left_out(cli):
+    boundary = {"type": "system", "subtype": "compact_boundary", "uuid": "b", "parentUuid": None}
+    path = s.write([*s.claude(marked()), boundary, *s.claude(s.talk().messages, "b", "v")])
+    assert "Earlier history is left out" in cli("measure-session", path).stdout
+
+
+def spent(cli, records):
+    return json.loads(cli("measure-session", s.write(records), "--input-map", "--json").stdout)["input_map"]
+
+
+def test_claude_usage_is_counted_once_for_each_response(cli):
+    records = s.records_in(s.SAMPLE)
+    usage = {r["message"]["id"]: r["message"]["usage"] for r in records if r["type"] == "assistant"}
+    assert len(usage) < sum(record["type"] == "assistant" for record in records)
+    found = spent(cli, records)
+    assert found["responses"] == len(usage)
+    assert found["recorded"] == {
+        "cache_read": sum(each["cache_read_input_tokens"] for each in usage.values()),
+        "cache_write": sum(each["cache_creation_input_tokens"] for each in usage.values()),
+        "uncached": sum(each["input_tokens"] for each in usage.values()),
+    }
+    assert sum(found["estimated"].values()) == pytest.approx(1, abs=0.001)
+    assert found["estimated"]["tool_results"] > found["estimated"]["messages"] > 0
+
+
+def test_codex_usage_is_counted_once_though_its_event_repeats(cli):
+    records, total = s.codex(s.talk().messages), 0
+    for given, cached in ((1000, 0), (3000, 900), (3000, 900)):
+        total += given
+        last = {"input_tokens": given, "cached_input_tokens": cached}
+        info = {"last_token_usage": last, "total_token_usage": {"input_tokens": total}}
+        records += [{"type": "event_msg", "payload": {"type": "token_count", "info": info}}] * 2
+    assert spent(cli, records)["recorded"] == {"cache_read": 1800, "cache_write": 0, "uncached": 5200}
+
+
+def test_explain_lists_every_removal_and_filters(cli):
+    assert "no report yet" in cli("explain", code=2).said
+    cli("compact", s.SAMPLE, "-o", "small.jsonl", "-r", "report.json")
+    ids = s.ids_in(Path("small.jsonl").read_bytes())
+    listed = cli("explain").stdout
+    assert all(blob in listed for blob in ids)
+    assert "Bash output: pytest -v" in listed and "protected:" not in listed
+    assert "protected: the newest error" in cli("explain", "--only", "protected").stdout
+    assert len(json.loads(cli("explain", "report.json", "--limit", "2", "--json").stdout)["decisions"]) == 2
+    assert {d["id"] for d in json.loads(cli("explain", ids[0], "--json").stdout)["decisions"]} == {ids[0]}
+    assert "as a JSON report" in cli("explain", s.SAMPLE, code=2).said
+
+
+def test_old_reports_are_cleared(cli, home, monkeypatch):
+    monkeypatch.setenv("LCC_KEEP_REPORTS", "3")
+    lcc.compact(s.talk().messages)
+    (first,) = home.rglob("reports/*.json")
+    first.rename(first.with_stem(str(time.time_ns() - 40 * 86_400 * 10**9)))
+    for expected in (1, 2, 3, 3):
+        lcc.compact(s.talk().messages)
+        assert len(list(first.parent.iterdir())) == expected
+
+
+@pytest.mark.parametrize("form", [[], ["--markdown"], ["--json"]], ids=str)
+def test_escape_codes_in_a_session_never_reach_the_terminal(cli, form):
+    command = "echo \x1b]0;owned\x07 \x9b2J \u202e | <b>"
+    lcc.compact(s.talk(0).call("Bash", s.log("a"), command=command).chat().messages)
+    shown = cli("explain", *form).stdout
+    assert "owned" in shown
+    assert not set(shown) & set("\x1b\x07\x9b\u202e")
+
+
+@pytest.mark.parametrize("command", [["explain"], ["measure-session", s.SAMPLE, "--input-map"]], ids=len)
+def test_output_fits_80_columns(cli, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "80")
+    lcc.compact(s.SAMPLE, output="small.jsonl")
+    assert max(map(len, cli(*command).stdout.splitlines())) <= 80

@@ -1,0 +1,199 @@
+"""The plugin kit, and plugins that misbehave."""
+
+import json
+from pathlib import Path
+
+import pytest
+import sessions as s
+
+import lcc
+import lcc.plugin
+import lcc.testing
+from lcc.testing import (
+    MemoryStash,
+    ProviderContract,
+    ReaderContract,
+    ReporterContract,
+    StashContract,
+)
+
+GIVEN = json.dumps(s.talk().messages).encode()
+HEAD = """
+import time
+from lcc.plugin import *
+
+@hookimpl
+def lcc_describe_plugin():
+    return PluginInfo(api=1, summary="", settings={"greed": 1})
+"""
+
+
+def ranker(body, signature="lcc_rank_blocks(request)"):
+    return f"{HEAD}\n@hookimpl\ndef {signature}:\n    {body}\n"
+
+
+def with_each(parameters, attribute):
+    """A base for a contract's subclass, which runs it once for each value of `attribute`."""
+
+    class Each:
+        @pytest.fixture(autouse=True, params=parameters)
+        def _choose(self, request):
+            setattr(self, attribute, request.param)
+
+    return Each
+
+
+class TestProviders(
+    with_each(["rules", "specialist", "mechanical", "bm25", "recency", "random"], "name"),
+    ProviderContract,
+):
+    pass
+
+
+class TestReporters(
+    with_each(["terminal", "json", "markdown", "html", "svg"], "name"), ReporterContract
+):
+    pass
+
+
+SAMPLES = {
+    "claude-code": s.as_lines(s.claude(s.talk().messages)),
+    "claude-hook": b'{"lcc_hook":1,' + s.hook_event(s.talk().messages)[1:],
+    "codex": s.as_lines(s.codex(s.talk().messages)),
+    "messages": GIVEN,
+    "text": s.log("строка").encode(),
+}
+
+
+class TestReaders(with_each(list(SAMPLES), "name"), ReaderContract):
+    sample = property(lambda self: SAMPLES[self.name])
+
+
+class TestMemoryStash(StashContract):
+    def setup_method(self):
+        self.stash = MemoryStash()
+
+    def open(self, folder):
+        return self.stash
+
+
+PUBLIC = {
+    lcc: "CheckError ConsentError Decision ExactCountError Hit InputError LccError Options "
+    "PassReport PluginError RecallError RestoreReport Result StashError compact recall restore search",
+    lcc.testing: "MemoryStash ProviderContract ReaderContract ReporterContract StashContract "
+    "TranscriptBuilder",
+    lcc.plugin: "API_VERSION Block BlockKind Call Case Connection Content Copy Decision "
+    "Document Edits Evaluation Explanation Image Lines MEDIA_TYPE Measurement "
+    "NotSent Page PassReport Piece PluginInfo PluginSettings Proposal Ranking "
+    "Report Request Role Section Source Stash StashEntry Stretch Table ToolKind "
+    "Transcript Usage bm25_scores count_lines digest_of encode estimate_tokens "
+    "find_lines find_values find_words hookimpl is_shared label_of "
+    "make_private_folder one_line order_by_coverage page_of parse_stub printable "
+    "split_lines split_runs sync_folder to_json write_whole ",
+}
+
+
+@pytest.mark.parametrize("module", PUBLIC, ids=lambda module: module.__name__)
+def test_the_public_api_is_pinned_and_documented(module):
+    manual = "".join(page.read_text("utf-8") for page in (s.ROOT / "docs").glob("*.md"))
+    assert sorted(module.__all__) == PUBLIC[module].split()
+    for name in module.__all__:
+        assert getattr(module, name) is not None
+        assert f"`{name}" in manual or f"`lcc.{name}" in manual, name
+
+
+def test_our_own_plugins_import_only_the_public_api():
+    folders = [*s.ROOT.glob("lcc_*/src"), *(s.ROOT / "lcc/src/lcc" / k for k in ("stashes", "reporters"))]
+    sources = [path for folder in folders for path in folder.rglob("*.py")]
+    assert len(sources) > 30
+    assert [path for path in sources if "lcc._" in path.read_text("utf-8")] == []
+
+
+FAULTS = {
+    "ZeroDivisionError": "1 / 0",
+    "SystemExit": "raise SystemExit(0)",
+    "took over 0.5 s": "import time; time.sleep(60)",
+    "is for plugin API 2": ranker("pass").replace("api=1", "api=2"),
+    "does not implement lcc_rank_blocks": HEAD,
+    "unknown hook 'lcc_rank_block'": ranker("pass", "lcc_rank_block(request)"),
+    "can not be found in the hookspec": ranker("pass", "lcc_rank_blocks(transcript)"),
+    "KeyError": ranker("return Ranking({}[block] for block in request.candidates)"),
+    "returned no Ranking": ranker("return [1]"),
+    "which does not exist": ranker("return Ranking([Proposal(999, 'x')])"),
+    "protected: messages always stay": ranker("return Ranking([Proposal(0, 'x')])"),
+    "cannot give": ranker("return Ranking([Proposal(request.candidates[0].id, 'x', (1, 99))])"),
+}
+
+
+@pytest.mark.parametrize("cause", FAULTS)
+def test_a_faulty_provider_is_named_and_writes_nothing(process, install, stash, monkeypatch, cause):
+    if "took over" in cause:
+        monkeypatch.setenv("LCC_PLUGIN_TIMEOUT", "0.5")
+    install("providers", "odd", FAULTS[cause])
+    said = process("compact", "-", "--provider", "odd", "-o", "out", stdin=GIVEN, code=1).said
+    assert "the provider 'odd' (lcc-extra 2.0)" in said and cause in said
+    assert not Path("out").exists() and not stash.exists()
+
+
+@pytest.mark.parametrize("group", ["providers", "readers", "stashes", "reporters"])
+def test_a_plugin_that_is_not_used_is_not_even_imported(process, install, group):
+    install(group, "aardvark", "open('imported', 'w'); 1 / 0")
+    small = process("compact", "-", "--provider", "rules", stdin=GIVEN).stdout
+    process("recall", s.ids_in(small)[0])
+    assert not Path("imported").exists()
+    listed = " ".join(process("plugins").stdout.decode().split())
+    assert "aardvark lcc-extra 2.0 FAILED" in listed
+    assert "jev lcc-providers-jev 0.1.0+src remote" in listed
+
+
+def test_a_broken_reader_does_not_stop_plain_text(process, install):
+    install("readers", "odd", ranker("1 / 0", "lcc_read_document(source)"))
+    assert "the reader 'odd'" in process("compact", "-", stdin=b"notes").said
+
+
+def test_a_clashing_name_is_an_error_only_where_it_is_used(process, install):
+    install("providers", "bm25", ranker("pass"))
+    said = process("compact", "-", "--provider", "bm25", stdin=GIVEN, code=1).said
+    assert "lcc-extra 2.0" in said and "lcc-providers-rules" in said
+    process("compact", "-", "--provider", "rules", stdin=GIVEN)
+
+
+def test_a_reader_that_damages_a_message_fails_the_check(process, install, stash):
+    source = ranker("return Sloppy(source) if source.read(5) == b'chat:' else None", "lcc_read_document(source)")
+    source += """
+class Sloppy:
+    def __init__(self, source):
+        self.text = source.read().decode()
+        self.transcript = Transcript((Block(0, 0, "message", "user", self.text),))
+    def name_copy(self, output):
+        return Copy(output)
+    def render(self, edits, copy):
+        return [self.text.strip().encode()]
+"""
+    install("readers", "sloppy", source)
+    said = process("compact", "-", "-o", "out", stdin=b"chat: hello ", code=1).said
+    assert "structural check failed" in said and "'sloppy'" in said
+    assert not Path("out").exists()
+
+
+def test_a_stash_that_forgets_gives_no_output(process, install):
+    opener = ranker("return MemoryStash()", "lcc_open_stash(location)")
+    install("stashes", "void", f"from lcc.testing import *\nMemoryStash.put = print\n{opener}")
+    done = process("compact", "-", "--stash", "void://", stdin=GIVEN, code=1)
+    assert "did not keep" in done.said and done.stdout == b""
+
+
+def test_a_plugin_has_typed_settings_of_its_own_and_cannot_print_into_the_data(process, install, config, monkeypatch):
+    body = "print('hi'); return Ranking([Proposal(b.id, 'x') for b in request.candidates[:request.settings['greed']]])"
+    install("providers", "own", ranker(body))
+
+    def stubs():
+        return len(s.ids_in(json.loads(process("compact", "-", "--provider", "own", stdin=GIVEN).stdout)))
+
+    assert stubs() == 1
+    config("[plugins.own]\ngreed = 2")
+    assert stubs() == 2
+    monkeypatch.setenv("LCC_OWN_GREED", "3")
+    assert stubs() == 3
+    monkeypatch.setenv("LCC_OWN_GREED", "lots")
+    assert "plugin 'own': greed" in process("compact", "-", "--provider", "own", stdin=GIVEN, code=2).said
