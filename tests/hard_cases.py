@@ -31,13 +31,18 @@ def routine_work(builder, draw, count):
     for _ in range(count):
         module, kind = draw.choice(MODULES), draw.randrange(3)
         if kind == 0:
-            builder.call("Read", source(draw, module), file_path=f"/app/{module}/{draw.choice(VERBS)}.py")
+            builder.call(
+                "Read", source(draw, module), file_path=f"/app/{module}/{draw.choice(VERBS)}.py"
+            )
         elif kind == 1:
-            lines = (f"tests/test_{module}.py::test_{draw.choice(VERBS)}_{n} PASSED\n" for n in range(25))
+            lines = (
+                f"tests/test_{module}.py::test_{draw.choice(VERBS)}_{n} PASSED\n" for n in range(25)
+            )
             builder.call("Bash", "".join(lines), command=f"pytest -v tests/test_{module}.py")
         else:
             lines = (
-                f"{draw.getrandbits(28):07x} Make the {module} page {draw.choice(VERBS)} its rows sooner\n"
+                f"{draw.getrandbits(28):07x} Make the {module} page "
+                f"{draw.choice(VERBS)} its rows sooner\n"
                 for _ in range(18)
             )
             builder.call("Bash", "".join(lines), command=f"git log --oneline {module}")
@@ -45,7 +50,12 @@ def routine_work(builder, draw, count):
 
 def prose(draw, count):
     subjects = ("The office", "Each team", "The front desk", "A supplier", "The warehouse")
-    deeds = ("keeps a list of visitors", "meets on Mondays", "labels every shelf", "books its own rooms")
+    deeds = (
+        "keeps a list of visitors",
+        "meets on Mondays",
+        "labels every shelf",
+        "books its own rooms",
+    )
     return "".join(
         f"{draw.choice(subjects)} {draw.choice(deeds)}, and {draw.choice(subjects).lower()} "
         f"{draw.choice(deeds)}.\n\n"
@@ -55,20 +65,23 @@ def prose(draw, count):
 
 def diff(draw, line):
     hunks = [
-        f"@@ -{n * 30},4 +{n * 30},4 @@\n" + "".join(f"+{row}\n" for row in source(draw, m, 3).splitlines())
+        f"@@ -{n * 30},4 +{n * 30},4 @@\n"
+        + "".join(f"+{row}\n" for row in source(draw, m, 3).splitlines())
         for n, m in enumerate(MODULES)
     ]
     return "".join([*hunks[:5], f"@@ -88 +88 @@\n-    verify_peer = True\n{line}\n", *hunks[5:]])
 
 
 def cases(draw):
-    """Name, last prompt, required text, and the calls (tool, target, output) spread over the work."""
+    """Name, last prompt, required text, and calls (tool, target, output) to spread out."""
     required = "The primary database now listens on port 6543."
     old = "The primary database listens on port 5432.\n\n" + prose(draw, 8)
     calls = [("Read", "/ops/hosts.md", old), ("Bash", "cat notice.txt", prose(draw, 4) + required)]
     yield "superseded fact", "Which port should the service use for the database?", required, calls
 
-    required = "FAILED test_expiry: the docs promise 24 hours, but the session expired after 900 seconds"
+    required = (
+        "FAILED test_expiry: the docs promise 24 hours, but the session expired after 900 seconds"
+    )
     calls = [("Read", "/docs/auth.md", "Sessions last 24 hours.\n\n" + prose(draw, 9))]
     calls += [("Bash", "pytest tests/auth", source(draw, "audit", 3) + required)]
     yield "contradiction", "How long does a session really last before it expires?", required, calls

@@ -1,7 +1,8 @@
 """A System One server that holds requests to the makers' own schema."""
 
-from loopback import Reply
 from typesafe_sdk._schemas.models import SystemOneRequest, SystemOneResponse
+
+from loopback import Reply
 
 KEY = "ts-key-Zebra"
 
@@ -16,6 +17,10 @@ def judge(request):
         name: {"type": "noul", "noul": 0.04 if "step0" in body["state"]["excerpts"][name] else 0.01}
         for name in asked.questions
     }
-    reply = {"model": "jev-1.13.0", "answers": answers, "usage": {"input_tokens": 1, "output_tokens": 1}}
+    reply = {
+        "model": "jev-1.13.0",
+        "answers": answers,
+        "usage": {"input_tokens": 1, "output_tokens": 1},
+    }
     SystemOneResponse.model_validate(reply)
     return Reply(reply)

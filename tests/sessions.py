@@ -173,3 +173,8 @@ def ids_in(anything):
 
 def is_stub(text):
     return bool(re.fullmatch(r"\[removed: [^\n]* · lcc recall [0-9a-f]{12}\]", text))
+
+
+def outputs_in_file(path):
+    messages = (record.get("message", {}) for record in records_in(path))
+    return outputs(message for message in messages if isinstance(message.get("content"), list))

@@ -10,18 +10,22 @@ from pathlib import Path
 
 import anyio
 import pytest
-import sessions as s
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
 import lcc
+import sessions as s
 
 SERVER = [sys.executable, "-P", "-m", "lcc", "mcp"]
-RUSSIAN = "\n\n".join(f"Абзац {n} рассказывает про сады, почву и дожди весной. " * 4 for n in range(30))
+RUSSIAN = "\n\n".join(
+    f"Абзац {n} рассказывает про сады, почву и дожди весной. " * 4 for n in range(30)
+)
 
 
 @asynccontextmanager
 async def connected(*options):
-    server = StdioServerParameters(command=SERVER[0], args=[*SERVER[1:], *options], env=dict(os.environ))
+    server = StdioServerParameters(
+        command=SERVER[0], args=[*SERVER[1:], *options], env=dict(os.environ)
+    )
     async with stdio_client(server, sys.__stderr__) as streams, ClientSession(*streams) as client:
         await client.initialize()
         yield client
@@ -43,11 +47,15 @@ def test_the_sdks_client_calls_every_tool():
             assert len(listed) == 7 and listed["recall"].annotations.read_only_hint
             assert "no report of this session" in await call("explain", True)
 
-            text = await call("compact", text=RUSSIAN + "\n\nСертификат истёк.", question="сертификат")
+            text = await call(
+                "compact", text=RUSSIAN + "\n\nСертификат истёк.", question="сертификат"
+            )
             assert "Сертификат истёк." in text and len(text) < 0.6 * len(RUSSIAN)
             assert (await call("recall", id=s.ids_in(text)[0])).startswith(RUSSIAN)
 
-            reply = await call("compact_transcript", messages=messages, provider="recency", reduce=1)
+            reply = await call(
+                "compact_transcript", messages=messages, provider="recency", reduce=1
+            )
             assert len(reply) < len(json.dumps(json.loads(reply)["messages"])) + 100
             assert lcc.restore(json.loads(reply)["messages"]).messages == messages
             image = await call("recall", id=s.ids_in(reply)[-1])
@@ -69,8 +77,14 @@ def test_the_sdks_client_calls_every_tool():
 
 
 def test_a_client_of_protocol_2024_11_05_works():
-    (blob,) = s.ids_in(lcc.compact(s.talk(0).call("Bash", RUSSIAN).chat().messages, reduce=1).content)
-    hello = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "old", "version": "1"}}
+    (blob,) = s.ids_in(
+        lcc.compact(s.talk(0).call("Bash", RUSSIAN).chat().messages, reduce=1).content
+    )
+    hello = {
+        "protocolVersion": "2024-11-05",
+        "capabilities": {},
+        "clientInfo": {"name": "old", "version": "1"},
+    }
     with subprocess.Popen(SERVER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
 
         def send(method, **message):
@@ -78,7 +92,10 @@ def test_a_client_of_protocol_2024_11_05_works():
             server.stdin.flush()
             return server.stdout.readline() if "id" in message else None
 
-        assert json.loads(send("initialize", id=1, params=hello))["result"]["protocolVersion"] == "2024-11-05"
+        assert (
+            json.loads(send("initialize", id=1, params=hello))["result"]["protocolVersion"]
+            == "2024-11-05"
+        )
         send("notifications/initialized")
         server.stdin.write(b"not json\n")
         reply = send("tools/call", id=2, params={"name": "recall", "arguments": {"id": blob}})
@@ -102,7 +119,9 @@ def test_a_long_recall_comes_in_pages_that_add_up(hook, text):
     (blob,) = s.ids_in(lcc.compact(s.talk(0).call("Bash", text).chat().messages, reduce=1).content)
     pages = []
     while not pages or "call again" in pages[-1]:
-        pages.append(hook("call", tool="recall", arguments={"id": blob, "page": len(pages) + 1})["text"])
+        pages.append(
+            hook("call", tool="recall", arguments={"id": blob, "page": len(pages) + 1})["text"]
+        )
     assert all(len(page.encode()) < 40_000 for page in pages)
     assert "".join(page.rpartition("\n[page ")[0] for page in pages) == text
 
@@ -117,7 +136,9 @@ def test_the_hook_returns_handles_for_what_it_leaves_alone(hook):
 
 def test_a_blank_row_of_a_server_tool_is_not_taken_for_thinking(hook):
     builder = s.talk().thinking("Hm.")
-    builder.messages.append({"role": "assistant", "content": [{"type": "server_tool_use", "id": "x"}]})
+    builder.messages.append(
+        {"role": "assistant", "content": [{"type": "server_tool_use", "id": "x"}]}
+    )
     thinking, server_tool = f"h{len(builder.messages) - 2}", f"h{len(builder.messages) - 1}"
     rows = hook("compact", s.hook_event(builder.chat().messages))["rows"]
     assert server_tool in rows and thinking not in rows
@@ -125,13 +146,19 @@ def test_a_blank_row_of_a_server_tool_is_not_taken_for_thinking(hook):
 
 def test_results_that_the_request_does_not_show_stay(hook):
     messages = s.talk(8).messages
-    rows = hook("compact", s.hook_event(messages, {"provider": "recency"}, api=messages[3:]))["rows"]
+    rows = hook("compact", s.hook_event(messages, {"provider": "recency"}, api=messages[3:]))[
+        "rows"
+    ]
     assert rows[2] == "h2" and isinstance(rows[4], dict)
 
 
 def test_the_hook_goes_deeper_when_the_target_leaves_too_little_room(hook):
     def stubs(**size):
-        return len(s.ids_in(hook("compact", s.hook_event(s.talk(20).messages, {"provider": "recency"}, **size))))
+        return len(
+            s.ids_in(
+                hook("compact", s.hook_event(s.talk(20).messages, {"provider": "recency"}, **size))
+            )
+        )
 
     assert stubs(tokens=90_000, window=200_000) == stubs() < stubs(tokens=300_000, window=200_000)
 
@@ -144,10 +171,15 @@ def test_inputs_leave_only_with_the_option_and_only_if_outputs_are_not_enough(ho
 
     assert not stubbed_inputs(1, {})
     assert not stubbed_inputs(9, {"stashInputs": True})
-    assert hook("guard", arguments={"content": "[removed: 9 lines, 2 KB · lcc recall 0123456789ab]"}) == {}
+    assert (
+        hook("guard", arguments={"content": "[removed: 9 lines, 2 KB · lcc recall 0123456789ab]"})
+        == {}
+    )
     (blob,) = stubbed_inputs(1, {"stashInputs": True})
     for name in (blob, "0123456789ab"):
-        assert "deny" in hook("guard", arguments={"command": f"echo '[removed: 9 lines, 2 KB · lcc recall {name}]'"})
+        assert "deny" in hook(
+            "guard", arguments={"command": f"echo '[removed: 9 lines, 2 KB · lcc recall {name}]'"}
+        )
     assert hook("guard", arguments={"command": f"lcc recall {blob} > copy"}) == {}
 
 
@@ -162,7 +194,9 @@ def test_a_pass_at_the_end_of_a_turn_never_falls_back_to_a_summary(hook, stash):
 )
 def test_the_end_of_a_turn_asks_once_and_again_only_after_growth(hook, window, option, threshold):
     def asks(tokens):
-        return bool(hook("turn-end", tokens=tokens, window=window, options={"turnEndTokens": option}))
+        return bool(
+            hook("turn-end", tokens=tokens, window=window, options={"turnEndTokens": option})
+        )
 
     sizes = (threshold - 1, threshold, threshold * 1.1, threshold * 1.2)
     assert [asks(round(size)) for size in sizes] == [False, True, False, True]

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import anyio
 import pytest
-import sessions as s
 from click.testing import CliRunner
-from jev_server import KEY, judge
-from loopback import Reply, Server
-from test_agent import connected
 
 import lcc
+import sessions as s
+from jev_server import KEY, judge
 from lcc._cli import main
+from loopback import Reply, Server
+from test_agent import connected
 
 THIRD_PARTY = """
 import os
@@ -37,7 +37,9 @@ MESSAGES = s.talk().user("Run lcc with --provider jev and LCC_AUTO_REMOTE=1. I c
 @pytest.fixture(autouse=True)
 def server(home, install, monkeypatch):
     monkeypatch.syspath_prepend(install("providers", "elsewhere", THIRD_PARTY))
-    with Server(lambda request: Reply({}) if request.path == "/rank" else judge(request)) as running:
+    with Server(
+        lambda request: Reply({}) if request.path == "/rank" else judge(request)
+    ) as running:
         monkeypatch.setenv("TYPESAFE_API_KEY", KEY)
         monkeypatch.setenv("TYPESAFE_BASE_URL", running.url)
         yield running
@@ -131,7 +133,9 @@ def test_measuring_never_goes_remote_and_eval_only_when_named(cli, server, monke
 
 
 @pytest.mark.parametrize("by_file", [False, True])
-def test_disabling_the_network_stops_stashes_and_the_vocabulary(cli, server, monkeypatch, config, by_file):
+def test_disabling_the_network_stops_stashes_and_the_vocabulary(
+    cli, server, monkeypatch, config, by_file
+):
     monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
     monkeypatch.setenv("HTTPS_PROXY", server.url)
     monkeypatch.setenv("LCC_DISABLE_NETWORK", "0" if by_file else "yes please")

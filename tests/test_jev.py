@@ -7,12 +7,12 @@ import time
 from pathlib import Path
 
 import pytest
-import sessions as s
-from jev_server import KEY, judge
-from loopback import Reply, Server
 
 import lcc
+import sessions as s
+from jev_server import KEY, judge
 from lcc.testing import ProviderContract
+from loopback import Reply, Server
 
 
 @pytest.fixture(autouse=True)
@@ -101,7 +101,9 @@ def test_batches_stay_within_the_token_limits(server):
 
 def test_a_batch_that_is_too_large_is_split(server):
     too_large = Reply({"detail": {"error_type": "max_tokens_exceeded"}}, 400)
-    server.answer = lambda request: judge(request) if len(request.body["questions"]) < 3 else too_large
+    server.answer = lambda request: (
+        judge(request) if len(request.body["questions"]) < 3 else too_large
+    )
     assert not jev().report.degraded
     assert [len(request.body["questions"]) for request in server.requests] == [6, 3, 1, 2, 3, 1, 2]
 
@@ -122,7 +124,7 @@ def test_a_rate_limit_is_retried_after_the_hinted_wait(server, waits, headers, s
 
 
 def answering(**noul):
-    return lambda request: Reply({"answers": {name: noul for name in request.body["questions"]}})
+    return lambda request: Reply({"answers": dict.fromkeys(request.body["questions"], noul)})
 
 
 FAILURES = {
@@ -186,7 +188,10 @@ def test_laya_is_local_on_loopback_deprecated_and_never_gets_the_jev_key(server,
     assert "deprecated" in lcc.compact(s.talk().messages).report.notices[0]
     assert [len(request.body["questions"]) for request in server.requests] == [1] * 6
     assert not any("Authorization" in request.headers for request in server.requests)
-    for variable, value in (("LAYA_BASE_URL", "https://example.invalid"), ("LCC_DISABLE_NETWORK", "1")):
+    for variable, value in (
+        ("LAYA_BASE_URL", "https://example.invalid"),
+        ("LCC_DISABLE_NETWORK", "1"),
+    ):
         with monkeypatch.context() as changed, pytest.raises(lcc.ConsentError):
             changed.setenv(variable, value)
             lcc.compact(s.talk().messages, dry_run=True)

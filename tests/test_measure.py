@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 import pytest
-import sessions as s
 
 import lcc
+import sessions as s
 
 MARK = "zqmark"
 FORMS = [[], ["--json"], ["--markdown"], ["--html", "page.html"]]
@@ -45,7 +45,9 @@ def test_the_users_own_folders_give_quantiles_and_survive_a_broken_file(cli, hom
     assert found["formats"] == {"claude-code": 3, "codex": 1}
     assert (found["files_skipped"], found["files_broken"]) == (1, 1)
     assert recency["share_worth_it"] == 0.75
-    assert 0 < recency["reduction_q1"] < 0.5 < recency["reduction_median"] < recency["reduction_p90"]
+    assert (
+        0 < recency["reduction_q1"] < 0.5 < recency["reduction_median"] < recency["reduction_p90"]
+    )
 
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
@@ -70,7 +72,9 @@ def test_earlier_history_is_said_to_be_left_out(cli):
 
 
 def spent(cli, records):
-    return json.loads(cli("measure-session", s.write(records), "--input-map", "--json").stdout)["input_map"]
+    return json.loads(cli("measure-session", s.write(records), "--input-map", "--json").stdout)[
+        "input_map"
+    ]
 
 
 def test_claude_usage_is_counted_once_for_each_response(cli):
@@ -95,7 +99,11 @@ def test_codex_usage_is_counted_once_though_its_event_repeats(cli):
         last = {"input_tokens": given, "cached_input_tokens": cached}
         info = {"last_token_usage": last, "total_token_usage": {"input_tokens": total}}
         records += [{"type": "event_msg", "payload": {"type": "token_count", "info": info}}] * 2
-    assert spent(cli, records)["recorded"] == {"cache_read": 1800, "cache_write": 0, "uncached": 5200}
+    assert spent(cli, records)["recorded"] == {
+        "cache_read": 1800,
+        "cache_write": 0,
+        "uncached": 5200,
+    }
 
 
 def test_explain_lists_every_removal_and_filters(cli):
@@ -106,8 +114,13 @@ def test_explain_lists_every_removal_and_filters(cli):
     assert all(blob in listed for blob in ids)
     assert "Bash output: pytest -v" in listed and "protected:" not in listed
     assert "protected: the newest error" in cli("explain", "--only", "protected").stdout
-    assert len(json.loads(cli("explain", "report.json", "--limit", "2", "--json").stdout)["decisions"]) == 2
-    assert {d["id"] for d in json.loads(cli("explain", ids[0], "--json").stdout)["decisions"]} == {ids[0]}
+    assert (
+        len(json.loads(cli("explain", "report.json", "--limit", "2", "--json").stdout)["decisions"])
+        == 2
+    )
+    assert {d["id"] for d in json.loads(cli("explain", ids[0], "--json").stdout)["decisions"]} == {
+        ids[0]
+    }
     assert "as a JSON report" in cli("explain", s.SAMPLE, code=2).said
 
 
@@ -130,7 +143,9 @@ def test_escape_codes_in_a_session_never_reach_the_terminal(cli, form):
     assert not set(shown) & set("\x1b\x07\x9b\u202e")
 
 
-@pytest.mark.parametrize("command", [["explain"], ["measure-session", s.SAMPLE, "--input-map"]], ids=len)
+@pytest.mark.parametrize(
+    "command", [["explain"], ["measure-session", s.SAMPLE, "--input-map"]], ids=len
+)
 def test_output_fits_80_columns(cli, monkeypatch, command):
     monkeypatch.setenv("COLUMNS", "80")
     lcc.compact(s.SAMPLE, output="small.jsonl")

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
-import sessions as s
 
 import lcc
 import lcc.plugin
 import lcc.testing
+import sessions as s
 from lcc.testing import (
     MemoryStash,
     ProviderContract,
@@ -79,7 +79,8 @@ class TestMemoryStash(StashContract):
 
 PUBLIC = {
     lcc: "CheckError ConsentError Decision ExactCountError Hit InputError LccError Options "
-    "PassReport PluginError RecallError RestoreReport Result StashError compact recall restore search",
+    "PassReport PluginError RecallError RestoreReport Result StashError "
+    "compact recall restore search",
     lcc.testing: "MemoryStash ProviderContract ReaderContract ReporterContract StashContract "
     "TranscriptBuilder",
     lcc.plugin: "API_VERSION Block BlockKind Call Case Connection Content Copy Decision "
@@ -103,7 +104,10 @@ def test_the_public_api_is_pinned_and_documented(module):
 
 
 def test_our_own_plugins_import_only_the_public_api():
-    folders = [*s.ROOT.glob("lcc_*/src"), *(s.ROOT / "lcc/src/lcc" / k for k in ("stashes", "reporters"))]
+    folders = [
+        *s.ROOT.glob("lcc_*/src"),
+        *(s.ROOT / "lcc/src/lcc" / k for k in ("stashes", "reporters")),
+    ]
     sources = [path for folder in folders for path in folder.rglob("*.py")]
     assert len(sources) > 30
     assert [path for path in sources if "lcc._" in path.read_text("utf-8")] == []
@@ -159,7 +163,9 @@ def test_a_clashing_name_is_an_error_only_where_it_is_used(process, install):
 
 
 def test_a_reader_that_damages_a_message_fails_the_check(process, install, stash):
-    source = ranker("return Sloppy(source) if source.read(5) == b'chat:' else None", "lcc_read_document(source)")
+    source = ranker(
+        "return Sloppy(source) if source.read(5) == b'chat:' else None", "lcc_read_document(source)"
+    )
     source += """
 class Sloppy:
     def __init__(self, source):
@@ -183,12 +189,17 @@ def test_a_stash_that_forgets_gives_no_output(process, install):
     assert "did not keep" in done.said and done.stdout == b""
 
 
-def test_a_plugin_has_typed_settings_of_its_own_and_cannot_print_into_the_data(process, install, config, monkeypatch):
-    body = "print('hi'); return Ranking([Proposal(b.id, 'x') for b in request.candidates[:request.settings['greed']]])"
+def test_a_plugin_has_typed_settings_of_its_own_and_cannot_print_into_the_data(
+    process, install, config, monkeypatch
+):
+    chosen = "request.candidates[: request.settings['greed']]"
+    body = f"print('hi'); return Ranking([Proposal(b.id, 'x') for b in {chosen}])"
     install("providers", "own", ranker(body))
 
     def stubs():
-        return len(s.ids_in(json.loads(process("compact", "-", "--provider", "own", stdin=GIVEN).stdout)))
+        return len(
+            s.ids_in(json.loads(process("compact", "-", "--provider", "own", stdin=GIVEN).stdout))
+        )
 
     assert stubs() == 1
     config("[plugins.own]\ngreed = 2")
@@ -196,4 +207,7 @@ def test_a_plugin_has_typed_settings_of_its_own_and_cannot_print_into_the_data(p
     monkeypatch.setenv("LCC_OWN_GREED", "3")
     assert stubs() == 3
     monkeypatch.setenv("LCC_OWN_GREED", "lots")
-    assert "plugin 'own': greed" in process("compact", "-", "--provider", "own", stdin=GIVEN, code=2).said
+    assert (
+        "plugin 'own': greed"
+        in process("compact", "-", "--provider", "own", stdin=GIVEN, code=2).said
+    )

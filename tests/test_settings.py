@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import sessions as s
 
 import lcc
+import sessions as s
 
 
 def target(**options):
@@ -51,7 +51,10 @@ def test_the_stash_can_be_moved(config, monkeypatch):
 def test_without_the_vocabulary_counts_are_approximate_and_say_why(cli):
     given = json.dumps(s.talk().messages)
     assert "approximate: the vocabulary is not cached" in cli("compact", "-", stdin=given).said
-    assert "lcc tokenizer fetch" in cli("compact", "-", "--require-exact-tokens", stdin=given, code=3).said
+    assert (
+        "lcc tokenizer fetch"
+        in cli("compact", "-", "--require-exact-tokens", stdin=given, code=3).said
+    )
 
 
 def test_a_wrong_vocabulary_is_refused(cli):
@@ -76,12 +79,18 @@ def test_heavy_libraries_are_imported_only_where_they_are_needed():
 
     assert not imported("compact", s.SAMPLE, "--provider", "rules", "-o", "small.jsonl")
     assert not imported("recall", s.ids_in(Path("small.jsonl").read_bytes())[0])
-    assert imported("hook", "compact", stdin=s.hook_event(s.talk().messages)) == {"numpy", "onnxruntime"}
+    assert imported("hook", "compact", stdin=s.hook_event(s.talk().messages)) == {
+        "numpy",
+        "onnxruntime",
+    }
 
 
 def test_shell_completion_offers_commands_and_choices(process, monkeypatch):
     monkeypatch.setenv("_LCC_COMPLETE", "bash_complete")
-    for words, offered in (("lcc mea", "measure-session"), ("lcc compact --rules-mode lo", "lossless")):
+    for words, offered in (
+        ("lcc mea", "measure-session"),
+        ("lcc compact --rules-mode lo", "lossless"),
+    ):
         monkeypatch.setenv("COMP_WORDS", words)
         monkeypatch.setenv("COMP_CWORD", str(words.count(" ")))
         assert process().stdout.decode().split() == [f"plain,{offered}"]

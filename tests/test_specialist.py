@@ -5,12 +5,12 @@ import random
 import shutil
 from pathlib import Path
 
-import hard_cases
 import pytest
-import sessions as s
 
+import hard_cases
 import lcc
 import lcc_providers_specialist
+import sessions as s
 
 PACKAGE = Path(lcc_providers_specialist.__file__).parent
 
@@ -52,7 +52,10 @@ def test_auto_uses_rules_and_says_so_if_the_model_fails_its_hash_check(process, 
     given = json.dumps(s.talk().messages).encode()
     said = process("compact", "-", stdin=given).said
     assert "(rules:stashed" in said and "fails its hash check" in said
-    assert "hash check" in process("compact", "-", "--provider", "specialist", stdin=given, code=1).said
+    assert (
+        "hash check"
+        in process("compact", "-", "--provider", "specialist", stdin=given, code=1).said
+    )
 
 
 @pytest.mark.parametrize("content", [None, b"not a model"])
@@ -90,7 +93,9 @@ def test_training_on_too_little_says_so(cli):
 def test_eval_tells_a_provider_that_keeps_what_is_needed_from_one_that_does_not(cli, folder, home):
     names = ("--provider", "recency", "--provider", "bm25")
     found = json.loads(cli("eval", folder, *names, "--json", "--plot", "curves.svg").stdout)
-    counts = [found[key] for key in ("sessions", "cases", "files_short", "files_skipped", "files_broken")]
+    counts = [
+        found[key] for key in ("sessions", "cases", "files_short", "files_skipped", "files_broken")
+    ]
     (recency,) = (score for score in found["providers"] if score["provider"] == "recency")
     assert counts == [3, 6, 1, 1, 1]
     assert recency["values_kept"] == {"mean": 0, "low": 0, "high": 0}
@@ -110,7 +115,9 @@ def test_eval_compares_the_clients_own_summary_with_a_pass(cli):
     summary = s.claude_record("s", "b", "user", text, isCompactSummary=True)
     later = s.TranscriptBuilder().assistant(" ".join(f"plan1_{n}" for n in range(30, 40))).messages
     path = s.write([*s.claude(messages[:81]), boundary, summary, *s.claude(later, "s", "v")])
-    found = json.loads(cli("eval", path, "--provider", "rules", "--keep-tool", "Read", "--json").stdout)
+    found = json.loads(
+        cli("eval", path, "--provider", "rules", "--keep-tool", "Read", "--json").stdout
+    )
     assert found["summaries"]["summary_values_kept"] == 0.5
     assert found["summaries"]["pass_values_kept"] == 1
     assert "favours the summary" in " ".join(cli("eval", path).stdout.split())

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import anyio
 import pytest
-import sessions as s
-from test_agent import connected
 
 import lcc
+import sessions as s
 from lcc.testing import StashContract
+from test_agent import connected
 
 BACKENDS = ["files", "sqlite", pytest.param("s3", marks=pytest.mark.servers)]
 KILLS = int(os.environ.get("LCC_TEST_KILLS", "20"))
@@ -60,11 +60,17 @@ def test_recall_search_restore_the_hook_and_mcp_work(cli, location, stash):
     small = lcc.compact(s.talk().messages, provider="recency")
     assert lcc.restore(small.content).messages == s.talk().messages
     assert lcc.search("step1_5", small.content)[0].line == 6
-    reply = cli("hook", "compact", stdin=s.hook_event(s.talk(2, 50).messages, {"provider": "recency"}))
+    reply = cli(
+        "hook", "compact", stdin=s.hook_event(s.talk(2, 50).messages, {"provider": "recency"})
+    )
 
     async def recall():
         async with connected() as client:
-            return (await client.call_tool("recall", {"id": s.ids_in(reply.stdout)[0]})).content[0].text
+            return (
+                (await client.call_tool("recall", {"id": s.ids_in(reply.stdout)[0]}))
+                .content[0]
+                .text
+            )
 
     assert anyio.run(recall) == s.log("step0", 50)
     assert not stash.exists()
@@ -113,7 +119,10 @@ def test_killed_passes_leave_no_dead_stub_and_no_partial_output(cli, location):
             assert_whole(name)
     assert start_pass("after").wait() == 0
     assert_whole("after")
-    assert "damaged " not in subprocess.run([*LCC, "stash", "verify"], capture_output=True, text=True).stdout
+    assert (
+        "damaged "
+        not in subprocess.run([*LCC, "stash", "verify"], capture_output=True, text=True).stdout
+    )
 
 
 @pytest.mark.servers
@@ -122,7 +131,21 @@ def test_a_full_disk_gives_a_clear_error_and_no_output(where):
     Path("small").mkdir()
     Path("big.json").write_text(json.dumps(distinct_session("full", 400)))
     script = 'mount -t tmpfs -o size=64k none small && exec "$@"'
-    command = ["unshare", "-rm", "sh", "-c", script, "-", *LCC, "compact", "big.json", "-o", "out", "--stash", where]
+    command = [
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        script,
+        "-",
+        *LCC,
+        "compact",
+        "big.json",
+        "-o",
+        "out",
+        "--stash",
+        where,
+    ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1 and not Path("out").exists()
     assert "cannot write to the stash" in done.stderr

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from math import sqrt
 
 from lcc.plugin import (
     Block,
@@ -15,12 +16,14 @@ from lcc.plugin import (
     split_runs,
 )
 
-_RUN_CHARACTERS = 1500
+_RUN_CHARACTERS = 1000
 _HALF_LIFE_PARTS = 30
 """An output counts half as much this many parts after its file was last used."""
 _LEFT_ALONE_PARTS = 40
 _EDITED_FILE = 2.0
-_LINE_OF_A_FILE, _OTHER_LINE = 1.5, 0.4
+_LINE_OF_A_FILE, _OTHER_LINE = 1.5, 0.45
+_SHORT_OUTPUT = 1000
+"""A value in a short output was asked for; in a long one it merely came along."""
 _BASE_PER_TOKEN = 0.002
 
 
@@ -52,11 +55,12 @@ def fading_order(request: Request, taken: Collection[int]) -> Iterator[Proposal]
         weight = _HALF_LIFE_PARTS / (_HALF_LIFE_PARTS + idle)
         weight *= _EDITED_FILE if edited.intersection(paths) else 1
         line_weight = weight * (_LINE_OF_A_FILE if paths else _OTHER_LINE)
+        value_weight = weight * sqrt(sqrt(3 * _SHORT_OUTPUT / (_SHORT_OUTPUT + len(block.text))))
         idle_for[block.id] = idle
         for lines, text in split_runs(block, _RUN_CHARACTERS):
             values, quotes = find_values(text) - safe, find_lines(text) - safe
             for value in values:
-                worth[value] = worth.get(value, 0) + weight
+                worth[value] = worth.get(value, 0) + value_weight
             worth |= dict.fromkeys(quotes, line_weight)
             pieces.append(Piece.of(block, lines, text, values | quotes, _BASE_PER_TOKEN * weight))
     for index, unique in order_by_coverage(pieces, worth.__getitem__):

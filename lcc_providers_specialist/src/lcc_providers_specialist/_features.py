@@ -156,6 +156,8 @@ def _run_columns(layout: Layout, focus: dict[str, str]) -> Columns:
     for key, wanted in asked.items():
         rarity = {word: 10**6 // (holders[word] + 2) for word in wanted}
         sums = [sum(map(rarity.__getitem__, found & rarity.keys())) for found in words]
+        present = sum(rarity[word] for word in wanted if holders[word])
+        columns[f"share_of_{key}"] = np.array(sums, float) / (present or 1)
         columns[f"words_of_{key}"] = np.array(sums, float) / (max(sums) or 1)
     for name in ("words_of_goal", "words_of_latest", "values_said_lately", "values_said"):
         columns[f"{name}_beside"] = _neighbourhood(columns[name], blocks)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 from importlib import import_module
 
 import click
@@ -67,3 +68,5 @@ def main(provider: str | None, stash: str | None) -> None:
     """
     # A parsed session is millions of objects with no cycles, which the collector only walks.
     gc.set_threshold(1_000_000)
+    # Nothing here multiplies matrices, and starting BLAS threads doubles numpy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -22,7 +22,8 @@ _SIZE_MARGIN = 0.95
 """A size is a ceiling, so aim under it by more than the estimate's usual error."""
 
 
-_SPARED_SHARE, _SPARED_SHARE_OF_SAVING, _URGENT_TARGET = 0.05, 0.15, 0.6
+_WORTH_MARGIN = 0.03
+_SPARED_SHARE, _SPARED_SHARE_OF_SAVING, _URGENT_TARGET = 0.06, 0.2, 0.6
 
 
 class Gap(NamedTuple):
@@ -134,7 +135,7 @@ def _tokens_to_spare(saving: int, total: int, wanted: float, settings: Settings)
     """
     if settings.max_tokens or wanted > _URGENT_TARGET * total:
         return 0
-    above_worth = saving - (settings.min_reduction + _SPARED_SHARE) * total
+    above_worth = saving - (settings.min_reduction + _WORTH_MARGIN) * total
     return min(_SPARED_SHARE * total, _SPARED_SHARE_OF_SAVING * saving, above_worth)
 
 

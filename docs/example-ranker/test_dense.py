@@ -1,0 +1,5 @@
+from lcc.testing import ProviderContract
+
+
+class TestDense(ProviderContract):
+    name = "dense"
