@@ -87,7 +87,7 @@ PUBLIC = {
     "Document Edits Evaluation Explanation Image Lines MEDIA_TYPE Measurement "
     "NotSent Page PassReport Piece PluginInfo PluginSettings Proposal Ranking "
     "Report Request Role Section Source Stash StashEntry Stretch Table ToolKind "
-    "Transcript Usage bm25_scores count_lines digest_of encode estimate_tokens "
+    "Transcript Usage bm25_scores count_lines digest_of dump_json encode estimate_tokens "
     "find_lines find_values find_words hookimpl is_shared label_of "
     "make_private_folder one_line order_by_coverage page_of parse_stub printable "
     "split_lines split_runs sync_folder to_json write_whole ",

@@ -83,7 +83,7 @@ def test_a_user_can_train_a_model_and_use_it(cli, folder):
     before = history(7)[:50]
     small = lcc.compact(before, specialist_model="mine.onnx", reduce=0.6)
     assert small.report.provider == "specialist"
-    assert s.log("plan7") in s.outputs(small.messages)
+    assert all(f"plan7_{n} wrote" in small.text for n in range(24, 34))
 
 
 def test_training_on_too_little_says_so(cli):

@@ -1,4 +1,36 @@
-from lcc._cli import main
+"""The `lcc` process."""
+
+import atexit
+import gc
+import os
+import sys
+from contextlib import suppress
+
+
+def _leave(codes: list[int]) -> None:
+    """Freeing a session's objects one by one would take a tenth of a small command's time."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    if codes:
+        os._exit(codes[0])
+
+
+def main() -> None:
+    # A parsed session is millions of objects with no cycles, which the collector would only walk.
+    gc.set_threshold(1_000_000)
+    # Nothing here multiplies matrices, and starting BLAS threads doubles numpy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    codes: list[int] = []
+    atexit.register(_leave, codes)  # registered first, so it runs after every library's own
+    from lcc._cli import main as commands
+
+    try:
+        commands(prog_name="lcc")
+    except SystemExit as end:
+        codes += [end.code] if isinstance(end.code, int) else []
+        raise
+
 
 if __name__ == "__main__":
-    main(prog_name="lcc")
+    main()

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
+from itertools import chain
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from lcc._tokens.estimate import IMAGE_TOKENS, estimate_tokens
@@ -12,6 +15,7 @@ if TYPE_CHECKING:
     from lcc._model import Block, Lines
 
 WHOLE_STUB_TOKENS, PARTIAL_STUB_TOKENS = 22, 29
+_UNITS = 10**6
 
 Item = TypeVar("Item", bound=Hashable)
 
@@ -52,20 +56,20 @@ def order_by_coverage(
 
     An item is lost only with the last piece that holds it. Ties go to the older piece.
     """
-    holders: dict[Item, list[int]] = {}
+    left = Counter(chain.from_iterable(piece.items for piece in pieces))
+    alone: list[list[Item]] = []
+    shared: list[list[Item]] = []
+    index_sum: dict[Item, int] = {}  # of an item's holders: with one left, it is that one's index
     for index, piece in enumerate(pieces):
-        for item in piece.items:
-            holders.setdefault(item, []).append(index)
-    # Whole numbers, so that the order of a set cannot change a sum.
-    value = {item: round(worth(item) * 1e6) for item in holders}
-    loss = [round(piece.base * 1e6) for piece in pieces]
-    alone: list[list[Item]] = [[] for _ in pieces]
-    left = {}
-    for item, indexes in holders.items():
-        left[item] = len(indexes)
-        if len(indexes) == 1:
-            loss[indexes[0]] += value[item]
-            alone[indexes[0]].append(item)
+        alone.append([item for item in piece.items if left[item] == 1])
+        shared.append([item for item in piece.items if left[item] > 1])
+        for item in shared[index]:
+            index_sum[item] = index_sum.get(item, 0) + index
+    # Exact sums and whole numbers, so that the order of a set cannot change a result.
+    loss = [
+        round((piece.base + math.fsum(map(worth, own))) * _UNITS)
+        for piece, own in zip(pieces, alone, strict=True)
+    ]
     gone = bytearray(len(pieces))
 
     def price(index: int) -> float:
@@ -82,12 +86,12 @@ def order_by_coverage(
             continue
         gone[index] = 1
         yield index, alone[index]
-        for item in pieces[index].items:
+        for item in shared[index]:
             left[item] -= 1
+            index_sum[item] -= index
             if left[item] == 1:
-                last = next(n for n in reversed(holders[item]) if not gone[n])
-                loss[last] += value[item]
-                alone[last].append(item)
+                loss[index_sum[item]] += round(worth(item) * _UNITS)
+                alone[index_sum[item]].append(item)
         for side in (index - 1, index + 1):
             if 0 <= side < len(pieces) and pieces[side].block == pieces[index].block:
                 heappush(queue, (price(side), side))

@@ -72,7 +72,7 @@ def lcc_train_model(cases: Iterable[Case]) -> bytes | None:
 
 @_hookspec
 def lcc_open_stash(location: str, settings: PluginSettings) -> Stash | None:
-    """Stashes. Runs when a location's scheme is the plugin's name; a bare path is `files`.
+    """Stashes. Runs when a location's scheme is the plugin's name.
 
     `None` means that it cannot use the location, which the user sees as an error.
     """

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from lcc._plugins import Plugins
 from lcc._settings import Settings, load_settings
 
 if TYPE_CHECKING:
+    from lcc._plugins import Plugins
     from lcc._storage.store import Store
 
 
@@ -20,12 +20,17 @@ class Host:
         """The providers that the user named for this run, which is consent to them."""
         self.dry_run = dry_run
         """Nothing is stored and nothing is sent."""
-        self.plugins = Plugins(settings)
 
     @classmethod
     def from_flags(cls, *, dry_run: bool = False, **flags: Any) -> Host:
         """`flags` must come from the user, never from a model: naming a provider is consent."""
         return cls(load_settings(**flags), [flags.get("provider") or "auto"], dry_run=dry_run)
+
+    @cached_property
+    def plugins(self) -> Plugins:
+        from lcc._plugins import Plugins
+
+        return Plugins(self.settings)
 
     @cached_property
     def store(self) -> Store:

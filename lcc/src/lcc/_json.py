@@ -17,3 +17,13 @@ def to_json(value: object, indent: int | None = None) -> str:
         value, ensure_ascii=False, indent=indent, separators=separators, default=_fields
     )
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def dump_json(value: object) -> bytes:
+    """`to_json` in UTF-8, and many times as fast for large values."""
+    import msgspec
+
+    try:
+        return msgspec.json.encode(value)
+    except (UnicodeEncodeError, TypeError):  # a lone surrogate, or a subclass of float
+        return to_json(value).encode()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from lcc._errors import InputError
 from lcc._files import make_private_folder, write_whole
-from lcc._json import to_json
+from lcc._json import dump_json
 from lcc._pass.report import SCHEMA, PassReport
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def save_report(host: Host, report: PassReport) -> None:
     oldest = f"{time.time_ns() - MAX_AGE_DAYS * 86_400 * 10**9}.json"
     try:
         make_private_folder(folder)
-        write_whole(folder / f"{time.time_ns()}.json", to_json(report).encode(), durable=False)
+        write_whole(folder / f"{time.time_ns()}.json", dump_json(report), durable=False)
         for place, path in enumerate(_saved(host)):
             if place >= host.settings.keep_reports or path.name < oldest:
                 path.unlink(missing_ok=True)

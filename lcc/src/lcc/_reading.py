@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +45,9 @@ class Reading:
 
     def render(self, edits: Edits, copy: Copy) -> bytes:
         with self.reader.blamed():
-            return b"".join(self.document.render(edits, copy))
+            buffer = io.BytesIO()  # which, unlike a join, never holds the output twice
+            buffer.writelines(self.document.render(edits, copy))
+            return buffer.getvalue()
 
     def history(self) -> Iterator[Stretch]:
         with self.reader.blamed():

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from lcc._model import Block, Lines
 
+_ASCII = bytes(range(128))
+
 
 def encode(text: str) -> bytes:
     """UTF-8, in which a lone surrogate is kept as its three bytes."""
@@ -68,37 +70,42 @@ def _separators(kept: bytes) -> bytes:
     return bytes(n if bytes([n]).isalnum() or n in kept else 32 for n in range(256))
 
 
-def _foreign_words(text: str) -> list[str]:
-    """Words that are not ASCII. Scripts written without spaces give pairs of characters."""
+def _mixed_words(text: str) -> list[str]:
+    """Scripts that are written without spaces give pairs of characters."""
     import regex
 
     unspaced = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}ー]+"
-    rest = " ".join([word for word in text.split() if not word.isascii()]).casefold()
-    pairs = [
-        run[n : n + 2] for run in regex.findall(unspaced, rest) for n in range(len(run) - 1 or 1)
-    ]
-    spaced = regex.findall(r"[\p{L}\p{M}]+", regex.sub(unspaced, " ", rest))
-    return pairs + [word for word in spaced if len(word) > 1 and not word.isascii()]
+    text = text.casefold()
+    runs = regex.findall(unspaced, text)
+    pairs = [run[n : n + 2] for run in runs for n in range(len(run) - 1 or 1)]
+    return pairs + regex.findall(r"[\p{L}\p{M}\p{N}]+", regex.sub(unspaced, " ", text))
+
+
+def _with_foreign_letters(data: bytes, text: str) -> list[str]:
+    """Its space-divided words that are not ASCII, unless arrows and dashes are all there is."""
+    if len(data) == len(text) or not any(
+        map(str.isalpha, set(decode(data.translate(None, _ASCII))))
+    ):
+        return []
+    return [word for word in text.split() if not word.isascii()]
 
 
 def find_words(text: str) -> list[str]:
     """Search terms in any script. Each is cut short, so that most inflections meet."""
-    plain = text if text.isascii() else " ".join([w for w in text.split() if w.isascii()])
-    terms = encode(plain).lower().translate(_separators(b"")).decode().split()
-    if plain is not text:
-        mixed = " ".join([word for word in text.split() if not word.isascii()])
-        terms += [word.lower() for word in re.findall(r"(?<![^\W_])[A-Za-z\d]+|\d+", mixed)]
-        terms += _foreign_words(mixed)
-    return [t[:6].removesuffix("s") if t.isalpha() and len(t) > 3 else t for t in terms]
+    data, terms = encode(text), list[str]()
+    if mixed := " ".join(_with_foreign_letters(data, text)):
+        data = " ".join([word for word in text.split() if word.isascii()]).encode()
+        terms = _mixed_words(mixed)
+    terms += data.lower().translate(_separators(b"")).decode().split()
+    return [t[:6].removesuffix("s") if len(t) > 3 and t.isalpha() else t for t in terms]
 
 
 def find_values(text: str) -> set[str]:
     """Identifiers, file names, versions, hashes and long numbers: what a summary garbles."""
-    tokens = set(encode(text).translate(_separators(b"_.-")).decode().split())
-    if not text.isascii():
-        tokens.update(
-            *(re.findall(r"[\w.-]+", word) for word in text.split() if not word.isascii())
-        )
+    data = encode(text)
+    tokens = set(data.translate(_separators(b"_.-")).decode().split())
+    if mixed := _with_foreign_letters(data, text):
+        tokens.update(re.findall(r"[\w.-]+", " ".join(mixed)))
     return {
         value
         for token in tokens

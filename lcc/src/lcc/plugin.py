@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lcc._eval.report import Evaluation
     from lcc._files import is_shared, make_private_folder, sync_folder, write_whole
     from lcc._hookspecs import hookimpl
-    from lcc._json import to_json
+    from lcc._json import dump_json, to_json
     from lcc._measure.report import Measurement
     from lcc._model import (
         Block,
@@ -62,7 +62,7 @@ else:
             "lcc._eval.report": "Evaluation",
             "lcc._files": "is_shared make_private_folder sync_folder write_whole",
             "lcc._hookspecs": "hookimpl",
-            "lcc._json": "to_json",
+            "lcc._json": "dump_json to_json",
             "lcc._measure.report": "Measurement",
             "lcc._model": "Block BlockKind Call Content Copy Document Edits "
             "Image Lines Role Source Stretch ToolKind Transcript Usage",
@@ -119,6 +119,7 @@ __all__ = [
     "bm25_scores",
     "count_lines",
     "digest_of",
+    "dump_json",
     "encode",
     "estimate_tokens",
     "find_lines",

@@ -62,7 +62,8 @@ def fading_order(request: Request, taken: Collection[int]) -> Iterator[Proposal]
             for value in values:
                 worth[value] = worth.get(value, 0) + value_weight
             worth |= dict.fromkeys(quotes, line_weight)
-            pieces.append(Piece.of(block, lines, text, values | quotes, _BASE_PER_TOKEN * weight))
+            items = (*values, *quotes - values)
+            pieces.append(Piece.of(block, lines, text, items, _BASE_PER_TOKEN * weight))
     for index, unique in order_by_coverage(pieces, worth.__getitem__):
         number, lines = pieces[index][:2]
         yield Proposal(number, _reason(blocks[number], idle_for[number], len(unique)), lines)

@@ -22,10 +22,10 @@ _UNUSED_KEPT = 0.08
 """Nearly all items are never reused. This share of those is sampled, and weighted back up."""
 _LATER_USE = 0.5
 _TYPICAL_NEED, _LEAST_NEED = 25, 5
-_ROUNDS = 700
+_ROUNDS = 180
 _PARAMETERS = {
     "objective": "cross_entropy",
-    "learning_rate": 0.035,
+    "learning_rate": 0.06,
     "num_leaves": 32,
     "min_data_in_leaf": 300,
     "feature_fraction": 0.4,

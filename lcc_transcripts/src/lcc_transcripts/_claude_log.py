@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import json
+import sys
 from dataclasses import dataclass
+from typing import BinaryIO
 
+from lcc import InputError
 from lcc.plugin import Source
-from lcc_transcripts._records import Line, Record, as_dict, as_list, as_str
+from lcc_transcripts._records import Line, Record, as_dict, as_list, as_str, parse
 
 SPOKEN = ("user", "assistant")
+_ESSENTIAL = ("isMeta", "isCompactSummary", "attachment", "rendered")
 _UNSPOKEN = ("attachment", "system", "progress")
 _CHAIN_TYPES = SPOKEN + _UNSPOKEN
 # The client's bookkeeping for the old session id. It repeats whole requests.
@@ -32,11 +35,20 @@ class Node:
     calls: list[str]
     answers: list[str]
     copied: bool
+    cwd: str
+    session: str
     record: Record | None
 
 
 def is_boundary(record: Record) -> bool:
     return record.get("subtype") == "compact_boundary" and not record.get("isSidechain")
+
+
+def _essentials(record: Record) -> Record:
+    """What blocks are made from. The rest is most of a file, and is read again when written."""
+    kept = {key: record[key] for key in _ESSENTIAL if key in record}
+    kept["message"] = {"content": as_dict(record.get("message")).get("content")}
+    return kept
 
 
 def _node(line: Line) -> Node:
@@ -46,7 +58,7 @@ def _node(line: Line) -> Node:
     return Node(
         line.number,
         line.offset,
-        kind,
+        sys.intern(kind),
         as_str(record.get("uuid")),
         as_str(record.get("parentUuid")),
         bool(record.get("isSidechain")),
@@ -54,8 +66,21 @@ def _node(line: Line) -> Node:
         [as_str(b.get("id")) for b in blocks if b.get("type") == "tool_use"],
         [as_str(b.get("tool_use_id")) for b in blocks if b.get("type") == "tool_result"],
         "copyOf" in record,
-        None if kind == "progress" else record,
+        sys.intern(as_str(record.get("cwd"))),
+        sys.intern(as_str(record.get("sessionId"))),
+        None if kind == "progress" else _essentials(record),
     )
+
+
+def read_again(stream: BinaryIO, node: Node) -> Record:
+    stream.seek(node.offset)
+    try:
+        record = as_dict(parse(stream.readline()))
+    except ValueError:
+        record = {}
+    if record.get("type") != node.type or (as_str(record.get("uuid")) or node.uuid) != node.uuid:
+        raise InputError("the session file was rewritten while lcc read it; try again")
+    return record
 
 
 class Log:
@@ -122,8 +147,7 @@ class Log:
     def record_of(self, node: Node) -> Record:
         if node.record is None:
             with self._source.open() as stream:
-                stream.seek(node.offset)
-                node.record = as_dict(json.loads(stream.readline()))
+                node.record = _essentials(read_again(stream, node))
         return node.record
 
     def is_preserved(self, node: Node) -> bool:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+import msgspec
+
 from lcc import InputError
-from lcc.plugin import Source, to_json
+from lcc.plugin import Source, dump_json
 
 Record = dict[str, Any]
 
@@ -73,19 +76,30 @@ def _is_too_deep(value: object) -> bool:
     return True
 
 
-def loads(data: bytes, where: str) -> Any:
-    """Raises `ValueError` if it is not JSON. The standard parser keeps lone surrogates."""
+class _Float(float):
+    """msgspec refuses to write this, where it would write a NaN as null."""
+
+
+def parse(data: bytes) -> Any:
     try:
-        value = json.loads(data)
-        if len(data) < 2 * MAX_DEPTH or not _is_too_deep(value):
+        return msgspec.json.decode(data)
+    except ValueError:
+        # Clients write lone surrogates, which only the slower standard parser keeps.
+        return json.loads(data, parse_float=_Float, parse_constant=_Float)
+
+
+def loads(data: bytes, where: str) -> Any:
+    """Raises `ValueError` if it is not JSON."""
+    with suppress(RecursionError):
+        value = parse(data)
+        few_brackets = len(data) < 20_000 and data.count(b"{") + data.count(b"[") <= MAX_DEPTH
+        if few_brackets or not _is_too_deep(value):
             return value
-    except RecursionError:
-        pass
     raise InputError(f"{where} is nested deeper than the limit of {MAX_DEPTH} levels")
 
 
 def dump_line(record: Record) -> bytes:
-    return to_json(record).encode() + b"\n"
+    return dump_json(record) + b"\n"
 
 
 def raw_lines(source: Source) -> Iterator[tuple[int, int, bytes]]:

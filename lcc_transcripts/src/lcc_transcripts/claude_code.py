@@ -11,11 +11,17 @@ from collections.abc import Iterator
 from heapq import merge
 from itertools import accumulate
 from pathlib import Path
+from typing import BinaryIO
 
 from lcc import InputError
 from lcc.plugin import Copy, Edits, PluginInfo, Source, Stretch, Usage, hookimpl
 from lcc_transcripts._builder import Builder
-from lcc_transcripts._claude_log import SPOKEN, Log, is_boundary
+from lcc_transcripts._claude_log import (
+    SPOKEN,
+    Log,
+    is_boundary,
+    read_again,
+)
 from lcc_transcripts._records import (
     Record,
     as_count,
@@ -33,6 +39,7 @@ from lcc_transcripts._slots import apply_edits
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _INPUT_USAGE = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_NO_USAGE = dict.fromkeys((*_INPUT_USAGE, "output_tokens"), 0)
 _UNSENT_ATTACHMENT = re.compile(r"(?:async_)?hook_(?!additional|blocking)|prompt_snap|command_perm")
 _LONGEST_PROJECT_NAME = 200
 
@@ -59,14 +66,6 @@ def _add_attachment(builder: Builder, record: Record) -> None:
         builder.message("system", "\n".join(texts), "attachment")
 
 
-def _zeroed(usage: object) -> object:
-    if isinstance(usage, dict):
-        return {key: _zeroed(value) for key, value in usage.items()}
-    if isinstance(usage, list):
-        return list(map(_zeroed, usage))
-    return 0 if type(usage) is int else usage
-
-
 class Session:
     def __init__(self, source: Source, log: Log, notices: list[str]) -> None:
         self._source = source
@@ -74,19 +73,19 @@ class Session:
         self._records = [log.record_of(node) for node in self.nodes]
         chained = {node.line for node in self.nodes}
         self._loose = [line for line in log.loose if line.number not in chained]
-        cwd = next((cwd for record in self._records if (cwd := as_str(record.get("cwd")))), "")
+        cwd = next((node.cwd for node in self.nodes if node.cwd), "")
         builder = Builder(cwd)
         self.starts = []
         """For each record, how many blocks come before it."""
-        for index, record in enumerate(self._records):
+        for index, (node, record) in enumerate(zip(self.nodes, self._records, strict=True)):
             self.starts.append(len(builder.blocks))
-            builder.cwd = as_str(record.get("cwd")) or builder.cwd
-            if record.get("type") in SPOKEN:
+            builder.cwd = node.cwd or builder.cwd
+            if node.type in SPOKEN:
                 injected = record.get("isMeta") or record.get("isCompactSummary")
-                role = "system" if injected and record["type"] == "user" else record["type"]
-                content = as_dict(record.get("message")).get("content")
+                role = "system" if injected and node.type == "user" else node.type
+                content = record["message"]["content"]
                 builder.content((index, "message", "content"), role, content)
-            elif record.get("type") == "attachment":
+            elif node.type == "attachment":
                 _add_attachment(builder, record)
         builder.cwd, self._slots = cwd, builder.slots
         if log.bridged:
@@ -98,7 +97,7 @@ class Session:
         """The file's name decides, as it does for the client."""
         if self._source.path and re.fullmatch(_UUID, self._source.path.stem):
             return self._source.path.stem
-        return next((s for r in reversed(self._records) if (s := as_str(r.get("sessionId")))), "")
+        return next((node.session for node in reversed(self.nodes) if node.session), "")
 
     def name_copy(self, output: Path | None) -> Copy:
         session = output.stem if output and re.fullmatch(_UUID, output.stem) else str(uuid.uuid4())
@@ -112,21 +111,21 @@ class Session:
             resume = f"{command('cd', cwd)} && {resume}"
         return Copy(path, session, resume)
 
-    def _chain(self, edits: Edits) -> Iterator[tuple[int, Record]]:
+    def _chain(self, edits: Edits, stream: BinaryIO) -> Iterator[tuple[int, Record]]:
         """The live records as one line of descent, which needs none of the client's repairs."""
         parent = None
         edited = apply_edits(self._records, self._slots, edits)
         lines = accumulate((node.line for node in self.nodes), max)
         for node, line, old, new in zip(self.nodes, lines, self._records, edited, strict=True):
-            record = new | {"parentUuid": parent, "uuid": node.uuid}
+            record = read_again(stream, node) | {"parentUuid": parent, "uuid": node.uuid}
             message = as_dict(record.get("message"))
             if new is not old:
-                if message.get("content") == []:
+                message["content"] = new["message"]["content"]
+                if message["content"] == []:
                     continue
-                record.pop("toolUseResult", None)  # the output again, for display
+                record.pop("toolUseResult", None)  # the output again, for the terminal
             if "usage" in message:
-                # With the old figure, the client would summarise at once.
-                record["message"] = message | {"usage": _zeroed(message["usage"])}
+                message["usage"] = _NO_USAGE  # or the client would summarise at once
             if metadata := as_dict(record.get("compactMetadata")):
                 kept = {k: v for k, v in metadata.items() if not k.startswith("preserved")}
                 record["compactMetadata"] = kept
@@ -135,9 +134,10 @@ class Session:
 
     def render(self, edits: Edits, copy: Copy) -> Iterator[bytes]:
         loose = ((line.number, line.record) for line in self._loose)
-        for _, record in merge(self._chain(edits), loose, key=lambda placed: placed[0]):
-            renamed = {k: copy.session for k in ("sessionId", "session_id") if k in record}
-            yield dump_line(record | renamed if copy.session else record)
+        with self._source.open() as stream:
+            for _, record in merge(self._chain(edits, stream), loose, key=lambda at: at[0]):
+                renamed = {k: copy.session for k in ("sessionId", "session_id") if k in record}
+                yield dump_line(record | renamed if copy.session else record)
 
 
 def _stretch(source: Source, log: Log, billed: dict[str, tuple[int, Record]]) -> Stretch:
@@ -184,9 +184,9 @@ def lcc_read_history(source: Source) -> Iterator[Stretch]:
             yield _stretch(source, log, billed)
             seen.update(billed)
             billed = {}
-        log.add(line)
         message = as_dict(line.record.get("message"))
         used = as_dict(message.get("usage"))
+        log.add(line)
         # Every record of a response repeats its usage.
         response = as_str(message.get("id")) or f"line-{line.number}"
         if any(as_count(used.get(key)) for key in _INPUT_USAGE) and response not in seen:

@@ -6,15 +6,14 @@ visible only in the request, so this reader compares the two.
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lcc import InputError
-from lcc.plugin import Copy, Edits, PluginInfo, Source, hookimpl, to_json
+from lcc.plugin import Copy, Edits, PluginInfo, Source, dump_json, hookimpl
 from lcc_transcripts._builder import THINKING_TYPES, Builder
-from lcc_transcripts._records import Record, as_dict, as_list, as_str
+from lcc_transcripts._records import Record, as_dict, as_list, as_str, loads
 from lcc_transcripts._slots import Slot, apply_edits, rewrite_string
 
 _OPENING = b'{"lcc_hook":'
@@ -197,7 +196,7 @@ class Rows:
             if index in batch_of and ends.get(batch_of[index]) == index:
                 rider = batch_of[index].rider
                 rows.append({"role": "user", "text": rider, "toolUses": [], "carried": True})
-        return [to_json(self._event | {"messages": rows}).encode()]
+        return [dump_json(self._event | {"messages": rows})]
 
 
 @hookimpl
@@ -210,6 +209,6 @@ def lcc_read_document(source: Source) -> Rows | None:
     if source.read(len(_OPENING)) != _OPENING:
         return None
     try:
-        return Rows(json.loads(source.read()))
-    except (ValueError, RecursionError) as error:
+        return Rows(loads(source.read(), "the hook's input"))
+    except ValueError as error:
         raise InputError(f"the hook's input is not valid JSON: {error}") from error

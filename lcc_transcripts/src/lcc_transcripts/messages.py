@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lcc import InputError
-from lcc.plugin import Copy, Edits, PluginInfo, Source, hookimpl, to_json
+from lcc.plugin import Copy, Edits, PluginInfo, Source, dump_json, hookimpl, to_json
 from lcc_transcripts._builder import CALL_ITEMS, OUTPUT_ITEMS, Builder, call_id_of
 from lcc_transcripts._records import (
     BOM,
@@ -43,7 +43,7 @@ def _add(builder: Builder, index: int, message: Record) -> None:
 
 class Messages:
     def __init__(self, root: Any, key: str, indented: bool) -> None:
-        self._root, self._key, self._indent = root, key, 2 if indented else None
+        self._root, self._key, self._indented = root, key, indented
         self._messages = root[key] if key else root
         builder = Builder()
         for index, message in enumerate(self._messages):
@@ -60,7 +60,7 @@ class Messages:
         pairs = zip(self._messages, edited, strict=True)
         kept = [new for old, new in pairs if new is old or new.get("content") != []]
         root = self._root | {self._key: kept} if self._key else kept
-        return [to_json(root, self._indent).encode(), b"\n"]
+        return [to_json(root, 2).encode() if self._indented else dump_json(root), b"\n"]
 
 
 @hookimpl

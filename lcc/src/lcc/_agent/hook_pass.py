@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from lcc._errors import LccError
 from lcc._host import Host
-from lcc._json import to_json
+from lcc._json import dump_json
 from lcc._model import Copy, Source
 from lcc._pass.changes import Changes
 from lcc._pass.run import Plan, ledger_entry, make_plan, prepare_context, rehearse, with_figures
@@ -46,7 +46,7 @@ def _with_room(settings: Settings, event: Event) -> Settings:
 
 def _read(host: Host, event: Event, *, carry: bool = False) -> Reading:
     rows = {key: event.get(key) for key in ("session", "cwd", "messages", "api")}
-    return read(host, Source(data=to_json({"lcc_hook": 1, "carry": carry} | rows).encode()))
+    return read(host, Source(data=dump_json({"lcc_hook": 1, "carry": carry} | rows)))
 
 
 def _plans(host: Host, event: Event, reading: Reading) -> Iterator[Plan]:
@@ -101,7 +101,7 @@ def _pass(host: Host, event: Event, reading: Reading) -> Event | str:
         save_report(host, report)
         return f"a pass frees only {report.reduction:.0%} (under {report.min_reduction:.0%})"
     rows = [row.get("handle") or row for row in json.loads(output)["messages"]]
-    if len(to_json(rows).encode()) > _MAX_REPLY_BYTES:
+    if len(dump_json(rows)) > _MAX_REPLY_BYTES:
         return "the edits are over the 4 MiB that the client reads"
     entry = with_figures(_entry(host, event, reading, "compacted"), report)
     entry = host.store.keep(entry, plan.changes.stashed, plan.changes.blobs)

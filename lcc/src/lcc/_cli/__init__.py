@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import gc
-import os
 from importlib import import_module
 
 import click
@@ -66,7 +64,3 @@ def main(provider: str | None, stash: str | None) -> None:
       lcc recall a4685c71f6e6   get back an output that left
       lcc setup claude          replace /compact in Claude Code
     """
-    # A parsed session is millions of objects with no cycles, which the collector only walks.
-    gc.set_threshold(1_000_000)
-    # Nothing here multiplies matrices, and starting BLAS threads doubles numpy's import.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

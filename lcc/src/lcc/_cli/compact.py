@@ -60,17 +60,21 @@ def compact_command(
       lcc compact session.jsonl --max-tokens 60000 -r report.html
       lcc compact build.log -q "why the link step fails" > short.log
     """
-    from lcc._pass.run import compact
-    from lcc._reading import newest_session
-    from lcc._view import render
+    from lcc._tokens.counter import TokenCounter
 
     host = make_host(**flags)
-    with stdout_guarded():
+    counter = TokenCounter(required=host.settings.require_exact_tokens, beside=True)
+    with counter, stdout_guarded():
+        # Imported now, while the counter's helper is already loading the vocabulary.
+        from lcc._pass.run import compact
+        from lcc._reading import newest_session
+        from lcc._view import render
+
         source = source_of(input or newest_session(host))
         if not input:
             tell(f"Compacting {source.path}")
         check_outputs(source.path, output, report)
-        result = compact(host, source, "cli", output=output, goal=goal, mode=mode)
+        result = compact(host, source, "cli", output=output, goal=goal, mode=mode, counter=counter)
         if report:
             write_output(report, render(host, result.report, reporter_for(report)).encode())
         summary = render(host, result.report, "terminal")

@@ -13,7 +13,7 @@ from lcc._stubs import ID_DIGITS, blob_of
 from lcc._text import count_lines
 
 if TYPE_CHECKING:
-    from lcc._model import Block
+    from lcc._model import Block, Content, Edits
     from lcc._pass.run import Plan
     from lcc._settings import Settings
     from lcc._tokens.counter import TokenCounter
@@ -100,11 +100,16 @@ def _traffic(plan: Plan) -> Traffic | None:
     return Traffic(sent.origin, sent.requests, sent.bytes_sent, tuple(sorted(sent.withheld)))
 
 
+def counted(blocks: Iterable[Block], edits: Edits) -> list[Content]:
+    return [edits.get(b.id, b.content) or "" if is_counted(b) else "" for b in blocks]
+
+
 def describe(plan: Plan, written: Iterable[Block], counter: TokenCounter) -> PassReport:
     """The report as it stands before anything is stored. `written` is the output, read back."""
     blocks, edits, settings = plan.context.transcript.blocks, plan.changes.edits, plan.settings
-    before = counter.count(b.content if is_counted(b) else "" for b in blocks)
-    after = counter.count(edits.get(b.id, b.content) or "" if is_counted(b) else "" for b in blocks)
+    # In one call, so that both sides are counted the same way.
+    counts = counter.count([*counted(blocks, {}), *counted(blocks, edits)])
+    before, after = counts[: len(blocks)], counts[len(blocks) :]
     proposed = {proposal.block for proposal in plan.ranked.proposals}
     decisions = tuple(
         _decide(plan, block, before[block.id], after[block.id], proposed)

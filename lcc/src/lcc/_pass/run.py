@@ -12,7 +12,7 @@ from lcc._model import Copy
 from lcc._pass.changes import Changes, make_changes
 from lcc._pass.check import check, read_back
 from lcc._pass.context import Context, prepare
-from lcc._pass.describe import describe
+from lcc._pass.describe import counted, describe
 from lcc._pass.ranking import Ranked, rank
 from lcc._pass.selection import Selection, select
 from lcc._past_reports import save_report
@@ -63,6 +63,7 @@ def make_plan(
 
 def rehearse(plan: Plan, copy: Copy, counter: TokenCounter) -> tuple[bytes, PassReport]:
     """Render the output and check it, in memory."""
+    counter.count_ahead(filter(None, plan.changes.edits.values()))
     output = plan.reading.render(plan.changes.edits, copy)
     written = read_back(plan.reading, output)
     check(plan.reading, plan.changes, written)
@@ -100,11 +101,13 @@ def compact(
     goal: str = "",
     mode: Mode | None = None,
     settings: Settings | None = None,
+    counter: TokenCounter | None = None,
 ) -> Result[PassReport]:
     settings = settings or host.settings
     check_outputs(source.path, output)
-    counter = TokenCounter(required=settings.require_exact_tokens)
+    counter = counter or TokenCounter(required=settings.require_exact_tokens)
     reading = read(host, source, mode)
+    counter.count_ahead(counted(reading.transcript.blocks, {}))
     plan = make_plan(host, reading, settings, prepare_context(host, reading, settings, goal))
     copy = reading.name_copy(output)
     content, report = rehearse(plan, copy, counter)

@@ -23,7 +23,7 @@ _SIZE_MARGIN = 0.95
 
 
 _WORTH_MARGIN = 0.03
-_SPARED_SHARE, _SPARED_SHARE_OF_SAVING, _URGENT_TARGET = 0.06, 0.2, 0.6
+_SPARED_SHARE, _SPARED_SHARE_OF_SAVING, _URGENT_TARGET = 0.08, 0.25, 0.6
 
 
 class Gap(NamedTuple):
@@ -60,6 +60,7 @@ class Cut:
             self._add_gap(*lines, reason)
         if not lines or self._gaps[0][:2] == (1, len(self._lines)):
             self.whole, self.saving = True, max(self._size - WHOLE_STUB_TOKENS, 1)
+            self._lines = []
 
     def _add_gap(self, first: int, last: int, reason: str) -> None:
         start = bisect_left(self._gaps, first - 1, key=lambda gap: gap.last)

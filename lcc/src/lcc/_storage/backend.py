@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from lcc._consent import authorize
 from lcc._errors import InputError, StashError
 from lcc._stubs import digest_of
+from lcc.stashes.files import FileStash
 
 if TYPE_CHECKING:
     from lcc._contracts import Stash, StashEntry
@@ -27,23 +28,30 @@ class Backend:
     def __init__(self, host: Host, location: str) -> None:
         scheme, separator, _ = location.partition("://")
         self.location = location
-        self._plugin = plugin = host.plugins.load("stash", scheme if separator else "files")
-        # Only the user gives a location, so naming a remote stash is the consent.
-        authorize(location, plugin.info, host.settings, named=True)
-        if plugin.info.unavailable:
-            raise InputError(f"cannot use {location}: {plugin.info.unavailable}")
+        self._plugin = host.plugins.load("stash", scheme) if separator else None
         with self._using("open"):
-            stash: Stash | None = plugin.call(
-                "lcc_open_stash", OSError, location=location, settings=plugin.settings
-            )
-            if stash is None:
-                raise InputError(f"'{location}' is not a location that a stash understands")
-            self._stash, self.location = stash, stash.location
+            self._stash = self._open(host)
+            self.location = self._stash.location
+
+    def _open(self, host: Host) -> Stash:
+        if not (plugin := self._plugin):
+            # A bare path has no scheme to look up, and a look-up is a third of a recall's time.
+            return FileStash(self.location)
+        # Only the user gives a location, so naming a remote stash is the consent.
+        authorize(self.location, plugin.info, host.settings, named=True)
+        if plugin.info.unavailable:
+            raise InputError(f"cannot use {self.location}: {plugin.info.unavailable}")
+        stash: Stash | None = plugin.call(
+            "lcc_open_stash", OSError, location=self.location, settings=plugin.settings
+        )
+        if stash is None:
+            raise InputError(f"'{self.location}' is not a location that a stash understands")
+        return stash
 
     @contextmanager
     def _using(self, verb: str) -> Iterator[None]:
         try:
-            with self._plugin.blamed(OSError):
+            with self._plugin.blamed(OSError) if self._plugin else nullcontext():
                 yield
         except OSError as error:
             cause = error.strerror or error

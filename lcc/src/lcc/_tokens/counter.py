@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+import marshal
+import sys
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from lcc._errors import ExactCountError
 from lcc._tokens import vocabulary
@@ -13,50 +17,106 @@ from lcc._tokens.estimate import IMAGE_TOKENS, estimate_tokens
 if TYPE_CHECKING:
     from lcc._model import Content
 
-_PIECE_CHARACTERS = 20_000
-_THREADED_FROM_CHARACTERS = 1_000_000
-_THREADS = 4
+_BATCH_TEXTS = 2000
 
 
-def _pieces(text: str) -> Iterator[str]:
-    """tiktoken panics on very long runs. Cut where a token ends anyway, if there is a place."""
-    start = 0
-    while len(text) - start > 2 * _PIECE_CHARACTERS:
-        earliest, latest = start + _PIECE_CHARACTERS, start + 2 * _PIECE_CHARACTERS
-        found = re.compile(r"[A-Za-z0-9](?=[ \n\",])").search(text, earliest, latest)
-        end = found.end() if found else latest
-        yield text[start:end]
-        start = end
-    yield text[start:]
+class _Helper:
+    """A second process. Loading the vocabulary holds the GIL for as long as a whole pass takes."""
+
+    def __init__(self, path: Path) -> None:
+        from subprocess import DEVNULL, PIPE, Popen
+
+        command = [sys.executable, "-P", "-m", "lcc._tokens.exact", str(path)]
+        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        self._failure = "the process that counts tokens ended early"
+
+    def count(self, texts: list[str]) -> list[int]:
+        requests, replies = self._process.stdin, self._process.stdout
+        answer: list[int] | str = self._failure
+        with suppress(OSError, ValueError):
+            if requests:
+                data = marshal.dumps(texts)
+                requests.writelines((len(data).to_bytes(8), data))
+                requests.flush()
+        with suppress(OSError, ValueError, EOFError):
+            answer = marshal.load(replies) if replies else answer
+        if isinstance(answer, str):
+            self._failure = answer
+            raise ExactCountError(answer)
+        return answer
+
+    def close(self) -> None:
+        self._process.kill()
+        with suppress(OSError), self._process:
+            pass
 
 
 class TokenCounter:
-    def __init__(self, *, required: bool = False, approximate_because: str = "") -> None:
-        self.approximate_because = approximate_because
-        self._encoding = None
+    """With `beside`, a helper process counts; use it as a context manager then."""
+
+    def __init__(
+        self, *, required: bool = False, beside: bool = False, approximate_because: str = ""
+    ) -> None:
+        self.approximate_because, self._required = approximate_because, required
         self._known: dict[str, int] = {}
+        self._helper: _Helper | None = None
+        self._ahead: threading.Thread | None = None
         if not approximate_because:
             try:
-                self._encoding = vocabulary.load_encoding(vocabulary.cached_file())
+                self._vocabulary = vocabulary.cached_file()
+                self._helper = _Helper(self._vocabulary) if beside else None
             except ExactCountError as error:
-                if required:
-                    raise
-                self.approximate_because = str(error)
+                self._give_up(error)
 
-    def _count(self, texts: list[str]) -> dict[str, int]:
-        if not (encoding := self._encoding):
-            return {text: estimate_tokens(text) for text in texts}
-        return {t: sum(len(encoding.encode_ordinary(p)) for p in _pieces(t)) for t in texts}
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._helper:
+            self._helper.close()
+
+    def _give_up(self, error: ExactCountError) -> None:
+        if self._required:
+            raise error
+        self.approximate_because, self._known = str(error), {}
+
+    def _learn(self, contents: Iterable[Content]) -> None:
+        new = list(
+            dict.fromkeys(c for c in contents if isinstance(c, str) and c not in self._known)
+        )
+        for texts in (new[n : n + _BATCH_TEXTS] for n in range(0, len(new), _BATCH_TEXTS)):
+            if self.approximate_because:
+                counts = list(map(estimate_tokens, texts))
+            elif self._helper:
+                counts = self._helper.count(texts)
+            else:
+                from lcc._tokens.exact import count_exactly
+
+                counts = count_exactly(self._vocabulary, texts)
+            self._known.update(zip(texts, counts, strict=True))
+
+    def count_ahead(self, contents: Iterable[Content]) -> None:
+        """Start on these while the caller does other work."""
+
+        earlier = self._ahead
+
+        def learn() -> None:
+            if earlier:
+                earlier.join()
+            with suppress(ExactCountError):  # `count` meets it again
+                self._learn(contents)
+
+        if self._helper:
+            self._ahead = threading.Thread(target=learn, daemon=True)
+            self._ahead.start()
 
     def count(self, contents: Iterable[Content]) -> list[int]:
         contents = list(contents)
-        new = list({c for c in contents if isinstance(c, str) and c not in self._known})
-        if self._encoding and sum(map(len, new)) > _THREADED_FROM_CHARACTERS:
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(_THREADS) as pool:
-                for counts in pool.map(self._count, (new[n::_THREADS] for n in range(_THREADS))):
-                    self._known |= counts
-        else:
-            self._known |= self._count(new)
+        if self._ahead:
+            self._ahead.join()
+        try:
+            self._learn(contents)
+        except ExactCountError as error:
+            self._give_up(error)
+            self._learn(contents)
         return [self._known[c] if isinstance(c, str) else IMAGE_TOKENS for c in contents]

@@ -8,10 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lcc._consent import authorize
-from lcc._contracts import API_VERSION, PluginInfo
 from lcc._errors import ExactCountError, InputError, LccError
-from lcc._files import make_private_folder, write_output
 from lcc._stubs import digest_of
 
 if TYPE_CHECKING:
@@ -67,6 +64,10 @@ def fetch(settings: Settings, source: Path | None = None) -> Path:
     import gzip
     import zlib
     from urllib.request import urlopen
+
+    from lcc._consent import authorize
+    from lcc._contracts import API_VERSION, PluginInfo
+    from lcc._files import make_private_folder, write_output
 
     if not source:
         info = PluginInfo(API_VERSION, "", remote=True)

@@ -22,9 +22,9 @@ _WRITERS = 8
 
 
 class FileStash:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self.location = str(folder)
+    def __init__(self, folder: str) -> None:
+        self._folder = Path(folder).expanduser().resolve()
+        self.location = str(self._folder)
 
     @property
     def shared(self) -> bool:
@@ -90,4 +90,4 @@ def lcc_describe_plugin() -> PluginInfo:
 
 @hookimpl
 def lcc_open_stash(location: str) -> FileStash:
-    return FileStash(Path(location.removeprefix("files://")).expanduser().resolve())
+    return FileStash(location.removeprefix("files://"))

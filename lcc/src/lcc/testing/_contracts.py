@@ -28,7 +28,7 @@ _HOSTILE = "<script>alert(1)</script> \x1b[2J"
 
 
 def _host(folder: Path, *named: str, **settings: Any) -> Host:
-    places = {"data_dir": str(folder / "data"), "stash_dir": str(folder / "stash")}
+    places: dict[str, Any] = {"data_dir": str(folder / "data"), "stash_dir": str(folder / "stash")}
     return Host(Settings(**places | settings), named)
 
 
