@@ -62,7 +62,8 @@ def test_the_input_map_equals_the_recorded_usage(cli, log):
             if total := sum(used.get(name) or 0 for name in names):
                 usage[record["message"]["id"]] = total
         elif info := record.get("payload", {}).get("info"):
-            usage[json.dumps(info["total_token_usage"])] = info["last_token_usage"]["input_tokens"]
+            response = json.dumps(info["total_token_usage"])
+            usage.setdefault(response, info["last_token_usage"]["input_tokens"])
     found = json.loads(cli("measure-session", "-", "--input-map", "--json", stdin=data).stdout)
     assert sum(found["input_map"]["recorded"].values()) == sum(usage.values()) > 0
 

@@ -85,8 +85,8 @@ def _hand_over(host: Host, event: Event, reading: Reading, why: str) -> Event:
         entry = _entry(host, event, reading, f"summary: {why}")._replace(output="")
         host.store.keep(entry, stashed, archive.blobs)
     except LccError as error:
-        return {"toast": f"lcc: {why}, so Claude summarises. Nothing could be stashed: {error}"}
-    return {"toast": f"lcc: {why}, so Claude summarises. Search still reaches the conversation."}
+        return {"toast": f"Claude summarises, because {why}. Nothing could be stashed: {error}"}
+    return {"toast": f"Claude summarises, because {why}. Search still reaches the conversation."}
 
 
 def _pass(host: Host, event: Event, reading: Reading) -> Event | str:
@@ -106,7 +106,7 @@ def _pass(host: Host, event: Event, reading: Reading) -> Event | str:
     entry = with_figures(_entry(host, event, reading, "compacted"), report)
     entry = host.store.keep(entry, plan.changes.stashed, plan.changes.blobs)
     save_report(host, replace(report, applied=True, stash=entry.stash))
-    toast = f"lcc: {saving_line(report)}. Every message is intact; outputs can be recalled."
+    toast = f"Compacted with no summary: {saving_line(report)}. What left can be recalled."
     problems = (report.degradation_reason, *report.notices)
     return {"rows": rows, "toast": toast + "".join(f" Note: {p}." for p in problems if p)}
 

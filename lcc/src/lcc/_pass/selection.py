@@ -23,7 +23,7 @@ _SIZE_MARGIN = 0.95
 
 
 _WORTH_MARGIN = 0.03
-_SPARED_SHARE, _SPARED_SHARE_OF_SAVING, _URGENT_TARGET = 0.08, 0.25, 0.6
+_SPARED_SHARE, _SPARED_SHARE_OF_SAVING, _URGENT_TARGET = 0.08, 0.25, 0.5
 
 
 class Gap(NamedTuple):
@@ -132,7 +132,7 @@ def take(
 def _tokens_to_spare(saving: int, total: int, wanted: float, settings: Settings) -> float:
     """Short of the target either way, the last few points cost the most that is needed.
 
-    Nothing is spared for a user who asks for nearly all, or if it makes the pass not worth it.
+    Nothing is spared for a user who asks for more than half, or if it makes the pass not worth it.
     """
     if settings.max_tokens or wanted > _URGENT_TARGET * total:
         return 0
