@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -269,3 +271,16 @@ def test_the_payback_follows_the_price_settings(monkeypatch, read_price):
     rewriting = report.tokens_after * (1.25 - read_price)
     each_request = (report.tokens_before - report.tokens_after) * read_price
     assert report.payback_requests == pytest.approx(rewriting / each_request + 0.5, abs=0.7)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="/dev/stdout")
+def test_files_behind_stdin_and_stdout_are_not_replaced():
+    source, notes = s.write(s.claude(s.talk().messages)), Path("notes.txt")
+    before, command = source.read_bytes(), [sys.executable, "-m", "lcc", "compact", "-"]
+    notes.write_text("mine\n")
+    for option, code in ((["-r", source], 2), (["-o", "/dev/stdout"], 0)):
+        with source.open() as stdin, notes.open("a") as stdout:
+            done = subprocess.run([*command, *option], stdin=stdin, stdout=stdout)
+        assert done.returncode == code
+    assert source.read_bytes() == before
+    assert notes.read_text("utf-8").startswith("mine\n{")

@@ -253,6 +253,7 @@ def test_a_codex_fork_includes_its_parent_up_to_the_fork(cli):
     small = lcc.compact(fork).content
     assert b"history_base" not in small
     assert s.sent(lcc.restore(small).content) == s.responses([*early, *late])
+    assert "is the input" in cli("compact", fork, "-o", parent, code=2).said
     parent.unlink()
     assert "whose rollout was not found" in cli("compact", fork, code=2).said
 
@@ -302,3 +303,24 @@ def test_a_line_past_the_limit_is_refused_within_a_memory_cap(process):
 
     assert "over the limit of 128 MiB" in process("compact", path, code=2, preexec_fn=cap).said
     Path(path).unlink()
+
+
+def test_a_subagents_own_compaction_counts():
+    kept = {"preservedMessages": {"anchorUuid": "summary", "uuids": ["k"]}}
+    records = [
+        record("old", None, "user", "forgotten"),
+        record("k", "old", "assistant", "kept"),
+        BOUNDARY | {"compactMetadata": kept},
+        record("summary", "b", "user", "summary", isCompactSummary=True),
+    ]
+    assert texts([each | {"isSidechain": True} for each in records]) == ["summary", "kept"]
+
+
+def test_a_last_line_that_is_whole_but_wrong_is_an_error(cli):
+    data = s.as_lines(s.claude(s.talk().messages)) + b'{"type": "user",}\n'
+    assert "line 20 of" in cli("compact", "-", stdin=data, code=2).said
+
+
+def test_a_call_id_with_a_lone_surrogate_is_restored():
+    data = json.dumps(s.talk().messages).replace("call_1", "\\ud83d").encode()
+    assert lcc.restore(lcc.compact(data, reduce=1).content).messages == json.loads(data)

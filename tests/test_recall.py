@@ -51,6 +51,7 @@ def test_recall_gives_the_bytes_or_lines_or_matches(cli, blob):
         (["--lines", "0"], "has lines 1-43"),
         (["--lines", "44"], "has lines 1-43"),
         (["--lines", "a-b"], "not a range"),
+        (["--grep", "(?x)((a){9 999}){9 999}"], "verbose flag"),
         (["--grep", "["], "not a regular expression"),
         (["--grep", "((a{999}){999}){999}"], "too large"),
     ],
@@ -160,10 +161,11 @@ def test_search_puts_exact_matches_first_and_ranks_by_words(cli):
     [
         ("Превышено время ожидания соединения", "соединение ожидание"),
         ("数据库连接超时，请稍后重试", "超时 数据库"),
+        ("Le cafe\u0301 ferme\u0301 re\u0301ouvre", "café réouvre"),
         ("Δεν βρέθηκε το αρχείο", "ΑΡΧΕΊΟ"),
         ("x" * 5000 + " needle_42 " + "y" * 5000, "needle_42"),
     ],
-    ids=["ru", "zh", "el", "long line"],
+    ids=["ru", "zh", "nfd", "el", "long line"],
 )
 def test_search_works_in_any_script(line, query):
     (hit,) = lcc.search(query, stashed(s.log("a") + line))
@@ -205,3 +207,11 @@ def test_a_closed_pipe_and_ctrl_c_end_cleanly():
         waiting.send_signal(signal.SIGINT)
         out, said = waiting.communicate()
     assert (out, said.strip(), waiting.returncode) == (b"", b"Aborted!", 1)
+
+
+def test_stubs_from_another_machine_are_restored_though_this_one_stashed_the_same(monkeypatch):
+    monkeypatch.setenv("LCC_STASH", "shared")
+    theirs = lcc.compact(s.talk().messages, provider="recency", reduce=1)
+    monkeypatch.setenv("LCC_DATA_DIR", "this-machine")
+    stashed(s.log("step3"), s.log("step4"))
+    assert lcc.restore(theirs.content).messages == s.talk().messages

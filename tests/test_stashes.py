@@ -274,3 +274,16 @@ def test_a_ledger_from_a_newer_version_is_left_alone(cli, home):
     with closing(sqlite3.connect(next(home.rglob("ledger.db")))) as database:
         database.execute("PRAGMA user_version = 2")
     assert "from a newer lcc" in cli("restore", "-", stdin=small.content, code=1).said
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="file names that are not UTF-8")
+def test_gc_sees_through_linked_folders_and_odd_file_names(cli, home):
+    source, copy, _ = compacted_file("linked")
+    source.unlink()
+    (projects := home / ".claude" / "projects").mkdir(parents=True)
+    (projects / "linked").symlink_to(Path.cwd())
+    copy.rename("moved.jsonl")
+    (odd := home / os.fsdecode(b"caf\xe9")).mkdir()
+    os.chdir(odd)
+    compacted_file("odd")
+    assert "Moved 0" in cli(*APPLY, "--older-than", "0").said

@@ -89,3 +89,21 @@ def test_mode_forces_the_reading(cli):
 def test_prose_that_quotes_a_record_is_text():
     record = json.dumps(s.claude(s.talk().messages)[0])
     assert lcc.compact(f"# Format\n\n```\n{record}\n```\n".encode()).report.format == "text"
+
+
+def test_edits_to_a_compacted_text_survive_a_second_pass_and_restore(stash):
+    text = prose("en", "Certificates expire.")
+    small = lcc.compact(text.encode(), goal="certificates", reduce=0.3).text
+    edited = "# A new title\n\n" + small.replace("Paragraph 19", "Part 19", 1)
+    smaller = lcc.compact(edited.encode(), goal="certificates")
+    assert not any(s.ids_in(blob.read_bytes()) for blob in stash.iterdir())
+    expected = "# A new title\n\n" + text.replace("Paragraph 19", "Part 19", 1)
+    assert lcc.restore(edited.encode()).text == lcc.restore(smaller.content).text == expected
+
+
+def test_a_text_that_quotes_a_real_stub_keeps_it():
+    small = lcc.compact(prose("en", "Certificates expire.").encode(), goal="certificates").text
+    quoting = prose("ru", next(line for line in small.split("\n") if s.ids_in(line))).encode()
+    assert (
+        lcc.restore(lcc.compact(quoting, provider="recency", reduce=0.1).content).content == quoting
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from lcc._errors import InputError, LccError
@@ -50,27 +51,45 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def _is_stream(path: Path, descriptor: int) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    except OSError:
+        return False
+
+
+def is_plain_file(path: Path) -> bool:
+    """False for a device, a pipe, or the file behind stdout or stderr."""
+    special = path.exists() and not path.is_file()
+    return not (special or _is_stream(path, 1) or _is_stream(path, 2))
+
+
 def write_output(path: Path, data: bytes) -> None:
     """Write a file that the user named, through a link if it is one."""
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(data)  # a device or a pipe, which a rename would replace
-        else:
-            write_whole(path.resolve(), data)
+        if is_plain_file(path):
+            write_whole(Path(os.path.realpath(path)), data)
+        else:  # a rename would replace it
+            stream = next((n for n in (1, 2) if _is_stream(path, n)), None)
+            with open(stream or path, "wb", closefd=not stream) as file:
+                file.write(data)
     except OSError as error:
         raise LccError(f"cannot write {path}: {error.strerror}") from error
 
 
-def check_outputs(source: Path | None, *outputs: Path | None) -> None:
-    """Refuse, before any work, an output that would land on the input or nowhere."""
-    taken = [("the input", source)] if source else []
+def check_outputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
+    """Refuse an output that would land on an input, on another output, or nowhere."""
+    taken = [("the input", path) for path in inputs if path]
     for path in filter(None, outputs):
-        if path.is_dir():
+        real = Path(os.path.realpath(path))
+        if real.is_dir():
             raise InputError(f"{path} is a folder; name a file")
-        if not path.resolve().parent.is_dir():
+        if real.is_symlink() or not (path.exists() or real.parent.is_dir()):
             raise InputError(f"cannot write {path}: its folder does not exist")
+        if path.is_file() and _is_stream(path, 0):
+            taken.append(("the input", path))
         for name, other in taken:
             linked = path.exists() and other.exists() and path.samefile(other)
-            if linked or path.resolve() == other.resolve():
+            if linked or str(real) == os.path.realpath(other):
                 raise InputError(f"{path} is {name}, which lcc never overwrites; name another")
         taken.append(("also the output", path))

@@ -86,6 +86,8 @@ class Transcript:
     left_out: int = 0
     """How many records of earlier history, branches and sidechains are not live."""
     notices: tuple[str, ...] = ()
+    also_read: tuple[Path, ...] = ()
+    """Other files that it came from, such as a fork's parent. No output may land on them."""
 
     @property
     def is_plain_text(self) -> bool:

@@ -29,9 +29,11 @@ class Pattern:
                 f"the regular expression is too large (limits: {MAX_LENGTH:,} characters, "
                 f"{MAX_REPEATS:,} counted repeats)"
             )
+        if re.search(r"\(\?[A-Za-z0-9]*x", source):  # spaces and comments would hide the counts
+            raise InputError("a regular expression cannot use the verbose flag (?x)")
         try:
             self._compiled = regex.compile(source, regex.MULTILINE)
-        except (regex.error, RecursionError, ValueError) as error:
+        except (regex.error, RecursionError, ValueError, MemoryError) as error:
             raise InputError(f"'{source}' is not a regular expression: {error}") from error
         self._seconds_left = SECONDS
 

@@ -39,6 +39,10 @@ class Reading:
     def transcript(self) -> Transcript:
         return self.document.transcript
 
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.source.path, *self.transcript.also_read]
+
     def name_copy(self, output: Path | None) -> Copy:
         with self.reader.blamed():
             return self.document.name_copy(output)

@@ -13,7 +13,6 @@ from lcc._pass.run import ledger_entry
 from lcc._reading import read
 from lcc._result import RestoreReport, Result
 from lcc._storage.stubbed import resolve_stubs
-from lcc._stubs import find_stubs
 
 if TYPE_CHECKING:
     from lcc._host import Host
@@ -28,27 +27,21 @@ def _listed(ids: set[str]) -> str:
 def restore(
     host: Host, source: Source, via: str, output: Path | None = None, mode: Mode | None = None
 ) -> Result[RestoreReport]:
-    check_outputs(source.path, output)
     reading = read(host, source, mode)
+    check_outputs(reading.files, output)
     transcript = reading.transcript
-    stubs = resolve_stubs(host.store, transcript)
+    familiar = bool(host.store.ledger.passes(session=transcript.session or "-"))
+    stubs = resolve_stubs(host.store, transcript, from_elsewhere=not familiar)
     unknown = set(stubs.unknown.values())
     # In a session that this machine has never seen, stubs that all name nothing are no quotes.
-    familiar = stubs.resolved or host.store.ledger.passes(session=transcript.session or "-")
-    if missing := set(stubs.dead.values()) | (set() if familiar else unknown):
+    if missing := set(stubs.dead.values()) | (set() if familiar or stubs.resolved else unknown):
         raise RecallError(
-            f"cannot restore: the stash {host.store.stash.location} lacks {_listed(missing)}. "
+            f"cannot restore {_listed(missing)} from the stash {host.store.stash.location}. "
             "If they went to another, pass --stash; otherwise run `lcc stash repair [DIR]`"
         )
     notices = reading.notices
-    unknown |= {
-        stub.id
-        for block in transcript.blocks
-        if block.kind == "text" and block.id not in stubs.resolved
-        for stub in find_stubs(block.text)
-    }
     if unknown:
-        notices += (f"left as text, since no blob fits where they stand: {_listed(unknown)}",)
+        notices += (f"left as they are, since they seem to be quoted: {_listed(unknown)}",)
     changes = Changes({number: stubbed.original for number, stubbed in stubs.resolved.items()})
     if changes.edits:
         changes.drop_thinking(transcript)

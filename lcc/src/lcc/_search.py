@@ -15,7 +15,7 @@ from lcc._errors import InputError
 from lcc._recall import as_text
 from lcc._storage.backend import batches
 from lcc._stubs import ID_DIGITS, find_stubs
-from lcc._text import find_words
+from lcc._text import find_words, fold
 
 if TYPE_CHECKING:
     from lcc._host import Host
@@ -64,11 +64,15 @@ def scope_of_everything(host: Host) -> list[str]:
     return list(dict.fromkeys([*recorded, *(e.digest for e in host.store.stash.entries())]))
 
 
+def calling_session() -> str:
+    """The session in whose shell, or as whose server, this runs."""
+    return next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), "")
+
+
 def current_session(host: Host) -> str:
-    """The session whose shell this runs in, or else the last one compacted in this folder."""
-    for name in _SESSION_VARIABLES:
-        if (session := os.environ.get(name)) and scope_of_session(host, session):
-            return session
+    """The calling session, or else the last one compacted in this folder."""
+    if scope_of_session(host, session := calling_session()):
+        return session
     for entry in host.store.ledger.passes(folder=str(Path.cwd()), limit=100):
         if entry.stash:
             return entry.output_session or entry.session
@@ -87,14 +91,14 @@ def _excerpt(line: str, needles: Sequence[str]) -> str:
 
 def search_texts(query: str, texts: Iterator[tuple[str, str]], limit: int) -> list[Hit]:
     """`texts` are (id, text), the newest first."""
-    phrase = query.strip().casefold()
+    phrase = fold(query.strip())
     if not 0 < len(phrase) <= MAX_QUERY_CHARACTERS:
         raise InputError(f"give a query of 1 to {MAX_QUERY_CHARACTERS:,} characters")
     words = list(dict.fromkeys(find_words(query)))
     found: dict[str, tuple[str, int, bool, list[str]]] = {}
     searched = 1
     for blob_id, text in texts:
-        folded = text.casefold()
+        folded = fold(text)
         searched += text.count("\n") + 1
         present = [word for word in words if word in folded]
         if not present and phrase not in folded:

@@ -70,7 +70,7 @@ class Settings:
 
     @property
     def data_folder(self) -> Path:
-        return Path(self.data_dir or platformdirs.user_data_dir("lcc", False)).expanduser()
+        return Path(os.path.expanduser(self.data_dir or platformdirs.user_data_dir("lcc", False)))
 
     @property
     def network_disabled(self) -> bool:

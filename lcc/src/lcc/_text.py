@@ -70,12 +70,21 @@ def _separators(kept: bytes) -> bytes:
     return bytes(n if bytes([n]).isalnum() or n in kept else 32 for n in range(256))
 
 
+def fold(text: str) -> str:
+    """Without differences of case, or of how accents are coded."""
+    if text.isascii():
+        return text.lower()
+    import unicodedata
+
+    return unicodedata.normalize("NFC", text.casefold())
+
+
 def _mixed_words(text: str) -> list[str]:
     """Scripts that are written without spaces give pairs of characters."""
     import regex
 
     unspaced = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}ー]+"
-    text = text.casefold()
+    text = fold(text)
     runs = regex.findall(unspaced, text)
     pairs = [run[n : n + 2] for run in runs for n in range(len(run) - 1 or 1)]
     return pairs + regex.findall(r"[\p{L}\p{M}\p{N}]+", regex.sub(unspaced, " ", text))
@@ -83,9 +92,8 @@ def _mixed_words(text: str) -> list[str]:
 
 def _with_foreign_letters(data: bytes, text: str) -> list[str]:
     """Its space-divided words that are not ASCII, unless arrows and dashes are all there is."""
-    if len(data) == len(text) or not any(
-        map(str.isalpha, set(decode(data.translate(None, _ASCII))))
-    ):
+    foreign = set(decode(data.translate(None, _ASCII))) if len(data) > len(text) else ()
+    if not any(sign.isalpha() or "\u0300" <= sign <= "\u036f" for sign in foreign):
         return []
     return [word for word in text.split() if not word.isascii()]
 

@@ -40,10 +40,6 @@ class Node:
     record: Record | None
 
 
-def is_boundary(record: Record) -> bool:
-    return record.get("subtype") == "compact_boundary" and not record.get("isSidechain")
-
-
 def _essentials(record: Record) -> Record:
     """What blocks are made from. The rest is most of a file, and is read again when written."""
     kept = {key: record[key] for key in _ESSENTIAL if key in record}
@@ -101,6 +97,12 @@ class Log:
         """Records outside the chain, which a copy keeps."""
         self.spoken = 0
         self.bridged = 0
+        self._has_main_chain = False
+
+    def is_boundary(self, record: Record) -> bool:
+        """A sidechain's compaction counts only in a subagent's own file."""
+        aside = record.get("isSidechain") and self._has_main_chain
+        return record.get("subtype") == "compact_boundary" and not aside
 
     def add(self, line: Line) -> None:
         record = line.record
@@ -118,13 +120,14 @@ class Log:
         node.uuid = node.uuid or f"line-{line.number}"
         if record.get("subtype") == "compact_boundary":
             node.parent = ""
-            if is_boundary(record):
+            if self.is_boundary(record):
                 self._start_again(line)
         elif previous:
             self._fallback[node] = previous
             if "parentUuid" not in record:
                 node.parent = previous.uuid
         self.spoken += kind in SPOKEN
+        self._has_main_chain |= kind in SPOKEN and not node.sidechain
         self._nodes[node.uuid] = self._previous[node.sidechain] = node
         self._recent.append(node)
 

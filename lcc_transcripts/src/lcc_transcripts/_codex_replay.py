@@ -19,6 +19,7 @@ from lcc_transcripts._records import (
     name_of,
     read_lines,
 )
+from lcc_transcripts._system import files_below
 
 _FOLDERS = ("sessions", "archived_sessions")
 _MAX_FORK_DEPTH = 200
@@ -30,7 +31,7 @@ def codex_home() -> Path:
 
 def rollouts(home: Path, thread: str = "") -> Iterator[Path]:
     pattern = f"rollout-*{glob.escape(Path(thread).name)}.jsonl*"
-    return (path for folder in _FOLDERS for path in (home / folder).rglob(pattern))
+    return (path for folder in _FOLDERS for path in files_below(home / folder, pattern))
 
 
 def is_header(record: Record) -> bool:
@@ -65,8 +66,11 @@ def _parent_file(source: Source, thread: str) -> Path:
     raise InputError(f"{name_of(source)} is a fork of thread {thread}, whose rollout {state}")
 
 
-def with_ancestry(source: Source, notices: list[str]) -> Iterator[Record]:
-    """The header, then the history of a fork's parents, then the file's own records."""
+def with_ancestry(source: Source, notices: list[str], parents: list[Path]) -> Iterator[Record]:
+    """The header, then the history of a fork's parents, then the file's own records.
+
+    It adds to `notices`, and lists the `parents` that it reads.
+    """
     lineage: list[tuple[Source, int | None]] = [(source, None)]
     headers: list[Record] = []
     while len(lineage) <= _MAX_FORK_DEPTH:
@@ -76,6 +80,7 @@ def with_ancestry(source: Source, notices: list[str]) -> Iterator[Record]:
         if not (thread := as_str(base.get("thread_id"))):
             break
         parent = _parent_file(lineage[-1][0], thread)
+        parents.append(parent)
         lineage.append((Source(parent), as_count(base.get("end_ordinal_exclusive"))))
     else:
         raise InputError(f"{name_of(source)} is a fork whose parents go round in a circle")

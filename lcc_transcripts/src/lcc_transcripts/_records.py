@@ -126,7 +126,8 @@ def read_lines(source: Source, notices: list[str]) -> Iterator[Line]:
         except ValueError as error:
             cause = error.msg if isinstance(error, json.JSONDecodeError) else error
             broken = InputError(f"{where} is not valid JSON: {cause}")
-            if not raw.removeprefix(BOM).lstrip().startswith(b"{"):
+            finished = raw.endswith(b"\n") and raw.rstrip().endswith((b"}", b"},"))
+            if finished or not raw.removeprefix(BOM).lstrip().startswith(b"{"):
                 raise broken from error
             continue
         if not isinstance(record, dict):

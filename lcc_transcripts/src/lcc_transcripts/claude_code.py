@@ -19,7 +19,6 @@ from lcc_transcripts._builder import Builder
 from lcc_transcripts._claude_log import (
     SPOKEN,
     Log,
-    is_boundary,
     read_again,
 )
 from lcc_transcripts._records import (
@@ -34,8 +33,8 @@ from lcc_transcripts._records import (
     read_lines,
     strings_in,
 )
-from lcc_transcripts._shell import command
 from lcc_transcripts._slots import apply_edits
+from lcc_transcripts._system import CHANGE_FOLDER, command, files_below
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _INPUT_USAGE = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -108,7 +107,7 @@ class Session:
         resume = command("claude", "--resume", session if listed else path.resolve())
         cwd = self.transcript.cwd
         if os.path.isdir(cwd) and not os.path.samefile(cwd, "."):
-            resume = f"{command('cd', cwd)} && {resume}"
+            resume = f"{command(CHANGE_FOLDER, cwd)} && {resume}"
         return Copy(path, session, resume)
 
     def _chain(self, edits: Edits, stream: BinaryIO) -> Iterator[tuple[int, Record]]:
@@ -180,7 +179,7 @@ def lcc_read_history(source: Source) -> Iterator[Stretch]:
     log, seen = Log(source), set[str]()
     billed: dict[str, tuple[int, Record]] = {}
     for line in read_lines(source, []):
-        if is_boundary(line.record) and log.spoken:
+        if log.is_boundary(line.record) and log.spoken:
             yield _stretch(source, log, billed)
             seen.update(billed)
             billed = {}
@@ -200,7 +199,7 @@ def lcc_find_sessions(project: Path | None, session: str | None) -> Iterator[Pat
         folder = "*/*/subagents/**" if session.startswith("agent-") else "*"
         return _projects().glob(f"{folder}/{glob.escape(Path(session).name)}.jsonl")
     if not project:
-        return _projects().rglob("*.jsonl")
+        return files_below(_projects(), "*.jsonl")
     name = re.sub("[^A-Za-z0-9]", "-", str(project))
     if len(name) > _LONGEST_PROJECT_NAME:
         name = name[:_LONGEST_PROJECT_NAME] + "-*"  # the client adds a hash

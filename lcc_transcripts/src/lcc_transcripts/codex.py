@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from lcc import InputError
@@ -32,8 +33,8 @@ from lcc_transcripts._records import (
     opens_with,
     read_lines,
 )
-from lcc_transcripts._shell import command
 from lcc_transcripts._slots import apply_edits
+from lcc_transcripts._system import COPY, command
 
 _FILE_NAME = r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 _OPENS = ("reasoning", *CALL_ITEMS)
@@ -55,7 +56,9 @@ def _without_usage(record: Record) -> Record:
 
 
 class Rollout:
-    def __init__(self, source: Source, replay: Replay, notices: list[str]) -> None:
+    def __init__(
+        self, source: Source, replay: Replay, notices: list[str], parents: list[Path]
+    ) -> None:
         self._source, self._header, self._records = source, replay.header, replay.records
         meta = payload_of(replay.header)
         builder = Builder(as_str(meta.get("cwd")))
@@ -76,7 +79,8 @@ class Rollout:
                 # A summary made by the server is encrypted, and one by a tool has no message.
                 self.summarised = len(builder.blocks) * bool(payload.get("message"))
         self._slots = builder.slots
-        self.transcript = builder.transcript(as_str(meta.get("id")), replay.left_out, notices)
+        transcript = builder.transcript(as_str(meta.get("id")), replay.left_out, notices)
+        self.transcript = replace(transcript, also_read=tuple(parents))
 
     def name_copy(self, output: Path | None) -> Copy:
         named = output and re.fullmatch(_FILE_NAME + r"\.jsonl", output.name)
@@ -87,7 +91,7 @@ class Rollout:
             return Copy(None, thread)
         resume, sessions = command("codex", "resume", thread), codex_home() / "sessions"
         if (output and not named) or not path.resolve().is_relative_to(sessions.resolve()):
-            resume = f"{command('cp', path.resolve(), sessions / name)} && {resume}"
+            resume = f"{command(COPY, path.resolve(), sessions / name)} && {resume}"
         return Copy(path, thread, resume)
 
     def render(self, edits: Edits, copy: Copy) -> Iterator[bytes]:
@@ -114,18 +118,19 @@ def lcc_read_document(source: Source) -> Rollout | None:
     if not opens_with(source, is_header):
         return None
     notices: list[str] = []
-    records = with_ancestry(source, notices)
+    parents: list[Path] = []
+    records = with_ancestry(source, notices, parents)
     replay = Replay(next(records))
     for record in records:
         replay.add(record)
-    rollout = Rollout(source, replay, notices)
+    rollout = Rollout(source, replay, notices, parents)
     if not rollout.transcript.blocks:
         raise InputError(f"{name_of(source)} is a Codex rollout with no messages")
     return rollout
 
 
 def _stretch(source: Source, replay: Replay, billed: list[tuple[Record, Record]]) -> Stretch:
-    rollout = Rollout(source, replay, [])
+    rollout = Rollout(source, replay, [], [])
     usage, position = [], 0
     for record, used in billed:
         total = as_count(used.get("input_tokens"))
@@ -138,7 +143,7 @@ def _stretch(source: Source, replay: Replay, billed: list[tuple[Record, Record]]
 
 @hookimpl
 def lcc_read_history(source: Source) -> Iterator[Stretch]:
-    records = with_ancestry(source, [])
+    records = with_ancestry(source, [], [])
     replay = Replay(next(records))
     own_from = as_count(replay.header.get("ordinal"))  # a fork's parents were billed on their own
     billed: list[tuple[Record, Record]] = []

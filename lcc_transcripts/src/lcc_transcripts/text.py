@@ -103,5 +103,7 @@ def lcc_read_document(source: Source, forced: bool) -> Text | None:
             f"{name_of(source)} is not UTF-8 (at byte {error.start}); save it as UTF-8"
         ) from error
     if not forced and "\0" in text[:4096]:
-        raise InputError(f"{name_of(source)} is binary or UTF-16, not UTF-8 text")
+        raise InputError(
+            f"{name_of(source)} holds NUL bytes; if it is UTF-8 text, pass --mode blocks"
+        )
     return Text(text)

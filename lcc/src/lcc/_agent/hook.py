@@ -8,10 +8,12 @@ from typing import Any
 from lcc._agent.tools import RECALL, SEARCH, call_recall, call_search
 from lcc._errors import InputError, LccError
 from lcc._host import Host
+from lcc._storage.ledger import Pass, new_pass
 
 Event = dict[str, Any]
 
 TURN_END_SHARE, TURN_END_MOST = 0.7, 250_000
+_TURN_END = "turn end"
 _RETRY_GROWTH = 1.15
 """After a try at the end of a turn, the context must grow by this factor before the next."""
 _SETTING_OF_OPTION = {
@@ -76,28 +78,31 @@ def _guard(event: Event) -> Event:
     return {}
 
 
-def _turn_end(event: Event) -> Event:
-    from lcc._storage.ledger import new_pass
+def _size_after_last_try(passes: list[Pass]) -> float:
+    """The client's count at the last try at the end of a turn, less what that try saved."""
+    left = 1.0
+    for entry in passes:
+        if entry.outcome.startswith("summary"):
+            break
+        if entry.via == _TURN_END:
+            return entry.tokens_before * left
+        # Going back in time, the last one seen is the try's own pass.
+        done = entry.outcome == "compacted" and entry.tokens_before > 0
+        left = entry.tokens_after / entry.tokens_before if done else 1
+    return 0
 
+
+def _turn_end(event: Event) -> Event:
     threshold, tokens = event["options"].get("turnEndTokens", -1), event.get("tokens") or 0
     if threshold < 0:
         threshold = min(TURN_END_SHARE * event["window"], TURN_END_MOST)
     if not threshold or tokens < threshold:
         return {}
-    ledger = _host(event).store.ledger
-    passes = ledger.passes(session=event["session"], limit=20)
-    for later, entry in zip([None, *passes], passes, strict=False):
-        if entry.via == "turn end":
-            # The client's count, scaled by what that try then saved.
-            done = later and later.outcome == "compacted" and later.tokens_before
-            left = later.tokens_after / later.tokens_before if later and done else 1
-            if tokens < _RETRY_GROWTH * entry.tokens_before * left:
-                return {}
-            break
-        if entry.outcome.startswith("summary"):
-            break
-    asked = new_pass("turn end", "asked for a pass")
-    ledger.record(asked._replace(session=event["session"], tokens_before=tokens))
+    ledger, session = _host(event).store.ledger, event["session"]
+    if tokens < _RETRY_GROWTH * _size_after_last_try(ledger.passes(session=session, limit=20)):
+        return {}
+    asked = new_pass(_TURN_END, "asked for a pass")
+    ledger.record(asked._replace(session=session, tokens_before=tokens))
     return {"compact": True}
 
 

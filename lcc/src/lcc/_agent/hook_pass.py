@@ -15,7 +15,7 @@ from lcc._pass.changes import Changes
 from lcc._pass.run import Plan, ledger_entry, make_plan, prepare_context, rehearse, with_figures
 from lcc._past_reports import save_report
 from lcc._reading import Reading, find_sessions, read
-from lcc._stubs import parse_stub
+from lcc._storage.stubbed import resolve_stubs
 from lcc._tokens.counter import TokenCounter
 from lcc._view.passes import saving_line
 
@@ -75,13 +75,13 @@ def _hand_over(host: Host, event: Event, reading: Reading, why: str) -> Event:
     if event.get("turnEnd"):
         host.store.ledger.record(_entry(host, event, reading, f"skipped: {why}"))
         return {"skip": f"lcc left the context as it is: {why}"}
-    archive = Changes()
-    for block in reading.transcript.blocks:
-        if block.content and not parse_stub(block.text):
-            archive.stash(block, block.content)
-    # These inputs stay in no context as stubs, so the guard has no reason to watch for them.
-    stashed = [row._replace(kind="archive") for row in archive.stashed]
     try:
+        archive, stubbed = Changes(), resolve_stubs(host.store, reading.transcript).resolved
+        for block in reading.transcript.blocks:
+            if content := stubbed[block.id].original if block.id in stubbed else block.content:
+                archive.stash(block, content)
+        # These inputs stay in no context as stubs, so the guard has no reason to watch for them.
+        stashed = [row._replace(kind="archive") for row in archive.stashed]
         entry = _entry(host, event, reading, f"summary: {why}")._replace(output="")
         host.store.keep(entry, stashed, archive.blobs)
     except LccError as error:
@@ -104,7 +104,13 @@ def _pass(host: Host, event: Event, reading: Reading) -> Event | str:
     if len(dump_json(rows)) > _MAX_REPLY_BYTES:
         return "the edits are over the 4 MiB that the client reads"
     entry = with_figures(_entry(host, event, reading, "compacted"), report)
-    entry = host.store.keep(entry, plan.changes.stashed, plan.changes.blobs)
+    # The session keeps its file, so what its earlier passes recorded need not be recorded again.
+    recorded = {row[:2] for row, _ in host.store.ledger.of_session(entry.session)}
+    edited = {stubbed.digest for stubbed in plan.changes.stubbed.values()}
+    stashed = [r for r in plan.changes.stashed if r.digest in edited or r[:2] not in recorded]
+    entry = host.store.keep(
+        entry, stashed, {r.digest: plan.changes.blobs[r.digest] for r in stashed}
+    )
     save_report(host, replace(report, applied=True, stash=entry.stash))
     toast = f"Compacted with no summary: {saving_line(report)}. What left can be recalled."
     problems = (report.degradation_reason, *report.notices)

@@ -28,7 +28,7 @@ from lcc._model import Source
 from lcc._pass.run import compact
 from lcc._past_reports import latest_report, parse_report
 from lcc._reading import source_at
-from lcc._search import scope_of_session, scope_of_source
+from lcc._search import calling_session, scope_of_session, scope_of_source
 from lcc._text import count_lines, encode
 from lcc._view import render
 from lcc._view.passes import FILTERS, explain, saving_line
@@ -112,7 +112,7 @@ class Toolbox:
         if not (tool := next((tool for tool in TOOLS if tool.name == name), None)):
             raise InputError(f"there is no tool named {name}")
         given = tool.checked(arguments)
-        thread = thread or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+        thread = thread or calling_session()
         if tool is RECALL:
             return call_recall(self._host, given)
         if tool is SEARCH:
@@ -182,7 +182,7 @@ class Toolbox:
         return Reply((f"{size} A pass would give {saving_line(report)}.{notes}",))
 
     def _measure_session(self, given: Arguments) -> Reply:
-        path = Path(given["path"]).expanduser() if given.get("path") else None
+        path = Path(os.path.expanduser(given["path"])) if given.get("path") else None
         if path and not (path.is_file() or path.is_dir()):
             raise InputError("the path is neither a file nor a folder")
         found = measure_path(self._host, path, with_map=given.get("input_map", False))

@@ -20,7 +20,7 @@ from lcc._cli.shared import (
     stdout_guarded,
     tell,
 )
-from lcc._files import check_outputs, write_output
+from lcc._files import write_output
 
 if TYPE_CHECKING:
     from lcc._reading import Mode
@@ -73,8 +73,16 @@ def compact_command(
         source = source_of(input or newest_session(host))
         if not input:
             tell(f"Compacting {source.path}")
-        check_outputs(source.path, output, report)
-        result = compact(host, source, "cli", output=output, goal=goal, mode=mode, counter=counter)
+        result = compact(
+            host,
+            source,
+            "cli",
+            output=output,
+            report_path=report,
+            goal=goal,
+            mode=mode,
+            counter=counter,
+        )
         if report:
             write_output(report, render(host, result.report, reporter_for(report)).encode())
         summary = render(host, result.report, "terminal")

@@ -42,7 +42,7 @@ def _form_options(command: F) -> F:
 
 def _check_not_a_session(source: Path | None, *outputs: Path | None) -> None:
     """With a folder as the input, any session file may be part of it."""
-    check_outputs(source, *outputs)
+    check_outputs([source], *outputs)
     for path in filter(None, outputs):
         if path.exists() and path.resolve().suffix in (".json", ".jsonl"):
             raise InputError(f"{path} may be a session, which lcc never overwrites; name another")

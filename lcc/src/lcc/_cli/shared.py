@@ -66,7 +66,9 @@ def source_of(path: Path) -> Source:
     from lcc._model import Source
     from lcc._reading import source_at
 
-    return Source(data=sys.stdin.buffer.read()) if str(path) == "-" else source_at(path)
+    if str(path) != "-":
+        return source_at(path)
+    return Source(data=sys.stdin.buffer.read() if sys.stdin else b"")
 
 
 def stdout_guarded() -> redirect_stdout[Any]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc._errors import LccError
-from lcc._files import check_outputs, write_output
+from lcc._files import check_outputs, is_plain_file, write_output
 from lcc._model import Copy
 from lcc._pass.changes import Changes, make_changes
 from lcc._pass.check import check, read_back
@@ -77,9 +77,7 @@ def ledger_entry(via: str, outcome: str, reading: Reading, copy: Copy) -> Pass:
         output_session=copy.session,
         source=str(source.resolve()) if source else "",
         # A device or a pipe takes the stubs where gc cannot look.
-        output=str(output.resolve())
-        if output and (output.is_file() or not output.exists())
-        else "",
+        output=str(output.resolve()) if output and is_plain_file(output) else "",
         project=reading.transcript.cwd,
     )
 
@@ -98,15 +96,17 @@ def compact(
     via: str,
     *,
     output: Path | None = None,
+    report_path: Path | None = None,
     goal: str = "",
     mode: Mode | None = None,
     settings: Settings | None = None,
     counter: TokenCounter | None = None,
 ) -> Result[PassReport]:
+    """`report_path` is where the caller will write the report. It is only checked here."""
     settings = settings or host.settings
-    check_outputs(source.path, output)
     counter = counter or TokenCounter(required=settings.require_exact_tokens)
     reading = read(host, source, mode)
+    check_outputs(reading.files, output, report_path)
     counter.count_ahead(counted(reading.transcript.blocks, {}))
     plan = make_plan(host, reading, settings, prepare_context(host, reading, settings, goal))
     copy = reading.name_copy(output)

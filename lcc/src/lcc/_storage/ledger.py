@@ -7,10 +7,11 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lcc._errors import StashError
 from lcc._files import make_private_folder
+from lcc._text import decode, encode
 
 VERSION = 1
 _LOCK_WAIT_SECONDS = 60
@@ -92,11 +93,12 @@ class Ledger:
             database.execute("COMMIT")
 
     def record(self, entry: Pass, blobs: Iterable[Stashed] = ()) -> int | None:
-        entry = Pass(*(_storable(v) if isinstance(v, str) else v for v in entry))  # type: ignore[arg-type]
         with self._locked() as database:
             marks = ", ".join("?" * len(entry))
-            number = database.execute(f"INSERT INTO passes VALUES ({marks})", entry).lastrowid
-            rows = ((b.digest, _storable(b.call), b.kind, b.found, number) for b in blobs)
+            number = database.execute(
+                f"INSERT INTO passes VALUES ({marks})", _stored(entry)
+            ).lastrowid
+            rows = (_stored((*row, number)) for row in blobs)
             database.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?, ?, ?)", rows)
         return number
 
@@ -113,9 +115,9 @@ class Ledger:
             yield free
             in_stash = "(SELECT stash FROM passes WHERE id = pass) = ?"
             forget = f"DELETE FROM blobs WHERE digest = ? AND {in_stash}"
-            database.executemany(forget, ((digest, stash) for digest in free))
+            database.executemany(forget, (_stored((digest, stash)) for digest in free))
 
-    def _rows(self, query: str, *each: tuple[object, ...]) -> list[tuple]:  # type: ignore[type-arg]
+    def _rows(self, query: str, *each: tuple[object, ...]) -> list[list[Any]]:
         """Run the query once for each set of parameters. Reading creates nothing."""
         if not self.path.exists():
             return []
@@ -123,7 +125,8 @@ class Ledger:
             database.execute("BEGIN")
             if not self._version(database):
                 return []
-            return [row for parameters in each for row in database.execute(query, parameters)]
+            results = (database.execute(query, _stored(parameters)) for parameters in each)
+            return [_loaded(row) for rows in results for row in rows]
 
     def _blobs(self, where: str, *each: tuple[object, ...]) -> list[tuple[Stashed, Pass]]:
         query = (
@@ -144,20 +147,27 @@ class Ledger:
             WITH RECURSIVE earlier(name) AS (
                 VALUES (?1) UNION SELECT session FROM passes JOIN earlier ON output_session = name)
             SELECT id FROM passes WHERE session = ?1 OR output_session IN earlier)"""
-        return self._blobs(lineage, (_storable(session),)) if session else []
+        return self._blobs(lineage, (session,)) if session else []
 
     def passes(self, *, session: str = "", folder: str = "", limit: int = 10) -> list[Pass]:
         """The latest passes, newest first: of one session, in one folder, or of all."""
         query = """SELECT * FROM passes
             WHERE (?1 = '' OR ?1 IN (session, output_session))
             AND (?2 = '' OR ?2 IN (folder, project)) ORDER BY id DESC LIMIT ?3"""
-        parameters = (_storable(session), _storable(folder), limit)
+        parameters = (session, folder, limit)
         return [Pass(*row) for row in self._rows(query, parameters)]
 
 
-def _storable(text: str) -> str:
-    """SQLite takes no lone surrogate, which a file name or a call id may hold."""
-    return text.encode(errors="backslashreplace").decode()
+def _stored(values: Iterable[object]) -> list[object]:
+    """SQLite's text takes no lone surrogate, which a file name may hold. Its blobs do."""
+    return [
+        encode(value) if isinstance(value, str) and not value.isprintable() else value
+        for value in values
+    ]
+
+
+def _loaded(values: Iterable[Any]) -> list[Any]:
+    return [decode(value) if isinstance(value, bytes) else value for value in values]
 
 
 def new_pass(via: str, outcome: str) -> Pass:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from lcc._model import Content, Image, Lines, Transcript
 from lcc._recall import unwrap_foreign
-from lcc._stubs import ID_DIGITS, Stub, find_stubs, parse_stub, with_stubs
-from lcc._text import count_lines, decode
+from lcc._stubs import ID_DIGITS, Stub, find_stubs, parse_stub, with_stubs, write_stub
+from lcc._text import count_lines, decode, split_lines
 
 if TYPE_CHECKING:
     from lcc._storage.store import Store
@@ -32,15 +33,41 @@ class Stubs:
     dead: dict[int, str] = field(default_factory=dict)
     """Ours by the ledger, but the blob is gone."""
     unknown: dict[int, str] = field(default_factory=dict)
-    """Naming nothing here: quoted, or written with a stash that this machine does not know."""
+    """Left as text: quoted, or written with a stash that this machine does not know."""
+
+
+def _in_edited_text(text: str, digest: str, blob: str, gaps: Sequence[Lines]) -> Stubbed | None:
+    """A compacted text that was edited or appended to still has most of the lines that stayed."""
+    lines = split_lines(blob)
+    gone = {number for first, last in gaps for number in range(first, last + 1)}
+    stayed = {line.strip() for number, line in enumerate(lines, 1) if number not in gone} - {""}
+    present = stayed.intersection(map(str.strip, text.split("\n")))
+    if 2 * len(present) < len(stayed):
+        return None
+    pieces, moved, position, line = [], [], 0, 1
+    for first, last in gaps:
+        removed = "".join(lines[first - 1 : last])
+        stub = write_stub(removed, digest, (first, last))
+        if (start := text.find(stub, position)) < 0:
+            return None
+        pieces += [text[position:start], removed]
+        line += pieces[-2].count("\n")
+        moved.append((line, line + last - first))
+        line += removed.count("\n")
+        position = start + len(stub)
+        if removed.endswith("\n"):
+            position += next(
+                (len(end) for end in ("\n", "\r\n") if text.startswith(end, position)), 0
+            )
+    return Stubbed(digest, "".join(pieces) + text[position:], tuple(moved))
 
 
 def explain_stubs(
-    text: str, stubs: list[Stub], digest: str, data: bytes, *, may_grow: bool = False
+    text: str, stubs: list[Stub], digest: str, data: bytes, *, editable: bool = False
 ) -> Stubbed | None:
-    """The blob explains a text only if cutting the blob again gives exactly that text.
+    """The blob explains a text if cutting the blob again gives exactly that text.
 
-    With `may_grow` more may follow, as in a log that was appended to afterwards.
+    An `editable` one is a file, which its owner may have changed since.
     """
     original: Content
     try:
@@ -50,50 +77,50 @@ def explain_stubs(
     if stubs[0].foreign:
         return Stubbed(digest, original, ()) if parse_stub(text) else None
     gaps = tuple(stub.lines for stub in stubs if stub.lines)
-    ends = [0, *(end for gap in gaps for end in gap)]
     size = count_lines(original) if isinstance(original, str) else 0
-    if ends != sorted(ends) or ends[-1] > size or 0 in ends[1:] or len(set(gaps)) < len(gaps):
+    ends = [0, *(last for _, last in gaps)]
+    if not all(end < first <= last <= size for end, (first, last) in zip(ends, gaps, strict=False)):
         return None
-    expected = with_stubs(original, digest, gaps)
-    if text == expected:
+    if text == with_stubs(original, digest, gaps):
         return Stubbed(digest, original, gaps)
-    if may_grow and isinstance(original, str) and text.startswith(expected):
-        return Stubbed(digest, original + text[len(expected) :], gaps or ((1, size),))
+    if editable and gaps and isinstance(original, str):
+        return _in_edited_text(text, digest, original, gaps)
     return None
 
 
-def resolve_stubs(store: Store, transcript: Transcript) -> Stubs:
-    shaped = {
-        block: stubs
-        for block in transcript.blocks
-        if block.kind in ("input", "output", "text") and (stubs := find_stubs(block.text))
-    }
-    result = Stubs()
+def _shaped(transcript: Transcript) -> dict[tuple[int, str], list[Stub]]:
+    """What looks like a stub, by block and id."""
+    found: dict[tuple[int, str], list[Stub]] = {}
+    for block in transcript.blocks:
+        for stub in find_stubs(block.text) if block.kind in ("input", "output", "text") else ():
+            if stub.lines or parse_stub(block.text):
+                found.setdefault((block.id, stub.id[:ID_DIGITS]), []).append(stub)
+    return found
+
+
+def resolve_stubs(store: Store, transcript: Transcript, *, from_elsewhere: bool = False) -> Stubs:
+    """The ledger knows which call each stub was made for, unless another machine made them."""
+    shaped, result = _shaped(transcript), Stubs()
     if not shaped:
         return result
-    ids = {stub.id[:ID_DIGITS] for stubs in shaped.values() for stub in stubs}
+    ids = {blob_id for _, blob_id in shaped}
     calls: dict[str, set[str]] = {}
     for row, _ in store.ledger.lookup(ids):
         calls.setdefault(row.digest[:ID_DIGITS], set()).add(row.call)
     blobs: dict[str, list[tuple[str, bytes]]] = {}
     for digest, data in store.fetch(ids).items():
         blobs.setdefault(digest[:ID_DIGITS], []).append((digest, data))
-    for block, stubs in shaped.items():
-        by_id: dict[str, list[Stub]] = {}
-        for stub in stubs:
-            by_id.setdefault(stub.id[:ID_DIGITS], []).append(stub)
-        for blob_id, own in by_id.items():
-            # A real stub in the result of another call is a quotation.
-            if blob_id in calls and (block.call.id if block.call else "") not in calls[blob_id]:
-                continue
-            for digest, data in blobs.get(blob_id, ()):
-                original = unwrap_foreign(store, data) if own[0].foreign else data
-                grows = block.kind == "text"
-                if stubbed := explain_stubs(block.text, own, digest, original, may_grow=grows):
-                    result.resolved[block.id] = stubbed
-            if blob_id not in blobs and (own[0].lines or parse_stub(block.text)):
-                (result.dead if blob_id in calls else result.unknown)[block.id] = blob_id
-    for block_id in result.resolved:
-        result.dead.pop(block_id, None)
-        result.unknown.pop(block_id, None)
+    from_elsewhere = from_elsewhere or bool(blobs.keys() - calls.keys())
+    for (number, blob_id), stubs in shaped.items():
+        block = transcript.blocks[number]
+        made_here = (block.call.id if block.call else "") in calls.get(blob_id, ())
+        for digest, data in blobs.get(blob_id, ()) if made_here or from_elsewhere else ():
+            original = unwrap_foreign(store, data) if stubs[0].foreign else data
+            editable = block.kind == "text"
+            if stubbed := explain_stubs(block.text, stubs, digest, original, editable=editable):
+                result.resolved[number] = stubbed
+        (result.dead if made_here and blob_id not in blobs else result.unknown)[number] = blob_id
+    for number in result.resolved:
+        result.dead.pop(number, None)
+        result.unknown.pop(number, None)
     return result

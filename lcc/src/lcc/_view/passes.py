@@ -96,7 +96,9 @@ def pass_page(report: PassReport) -> Page:
     provider = f"{report.provider}:{report.mode}".rstrip(":")
     sections = [Section(paragraphs=tuple(_pass_facts(report)))]
     if report.dry_run:
-        sections.append(Section(paragraphs=("Dry run: nothing was stored, written or sent.",)))
+        sections.append(
+            Section(paragraphs=("Dry run: nothing was stashed or sent, and no output written.",))
+        )
     elif not report.applied:
         sections.append(Section(paragraphs=("Nothing was written; -o OUT writes it anyway.",)))
     elif report.resume:

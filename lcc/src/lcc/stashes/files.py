@@ -23,7 +23,7 @@ _WRITERS = 8
 
 class FileStash:
     def __init__(self, folder: str) -> None:
-        self._folder = Path(folder).expanduser().resolve()
+        self._folder = Path(os.path.realpath(os.path.expanduser(folder)))
         self.location = str(self._folder)
 
     @property

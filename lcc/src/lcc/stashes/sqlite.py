@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 import time
 import zlib
@@ -106,4 +107,4 @@ def lcc_describe_plugin() -> PluginInfo:
 def lcc_open_stash(location: str) -> SqliteStash:
     if not location.startswith(_SCHEME) or location == _SCHEME:
         raise InputError(f"write {_SCHEME}relative.db or {_SCHEME}/absolute.db, not {location}")
-    return SqliteStash(Path(location.removeprefix(_SCHEME)).expanduser().resolve())
+    return SqliteStash(Path(os.path.realpath(os.path.expanduser(location.removeprefix(_SCHEME)))))
