@@ -247,3 +247,10 @@ def test_blank_rows_that_cannot_be_told_from_thinking_stay(hook):
     rows = hook("compact", s.hook_event(builder.messages, api=builder.messages[3:]))["rows"]
     assert len(rows) == len(builder.messages) - 1 and "h1" in rows
     assert "In view." in hook("call", tool="search", arguments={"query": "in view"})["text"]
+
+
+def test_a_failed_pass_still_stashes_the_conversation(hook):
+    reply = hook("compact", s.hook_event(s.talk().messages, {"provider": "nobody"}))
+    assert "no provider named 'nobody'" in reply["toast"]
+    found = hook("call", tool="search", arguments={"query": "stalls import"})["text"]
+    assert found.startswith("No exact match") and "why the import stalls" in found

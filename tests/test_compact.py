@@ -284,3 +284,8 @@ def test_files_behind_stdin_and_stdout_are_not_replaced():
         assert done.returncode == code
     assert source.read_bytes() == before
     assert notes.read_text("utf-8").startswith("mine\n{")
+
+
+def test_another_session_is_never_overwritten(cli, home):
+    other = s.write(s.claude(s.talk(1).messages), home / ".claude/projects/p/other.jsonl")
+    assert "one of your sessions" in cli("compact", s.SAMPLE, "-o", other, code=2).said

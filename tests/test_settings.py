@@ -44,6 +44,10 @@ def test_a_bad_config_names_the_cause(cli, config, text, cause):
 def test_the_stash_can_be_moved(config, monkeypatch):
     path = config('stash_dir = "beside"')
     assert lcc.compact(s.talk().messages).report.stash == str(path.with_name("beside"))
+    config('stash = "sqlite:///beside.db"')
+    lcc.compact(s.talk().messages)
+    assert path.with_name("beside.db").exists()
+    config("")
     monkeypatch.setenv("LCC_STASH_DIR", "moved")
     assert lcc.compact(s.talk().messages).report.stash == str(Path("moved").resolve())
 

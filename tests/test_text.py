@@ -107,3 +107,10 @@ def test_a_text_that_quotes_a_real_stub_keeps_it():
     assert (
         lcc.restore(lcc.compact(quoting, provider="recency", reduce=0.1).content).content == quoting
     )
+
+
+def test_in_a_log_an_error_outlasts_routine_lines_though_it_lacks_the_goals_words():
+    routine = [f"INFO compiling unit_{n}.o\n" for n in range(600)]
+    error = "ld: undefined reference to `crc32'\n"
+    log = "".join(["Configuring link options\n", *routine[:99], error, *routine[99:]])
+    assert error in lcc.compact(log.encode(), goal="why the link step fails", reduce=0.8).text

@@ -81,7 +81,14 @@ def test_the_marketplace_install_replaces_compact(claude, program):
 
 def test_setup_can_be_repeated_checked_and_removed(claude, program, setup):
     assert "Installed the plugin" in setup("turnEndTokens=0").stderr
-    assert "turnEndTokens=0" in setup().stderr
+    again = setup("provider=rules").stderr
+    assert "turnEndTokens=0" in again and "Uninstalled" not in again
+    assert '"provider": "rules"' in (claude.config / "settings.json").read_text()
+    setup("provider=")
+    assert '"provider": "rules"' not in (claude.config / "settings.json").read_text()
+    for option in ("provider=rulez", "rulesMode=lossy", "minReductionRatio=25", "stashInputs=1"):
+        with pytest.raises(AssertionError, match="lcc: "):
+            setup(option)
     assert f"installed, and runs {program}" in claude.run(program, "doctor").stdout
     assert "Uninstalled" in claude.run(program, "setup", "claude", "--remove").stderr
     assert "not installed" in claude.run(program, "doctor").stdout
@@ -238,7 +245,7 @@ def test_a_stubbed_input_cannot_be_passed_on(claude, setup):
     [
         ("command=/no/such/lcc", "lcc could not run", False),
         ("command=/bin/false", "lcc could not run", False),
-        ("provider=nobody", "no provider named 'nobody'", True),
+        ("stash=/dev/null/stash", "cannot write to the stash", False),
         ("minReductionRatio=0.99", "a pass frees only", True),
     ],
 )

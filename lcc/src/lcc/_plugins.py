@@ -35,6 +35,10 @@ _MAIN_HOOK: dict[Kind, str] = {
 }
 
 
+_REMEDY = "Check the name, or install its distribution beside lcc"
+_REMEDIES = dict.fromkeys(("jev", "laya"), "Install lcc-providers-jev, the bundle's extra 'jev'")
+
+
 def distribution_of(entry: EntryPoint) -> str:
     return f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.value
 
@@ -126,8 +130,7 @@ class Plugins:
         if not found:
             raise InputError(
                 f"no {kind} named '{name}' is installed (there are: "
-                f"{', '.join(self.names(kind)) or 'none'}). Install its distribution beside lcc; "
-                "for jev and laya that is lcc-providers-jev, the bundle's extra 'jev'"
+                f"{', '.join(self.names(kind)) or 'none'}). {_REMEDIES.get(name, _REMEDY)}"
             )
         if len(found) > 1:
             owners = " and ".join(map(distribution_of, found))

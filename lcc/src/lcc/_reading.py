@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from lcc._consent import authorize
 from lcc._errors import InputError, PluginError
+from lcc._files import check_outputs
 from lcc._model import Copy, Document, Edits, Source, Stretch, Transcript
 
 if TYPE_CHECKING:
@@ -136,6 +138,15 @@ def find_sessions(
             failures.append(str(error))
     if strict and failures:
         raise PluginError(f"not every session can be found: {'; '.join(failures)}")
+
+
+def check_destinations(host: Host, inputs: Iterable[Path | None], *outputs: Path | None) -> None:
+    """No output may land on an input, nor on any session that a client keeps."""
+    check_outputs(inputs, *outputs)
+    for path in filter(None, outputs):
+        is_log = path.is_file() and path.resolve().suffix == ".jsonl"
+        if is_log and any(os.path.realpath(s) == str(path.resolve()) for s in find_sessions(host)):
+            raise InputError(f"{path} is one of your sessions, which lcc never overwrites")
 
 
 def newest_session(host: Host) -> Path:

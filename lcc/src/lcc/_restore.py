@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc._errors import RecallError
-from lcc._files import check_outputs, write_output
+from lcc._files import write_output
 from lcc._pass.changes import Changes
 from lcc._pass.check import check, read_back
 from lcc._pass.run import ledger_entry
-from lcc._reading import read
+from lcc._reading import check_destinations, read
 from lcc._result import RestoreReport, Result
 from lcc._storage.stubbed import resolve_stubs
 
@@ -28,7 +28,7 @@ def restore(
     host: Host, source: Source, via: str, output: Path | None = None, mode: Mode | None = None
 ) -> Result[RestoreReport]:
     reading = read(host, source, mode)
-    check_outputs(reading.files, output)
+    check_destinations(host, reading.files, output)
     transcript = reading.transcript
     familiar = bool(host.store.ledger.passes(session=transcript.session or "-"))
     stubs = resolve_stubs(host.store, transcript, from_elsewhere=not familiar)

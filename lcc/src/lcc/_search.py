@@ -142,5 +142,10 @@ def search(store: Store, query: str, scope: Collection[str], limit: int) -> list
     return search_texts(query, texts(), limit)
 
 
+def caveat(hits: Sequence[Hit]) -> str:
+    inexact = hits and not hits[0].exact
+    return "No exact match. These lines only share words with the query.\n" if inexact else ""
+
+
 def format_hits(hits: Sequence[Hit]) -> str:
     return "".join(f"{hit.id}:{hit.line}: {hit.text}\n" for hit in hits)

@@ -112,8 +112,8 @@ def load_settings(**flags: Any) -> Settings:
         raise InputError(f"there is no option named {', '.join(sorted(unknown))}")
     if "reduce" in flags and flags.setdefault("max_tokens", 0):
         raise InputError("give one target: --reduce or --max-tokens")
-    if flags.get("rules_mode") and flags.setdefault("provider", "auto") not in ("auto", "rules"):
-        raise InputError("--rules-mode goes with the provider rules")
+    if flags.get("rules_mode"):
+        flags.setdefault("provider", "auto")
     variables: dict[str, Any] = {name: value for name in defaults if (value := _variable(name))}
     variables.pop("disable_network", None)
     # Importing pydantic takes longer than a whole recall, so plain strings go without it.
@@ -121,4 +121,8 @@ def load_settings(**flags: Any) -> Settings:
         from lcc._settings_schema import validate_settings
 
         variables = validate_settings()
+    # A provider given now overrules a standing mode. Given together, one would be ignored.
+    for layer in (flags, variables if "provider" not in flags else {}):
+        if layer.get("rules_mode") and layer.get("provider", "auto") not in ("auto", "rules"):
+            raise InputError("a rules mode goes with the provider rules, and no other")
     return Settings(**variables | flags)

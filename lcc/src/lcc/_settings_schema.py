@@ -14,6 +14,11 @@ from lcc._contracts import PluginSettings
 from lcc._errors import InputError
 from lcc._settings import Settings, config_file
 
+_SQLITE = "sqlite:///"
+_PLAINER = {
+    "extra_forbidden": "there is no such setting",
+    "tuple_type": 'it takes a list, such as ["a", "b"]',
+}
 _PATH_SETTINGS = ("stash", "stash_dir", "data_dir", "specialist_model")
 
 
@@ -33,7 +38,7 @@ class _Layers(BaseSettings, env_prefix="LCC_", env_ignore_empty=True, extra="for
 
 def _causes(error: ValidationError) -> str:
     def cause(found: Mapping[str, Any]) -> str:
-        what = "there is no such setting" if found["type"] == "extra_forbidden" else found["msg"]
+        what = _PLAINER.get(found["type"], found["msg"])
         return f"{'.'.join(map(str, found['loc']))}: {what}"
 
     return "; ".join(map(cause, error.errors()))
@@ -47,8 +52,12 @@ def _read_config() -> dict[str, Any]:
         raise InputError(f"{path} is not readable as UTF-8 TOML: {error}") from error
     for name in _PATH_SETTINGS:
         value = config.get(name)
-        if isinstance(value, str) and value and "://" not in value and value[0] != "~":
-            config[name] = str(path.parent / value)  # the same place from any working folder
+        if not (isinstance(value, str) and value):
+            continue
+        scheme = _SQLITE * value.startswith(_SQLITE)
+        place = value.removeprefix(scheme)
+        if "://" not in place and not place.startswith("~"):
+            config[name] = scheme + str(path.parent / place)  # the same from any working folder
     return config
 
 

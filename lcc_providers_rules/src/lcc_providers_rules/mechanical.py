@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import chain
+from typing import NamedTuple
 
 from lcc.plugin import (
     PluginInfo,
@@ -20,22 +22,45 @@ _RELEVANT = 0.4
 """In a plain text, a passage with this share of the best score stays, whatever the target."""
 
 
-def _scored(request: Request) -> list[tuple[float, Proposal]]:
+class _Scored(NamedTuple):
+    match: int
+    novelty: int
+    proposal: Proposal
+
+
+def _scored(request: Request) -> list[_Scored]:
     """Each shared word counts by how rare it is here, so no language needs a stop list."""
     goal = set(find_words(request.goal))
     runs = [
-        (block.id, lines, goal.intersection(find_words(text)))
+        (block.id, lines, set(find_words(text)))
         for block in request.candidates
         for lines, text in split_runs(block, _RUN_CHARACTERS)
     ]
-    holders = Counter(word for *_, shared in runs for word in shared)
+    holders = Counter(chain.from_iterable(words for *_, words in runs))
+    rare = {word for word, count in holders.items() if count <= 2 and word.isalpha()}
     return [
-        (
-            sum(10**6 // holders[word] for word in shared),
-            Proposal(number, f"it shares {len(shared) or 'no'} word(s) with the goal", lines),
+        _Scored(
+            sum(10**6 // holders[word] for word in words & goal),
+            len(words & rare),
+            Proposal(number, f"it shares {len(words & goal)} of the goal's words", lines),
         )
-        for number, lines, shared in runs
+        for number, lines, words in runs
     ]
+
+
+def _for_text(request: Request, scored: list[_Scored]) -> Ranking:
+    repeats = [proposal for block in request.candidates for proposal in repeated_passages(block)]
+    if not request.goal.strip():
+        return Ranking(repeats, ("with no goal to rank against, only repeats are removed",))
+    if not (best := max((each.match for each in scored), default=0)):
+        return Ranking(
+            repeats, ("no word of the goal is in the text, so only repeats are removed",)
+        )
+    # An error rarely uses the goal's words, but it is unlike the routine lines around it.
+    oddest = max(each.novelty for each in scored) or 1
+    weak = [each for each in scored if each.match < _RELEVANT * best]
+    weak.sort(key=lambda each: each.match / best + _RELEVANT * each.novelty / oddest)
+    return Ranking(repeats + [each.proposal for each in weak])
 
 
 @hookimpl
@@ -45,14 +70,7 @@ def lcc_describe_plugin() -> PluginInfo:
 
 @hookimpl
 def lcc_rank_blocks(request: Request) -> Ranking:
-    scored = sorted(_scored(request), key=lambda pair: pair[0])
-    if not request.transcript.is_plain_text:
-        return Ranking([proposal for _, proposal in scored])
-    repeats = [proposal for block in request.candidates for proposal in repeated_passages(block)]
-    if not request.goal.strip():
-        return Ranking(repeats, ("with no goal (-q), only repeats are removed",))
-    if not scored or not (best := scored[-1][0]):
-        return Ranking(
-            repeats, ("no word of the goal is in the text, so only repeats are removed",)
-        )
-    return Ranking(repeats + [proposal for score, proposal in scored if score < _RELEVANT * best])
+    scored = _scored(request)
+    if request.transcript.is_plain_text:
+        return _for_text(request, scored)
+    return Ranking([each.proposal for each in sorted(scored, key=lambda each: each.match)])

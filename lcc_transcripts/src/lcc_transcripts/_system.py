@@ -9,6 +9,7 @@ from fnmatch import filter as matching
 from pathlib import Path
 
 CHANGE_FOLDER, COPY = ("pushd", "copy") if os.name == "nt" else ("cd", "cp")
+MAKE_FOLDER = ("mkdir",) if os.name == "nt" else ("mkdir", "-p")
 
 
 def _unless_gone(error: OSError) -> None:

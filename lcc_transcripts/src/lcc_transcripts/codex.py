@@ -34,7 +34,7 @@ from lcc_transcripts._records import (
     read_lines,
 )
 from lcc_transcripts._slots import apply_edits
-from lcc_transcripts._system import COPY, command
+from lcc_transcripts._system import COPY, MAKE_FOLDER, command
 
 _FILE_NAME = r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 _OPENS = ("reasoning", *CALL_ITEMS)
@@ -92,6 +92,8 @@ class Rollout:
         resume, sessions = command("codex", "resume", thread), codex_home() / "sessions"
         if (output and not named) or not path.resolve().is_relative_to(sessions.resolve()):
             resume = f"{command(COPY, path.resolve(), sessions / name)} && {resume}"
+            if not sessions.is_dir():
+                resume = f"{command(*MAKE_FOLDER, sessions)} && {resume}"
         return Copy(path, thread, resume)
 
     def render(self, edits: Edits, copy: Copy) -> Iterator[bytes]:

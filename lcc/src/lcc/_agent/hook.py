@@ -32,6 +32,10 @@ def _host(event: Event, *options: str) -> Host:
     return Host.from_flags(**flags)
 
 
+def host_for_passes(options: Event) -> Host:
+    return _host({"options": options}, *_SETTING_OF_OPTION)
+
+
 def _tools(_event: Event) -> Event:
     specs = [
         {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
@@ -112,7 +116,7 @@ def answer(name: str, data: bytes) -> Event:
         if name == "compact":
             from lcc._agent.hook_pass import compact_rows
 
-            return compact_rows(lambda: _host(event, *_SETTING_OF_OPTION), event)
+            return compact_rows(lambda: host_for_passes(event["options"]), event)
         return {"tools": _tools, "call": _call, "guard": _guard, "turn-end": _turn_end}[name](event)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(

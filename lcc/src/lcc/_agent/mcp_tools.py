@@ -27,7 +27,7 @@ from lcc._measure.run import measure_path
 from lcc._model import Source
 from lcc._pass.run import compact
 from lcc._past_reports import latest_report, parse_report
-from lcc._reading import source_at
+from lcc._reading import UnknownFormatError, source_at
 from lcc._search import calling_session, scope_of_session, scope_of_source
 from lcc._text import count_lines, encode
 from lcc._view import render
@@ -176,7 +176,11 @@ class Toolbox:
     def _inspect(self, given: Arguments) -> Reply:
         text, goal = given["text"], given.get("question", "")
         host = Host(self._host.settings, self._host.named, dry_run=True)
-        report = compact(host, Source(data=encode(text)), "mcp", goal=goal).report
+        source = Source(data=encode(text))
+        try:
+            report = compact(host, source, "mcp", goal=goal).report
+        except UnknownFormatError:
+            report = compact(host, source, "mcp", goal=goal, mode="blocks").report
         size = f"{report.format}, {count_lines(text):,} lines, {len(text):,} characters."
         notes = "".join(f" Note: {notice}." for notice in report.notices)
         return Reply((f"{size} A pass would give {saving_line(report)}.{notes}",))

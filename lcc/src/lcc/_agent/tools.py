@@ -120,13 +120,13 @@ def call_recall(host: Host, arguments: Arguments) -> Reply:
 
 def call_search(host: Host, arguments: Arguments, scope: Callable[[], Iterable[str]]) -> Reply:
     """The caller sets the scope. No argument of the model's can widen it."""
-    from lcc._search import format_hits, search
+    from lcc._search import caveat, format_hits, search
 
     given, ids = SEARCH.checked(arguments), list(dict.fromkeys(scope()))
     if not ids:
         return Reply(("Nothing is known to have left this session. Recall a stub by its id.",))
     hits = search(host.store, given["query"], ids, min(max(given.get("limit", 20), 1), _MAX_HITS))
-    lines = format_hits(hits)
+    lines = caveat(hits) + format_hits(hits)
     if len(lines.encode(errors="backslashreplace")) > PAGE_BYTES:
         lines = paged(lines).texts[0].rpartition("\n[page")[0]
     return paged(lines or f"No match in the {len(ids)} blocks that left this session.")

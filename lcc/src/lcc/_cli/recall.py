@@ -72,4 +72,6 @@ def search_command(
         hits = _search.search(host.store, " ".join(query), scope, limit)
     if not hits:
         tell(f"No match in {len(scope):,} stashed blocks.")
+    if caveat := _search.caveat(hits):
+        tell(caveat.strip())
     emit(_search.format_hits(hits))

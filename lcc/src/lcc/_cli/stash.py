@@ -49,7 +49,8 @@ def verify(stash: str | None) -> None:
         f"{len(health.sound):,} sound, {len(health.damaged)} damaged, {len(health.missing)} missing"
     )
     if health.damaged or health.missing:
-        raise LccError("the stash is incomplete; run `lcc stash repair`")
+        same = " with the same --stash" * bool(stash)
+        raise LccError(f"the stash is incomplete; run `lcc stash repair`{same}")
 
 
 @stash_command.command()

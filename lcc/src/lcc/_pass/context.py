@@ -94,7 +94,9 @@ def _by_nature(block: Block, size: int, settings: Settings, stubs: Stubs) -> str
         stub = write_stub(block.text, _TYPICAL_DIGEST)
         if len(block.text) <= len(stub) or size <= estimate_tokens(stub) + 2:
             return "no longer than its stub"
-    if block.call and any(fnmatchcase(block.call.tool, glob) for glob in settings.keep_tool):
+    if block.call and any(
+        fnmatchcase(block.call.tool.lower(), glob.lower()) for glob in settings.keep_tool
+    ):
         return "named by --keep-tool"
     return ""
 

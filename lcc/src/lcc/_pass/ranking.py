@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -107,17 +108,36 @@ def _complete_locally(host: Host, context: Context, ranked: Ranked) -> Ranked:
     return replace(ranked, proposals=merged, degraded=degraded)
 
 
+def _usable_settings(provider: Plugin, mode: str = "") -> PluginSettings:
+    info = provider.info
+    if info.unavailable:
+        raise InputError(f"the provider '{provider.name}' cannot run: {info.unavailable}")
+    settings = {**provider.settings, "mode": mode} if mode else provider.settings
+    if info.modes and settings.get("mode") not in info.modes:
+        raise InputError(f"the mode of '{provider.name}' is one of: {', '.join(info.modes)}")
+    return settings
+
+
+def check_choice(host: Host) -> None:
+    """Fail now on settings with which every pass would fail."""
+    settings = host.settings
+    name = "rules" if settings.provider == "auto" and settings.rules_mode else settings.provider
+    if name != "auto":
+        provider = load_provider(host, name)
+        authorize(provider.name, provider.info, settings, named=provider.name in host.named)
+        _usable_settings(provider)
+    if (model := settings.specialist_model) and not os.path.isfile(os.path.expanduser(model)):
+        raise InputError(f"specialist_model names {model}, which is not a file")
+
+
 def _ask(host: Host, context: Context, provider: Plugin, mode: str = "") -> Ranked:
     name, info = provider.name, provider.info
     named = name in host.named
     connection = authorize(name, info, host.settings, named=named, dry_run=host.dry_run)
-    if info.unavailable:
-        raise InputError(f"the provider '{name}' cannot run: {info.unavailable}")
+    settings = _usable_settings(provider, mode)
     if input_kind(context) not in info.suits:
-        raise InputError(f"the provider '{name}' does not rank a {input_kind(context)}; use auto")
-    settings = {**provider.settings, "mode": mode} if mode else provider.settings
-    if info.modes and settings.get("mode") not in info.modes:
-        raise InputError(f"the mode of '{name}' is one of: {', '.join(info.modes)}")
+        kind = "plain text" if input_kind(context) == "text" else "transcript"
+        raise InputError(f"the input was read as a {kind}, which '{name}' does not rank; use auto")
     candidates = tuple(context.candidates.values())
     request = Request(context.transcript, candidates, context.goal, settings, connection)
     try:

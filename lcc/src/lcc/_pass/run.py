@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc._errors import LccError
-from lcc._files import check_outputs, is_plain_file, write_output
+from lcc._files import is_plain_file, write_output
 from lcc._model import Copy
 from lcc._pass.changes import Changes, make_changes
 from lcc._pass.check import check, read_back
@@ -16,7 +16,7 @@ from lcc._pass.describe import counted, describe
 from lcc._pass.ranking import Ranked, rank
 from lcc._pass.selection import Selection, select
 from lcc._past_reports import save_report
-from lcc._reading import read
+from lcc._reading import check_destinations, read
 from lcc._result import Result
 from lcc._storage.ledger import Pass, new_pass
 from lcc._storage.stubbed import resolve_stubs
@@ -106,7 +106,7 @@ def compact(
     settings = settings or host.settings
     counter = counter or TokenCounter(required=settings.require_exact_tokens)
     reading = read(host, source, mode)
-    check_outputs(reading.files, output, report_path)
+    check_destinations(host, reading.files, output, report_path)
     counter.count_ahead(counted(reading.transcript.blocks, {}))
     plan = make_plan(host, reading, settings, prepare_context(host, reading, settings, goal))
     copy = reading.name_copy(output)

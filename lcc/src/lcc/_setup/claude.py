@@ -10,8 +10,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lcc._agent.hook import host_for_passes
 from lcc._errors import InputError, LccError
 from lcc._files import make_private_folder
+from lcc._pass.ranking import check_choice
 from lcc._setup.programs import own_executable, run_client
 
 if TYPE_CHECKING:
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 PLUGIN = "lcc@lcc"
 OLDEST_VERSION = (2, 1, 287)
 SHIPPED = Path(__file__).parent.parent / "claude_plugin"
+_FILES = (".claude-plugin/plugin.json", "hooks/lcc.mjs")
+_SPELLINGS = {"boolean": "true|false", "number": r"-?(0|[1-9]\d*)(\.\d+)?", "string": ".*"}
 
 
 def check_version() -> str:
@@ -71,40 +75,46 @@ def remove(settings: Settings) -> Iterator[str]:
         yield f"Deleted {folder}."
 
 
-def install(settings: Settings, options: Sequence[str]) -> Iterator[str]:
-    """Installs afresh, because the client keeps a copy. The user's options carry over."""
-    check_version()
-    known = json.loads((SHIPPED / ".claude-plugin/plugin.json").read_bytes())["userConfig"]
-    values = {
-        key: value if isinstance(value, str) else json.dumps(value)
-        for key, value in configured_options().items()
-        if key in known and value != ""
-    }
-    values["command"] = own_executable()
-    for option in options:
-        key, _, values[key] = option.partition("=")
-        _check_option(key, values[key], known)
-    yield from remove(settings)
-    folder = _marketplace(settings)
+def is_current(plugin: dict[str, Any]) -> bool:
+    """The client runs its own copy, which may be from another version of lcc."""
+    pairs = ((Path(plugin.get("installPath", ""), name), SHIPPED / name) for name in _FILES)
+    return all(copy.is_file() and copy.read_bytes() == own.read_bytes() for copy, own in pairs)
+
+
+def _options(given: Sequence[str]) -> dict[str, Any]:
+    """The user's earlier options under the given ones, checked as a pass would check them."""
+    known = json.loads((SHIPPED / _FILES[0]).read_bytes())["userConfig"]
+    options = {k: v for k, v in configured_options().items() if k in known and v != ""}
+    options["command"] = own_executable()
+    for key, _, value in (option.partition("=") for option in given):
+        if key not in known:
+            raise InputError(f"the plugin has no option '{key}'; it has: {', '.join(known)}")
+        kind = known[key]["type"]
+        if not re.fullmatch(_SPELLINGS[kind], value):
+            raise InputError(f"the option {key} takes a {kind}, as in --config {key}=VALUE")
+        options[key] = value if kind == "string" else json.loads(value)
+    check_choice(host_for_passes(options))
+    return {key: value for key, value in options.items() if value != ""}
+
+
+def _add_marketplace(folder: Path) -> str:
     make_private_folder(folder / ".claude-plugin")
     shutil.copytree(SHIPPED, folder / "lcc")
-    listing = {
-        "name": "lcc",
-        "owner": {"name": "lcc"},
-        "plugins": [{"name": "lcc", "source": "./lcc"}],
-    }
+    plugins = [{"name": "lcc", "source": "./lcc"}]
+    listing = {"name": "lcc", "owner": {"name": "lcc"}, "plugins": plugins}
     (folder / ".claude-plugin/marketplace.json").write_text(json.dumps(listing))
     run_client("claude", "plugin", "marketplace", "add", str(folder))
-    yield f"Copied the plugin to {folder}, and added that to Claude Code as the marketplace 'lcc'."
-    pairs = [f"{key}={value}" for key, value in values.items()]
+    return f"Copied the plugin to {folder}, and added that to Claude Code as the marketplace 'lcc'."
+
+
+def install(settings: Settings, given: Sequence[str]) -> Iterator[str]:
+    check_version()
+    options, plugin = _options(given), installed_plugin()
+    cleared = configured_options().keys() - options.keys()
+    if cleared or not (plugin and plugin.get("enabled") and is_current(plugin)):
+        yield from remove(settings)
+        yield _add_marketplace(_marketplace(settings))
+    pairs = [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in options.items()]
     run_client("claude", "plugin", "install", PLUGIN, *(w for p in pairs for w in ("--config", p)))
     yield f"Installed the plugin {PLUGIN} in your user settings, with {', '.join(pairs)}."
     yield "From the next start of Claude Code, /compact and auto-compaction keep every message."
-
-
-def _check_option(key: str, value: str, known: dict[str, Any]) -> None:
-    if key not in known:
-        raise InputError(f"the plugin has no option '{key}'; it has: {', '.join(known)}")
-    kind = known[key]["type"]
-    if not re.fullmatch({"boolean": "true|false", "number": r"-?\d*\.?\d+"}.get(kind, ".+"), value):
-        raise InputError(f"the option {key} takes a {kind}, as in --config {key}=VALUE")

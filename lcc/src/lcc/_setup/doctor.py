@@ -9,8 +9,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from lcc._agent.hook import host_for_passes
 from lcc._errors import ExactCountError, LccError
+from lcc._pass.ranking import check_choice
 from lcc._plugins import GROUPS
+from lcc._settings import config_file
 from lcc._setup import claude, codex
 from lcc._setup.programs import run_client
 from lcc._stubs import format_size
@@ -20,7 +23,6 @@ if TYPE_CHECKING:
     from lcc._host import Host
     from lcc._storage.ledger import Pass
 
-_MODULE = "hooks/lcc.mjs"
 _PASSES_SHOWN = 5
 
 State = Literal["ok", "note", "FIX"]
@@ -49,9 +51,9 @@ def _claude_plugin(_host: Host) -> Verdict:
     command = claude.configured_options().get("command") or "lcc"
     if not shutil.which(command):
         return "FIX", f"it runs `{command}`, which cannot be found; run `lcc setup claude`"
-    module = Path(plugin.get("installPath", ""), _MODULE)
-    if not module.is_file() or module.read_bytes() != (claude.SHIPPED / _MODULE).read_bytes():
+    if not claude.is_current(plugin):
         return "FIX", "it is from another version of lcc; run `lcc setup claude`"
+    check_choice(host_for_passes(claude.configured_options()))
     return "ok", f"installed, and runs {command}"
 
 
@@ -104,11 +106,23 @@ def _plugins(host: Host) -> Verdict:
     return "ok", f"all {len(names)} load"
 
 
+def _settings(host: Host) -> Verdict:
+    check_choice(host)
+    installed = {name for kind in GROUPS for name in host.plugins.names(kind)}
+    if unknown := host.settings.plugins.keys() - installed:
+        return (
+            "FIX",
+            f"{config_file()} has settings for {', '.join(unknown)}, which is not installed",
+        )
+    return "ok", f"from {config_file()}" if config_file().exists() else "no config.toml"
+
+
 _CHECKS: dict[str, Callable[[Host], Verdict]] = {
     "Claude Code": _claude_version,
     "Its plugin": _claude_plugin,
     "Codex": _codex_version,
     "Its MCP server": _codex_server,
+    "Settings": _settings,
     "Stash": _stash,
     "Vocabulary": _vocabulary,
     "lcc's plugins": _plugins,

@@ -57,21 +57,26 @@ def saving_line(report: PassReport) -> str:
 def _pass_facts(report: PassReport) -> Iterator[str]:
     changed = [d for d in report.decisions if d.action != "kept" and d.kind != "thinking"]
     actions = Counter(decision.action for decision in changed)
+    kept, stashed, took = (
+        ("Kept", "Stashed", "Took")
+        if report.applied
+        else ("Would keep", "Would stash", "Would take")
+    )
+    recall = "; `lcc recall ID` returns each." if report.applied else "."
     if not changed:
         yield "Nothing to do: there is nothing that can safely be removed."
     elif report.format == "text":
         gaps = sum(run.removed for decision in changed for run in decision.runs) or 1
-        yield f"Removed {plural(gaps, 'passage')}; `lcc recall ID` returns the text."
+        yield f"{stashed} {plural(gaps, 'passage')} of a plain text{recall}"
     else:
-        yield (
-            f"Kept {report.messages_kept:,} of {plural(report.messages, 'message')} byte for byte. "
-            f"Stashed {plural(actions['removed'], 'block')} whole and part of "
-            f"{actions['trimmed']:,} more; `lcc recall ID` returns each."
-        )
+        amounts = (("all", actions["removed"]), ("part", actions["trimmed"]))
+        what = " and ".join(f"{share} of {plural(n, 'block')}" for share, n in amounts if n)
+        messages = f"{report.messages_kept:,} of {plural(report.messages, 'message')}"
+        yield f"{kept} {messages} byte for byte. {stashed} {what}{recall}"
     if report.thinking_removed:
         yield (
-            f"Took out {plural(report.thinking_removed, 'thinking block')}, which a changed "
-            "history would void; the readable ones are stashed."
+            f"{took} out {plural(report.thinking_removed, 'thinking block')}, which a changed "
+            "history voids; the readable ones go to the stash."
         )
     if changed and not report.target_met:
         yield f"The target ({report.target}) was not reached: the rest is protected or needed."
@@ -131,6 +136,7 @@ def _decision_row(decision: Decision) -> tuple[str, ...]:
 def explanation_page(explanation: Explanation) -> Page:
     report = explanation.report
     title, sections = pass_page(report)
+    facts = [fact for section in sections if not section.command for fact in section.paragraphs]
     protections = Counter(d.reason for d in report.decisions if d.protected)
     held = Table(
         ("Protection", "Blocks"), [(why, f"{n:,}") for why, n in protections.most_common()]
@@ -139,8 +145,8 @@ def explanation_page(explanation: Explanation) -> Page:
     return Page(
         title,
         [
-            Section(paragraphs=(*sections[0].paragraphs, report.semantic_guarantee)),
-            Section("What was protected", table=held),
+            Section(paragraphs=(*facts, report.semantic_guarantee)),
+            *[Section("What was protected", table=held)] * bool(protections),
             Section(
                 f"Decisions ({len(rows):,} of {len(report.decisions):,})",
                 table=Table(("Action", "Id", "Size", "Block", "Why"), rows, prose=True),
