@@ -324,3 +324,14 @@ def test_a_last_line_that_is_whole_but_wrong_is_an_error(cli):
 def test_a_call_id_with_a_lone_surrogate_is_restored():
     data = json.dumps(s.talk().messages).replace("call_1", "\\ud83d").encode()
     assert lcc.restore(lcc.compact(data, reduce=1).content).messages == json.loads(data)
+
+
+def test_a_record_that_was_written_twice_is_live_once():
+    records = [
+        record("k", None, "assistant", "kept"),
+        BOUNDARY | {"compactMetadata": {"preservedMessages": {"anchorUuid": "s", "uuids": ["k"]}}},
+        record("s", "b", "user", "summary"),
+        record("k", "s", "assistant", "kept"),
+        record("z", "k", "user", "later"),
+    ]
+    assert texts(records) == ["summary", "kept", "later"]

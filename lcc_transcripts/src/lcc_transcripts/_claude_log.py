@@ -236,4 +236,6 @@ class Log:
         self.bridged = 0
         leaf = self._leaf()
         chain = self._with_siblings(self._walk(leaf)) if leaf else []
-        return [node for node in chain if node.type != "progress"]
+        # Where a record was written again, the later one stands in the place of the first.
+        latest = dict.fromkeys(self._nodes[node.uuid] for node in chain)
+        return [node for node in latest if node.type != "progress"]
