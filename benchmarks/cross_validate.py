@@ -2,14 +2,12 @@
 
     python benchmarks/cross_validate.py SESSIONS OUT
 
-A file's name up to its first hyphen is its owner's group. OUT gets a model for each fold and
-`all.onnx`, `folds.json` (the fold of each group), and the held-out evaluation of every local
-provider as `eval.md` and `eval.svg`.
+A file's name up to its first hyphen is its owner's group. For each group, OUT gets a model trained
+on all the others, and `eval.md` and `eval.svg` from scoring every local provider with those.
+`model.onnx` and `model.sha256` are trained on all groups, to be shipped.
 """
 
-import json
 import sys
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,9 +18,8 @@ from lcc._host import Host
 from lcc._parallel import map_files, untracked
 from lcc._pass.ranking import local_providers
 from lcc._view import render
+from lcc.plugin import digest_of
 from lcc_providers_specialist._training import examples_of, fit
-
-FOLDS = 6
 
 
 def group_of(path):
@@ -41,15 +38,13 @@ def score_held_out(models, names, host, path):
 def main(sessions, out):
     host, paths = Host.from_flags(), sorted(Path(sessions).rglob("*.jsonl"))
     (out := Path(out)).mkdir(parents=True, exist_ok=True)
-    by_size = Counter(map(group_of, paths)).most_common()
-    fold_of = {group: place % FOLDS for place, (group, _) in enumerate(by_size)}
-    (out / "folds.json").write_text(json.dumps(fold_of))
     examples = dict(zip(paths, map_files(host, examples_in, paths, untracked), strict=True))
-    for fold in (*range(FOLDS), "all"):
-        seen = [e for path in paths if fold_of[group_of(path)] != fold for e in examples[path]]
-        (out / f"{fold}.onnx").write_bytes(fit(seen))
-    print(f"{len(seen):,} cuts, {sum(len(each.labels) for each in seen):,} rows", flush=True)
-    models = {group: out / f"{fold}.onnx" for group, fold in fold_of.items()}
+    models = {group: out / f"without-{group}.onnx" for group in map(group_of, paths)}
+    for left_out, model in (*models.items(), (None, out / "model.onnx")):
+        seen = [each for path in paths if group_of(path) != left_out for each in examples[path]]
+        model.write_bytes(fit(seen))
+    (out / "model.sha256").write_text(f"{digest_of(model.read_bytes())}  model.onnx\n")
+    print(f"{len(models)} groups, {len(seen):,} cuts, {sum(len(e.labels) for e in seen):,} rows")
     score = partial(score_held_out, models, [provider.name for provider in local_providers(host)])
     evaluation = pool(list(map_files(host, score, paths, untracked)))
     for reporter, name in (("markdown", "eval.md"), ("svg", "eval.svg")):

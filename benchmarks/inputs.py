@@ -99,18 +99,20 @@ def hook_event(session):
     return json.dumps(event | {"messages": rows, "api": messages}).encode()
 
 
-def write_huge_rollout(path, live_messages, size):
-    """A Codex rollout of `size` bytes, nearly all of it checkpoints that repeat images."""
+def write_huge_rollout(path, live_outputs, size):
+    """A Codex rollout of `size` bytes: prompts that repeat an image, and then one checkpoint."""
     image = {"type": "input_image", "image_url": "data:image/png;base64," + "QUJD" * 250_000}
-    prompt = {"type": "message", "role": "user", "content": [image] * 8}
-    checkpoint = {"type": "compacted", "payload": {"message": "", "replacement_history": [prompt]}}
-    line = json.dumps(checkpoint) + "\n"
+    prompt = {"type": "message", "role": "user", "content": [image]}
+
+    def line(kind, payload):
+        return json.dumps({"type": kind, "payload": payload}) + "\n"
+
     with path.open("w") as file:
-        file.write(json.dumps({"type": "session_meta", "payload": {"id": "huge"}}) + "\n")
-        for _ in range(size // len(line)):
-            file.write(line)
-        for number, text in enumerate(live_messages):
+        file.write(line("session_meta", {"id": "huge"}))
+        dead = line("response_item", prompt)
+        file.writelines([dead] * (size // len(dead)))
+        file.write(line("compacted", {"message": "", "replacement_history": [prompt] * 8}))
+        for number, text in enumerate(live_outputs):
             call = {"type": "function_call", "name": "exec_command", "arguments": "{}"}
             for item in (call, {"type": "function_call_output", "output": text}):
-                payload = item | {"call_id": f"c{number}"}
-                file.write(json.dumps({"type": "response_item", "payload": payload}) + "\n")
+                file.write(line("response_item", item | {"call_id": f"c{number}"}))

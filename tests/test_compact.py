@@ -86,7 +86,7 @@ def test_an_unreachable_share_spares_the_most_needed_but_stays_worth_it():
     report = lcc.compact(builder.messages, provider="rules").report
     everything = lcc.compact(builder.messages, provider="rules", reduce=0.9).report
     assert not report.target_met and report.worth_it
-    assert everything.reduction - 0.09 < report.reduction < everything.reduction
+    assert everything.reduction - 0.07 < report.reduction < everything.reduction
 
 
 PROTECTED = {

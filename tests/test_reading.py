@@ -1,6 +1,7 @@
 """Files as clients and people really leave them."""
 
 import json
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -335,3 +336,25 @@ def test_a_record_that_was_written_twice_is_live_once():
         record("z", "k", "user", "later"),
     ]
     assert texts(records) == ["summary", "kept", "later"]
+
+
+def test_a_rollback_reaches_into_a_checkpoint():
+    history = s.responses(s.talk(1).user("a mistake").assistant("Oh.").messages)
+    checkpoint = {"type": "compacted", "payload": {"replacement_history": history}}
+    undo = {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}}
+    written = s.records_in(
+        lcc.compact(s.as_lines([*s.codex([]), checkpoint, undo]), reduce=0).content
+    )
+    assert written[1]["payload"]["replacement_history"] == history[:-2]
+
+
+def test_dead_history_is_not_held_in_memory():
+    prompts = s.codex(s.TranscriptBuilder().user("x" * 10**6).messages * 60)
+    checkpoint = {"replacement_history": s.responses(s.talk().messages)}
+    path = s.write([*prompts, {"type": "compacted", "payload": checkpoint}])
+    tracemalloc.start()
+    try:
+        assert lcc.compact(path, provider="recency").report.records_left_out == 60
+        assert tracemalloc.get_traced_memory()[1] < 20 * 10**6
+    finally:
+        tracemalloc.stop()

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from contextlib import suppress
@@ -21,6 +22,8 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     # Nothing here multiplies matrices, and starting BLAS threads doubles numpy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     codes: list[int] = []
     atexit.register(_leave, codes)  # registered first, so it runs after every library's own
     from lcc._cli import main as commands

@@ -22,7 +22,7 @@ _UNUSED_KEPT = 0.08
 """Nearly all items are never reused. This share of those is sampled, and weighted back up."""
 _LATER_USE = 0.5
 _TYPICAL_NEED, _LEAST_NEED = 25, 5
-_ROUNDS = 180
+_ROUNDS = 150
 _PARAMETERS = {
     "objective": "cross_entropy",
     "learning_rate": 0.06,

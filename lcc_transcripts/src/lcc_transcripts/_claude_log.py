@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
-from typing import BinaryIO
 
-from lcc import InputError
 from lcc.plugin import Source
-from lcc_transcripts._records import Line, Record, as_dict, as_list, as_str, parse
+from lcc_transcripts._records import Line, Record, as_dict, as_list, as_str, read_again
 
 SPOKEN = ("user", "assistant")
 _ESSENTIAL = ("isMeta", "isCompactSummary", "attachment", "rendered")
+_KEPT_BYTES = 160 * 1024**2
+"""Past this much since a compaction, records are read again if they turn out to be live."""
 _UNSPOKEN = ("attachment", "system", "progress")
 _CHAIN_TYPES = SPOKEN + _UNSPOKEN
 # The client's bookkeeping for the old session id. It repeats whole requests.
@@ -27,6 +27,7 @@ class Node:
 
     line: int
     offset: int
+    size: int
     type: str
     uuid: str
     parent: str
@@ -54,6 +55,7 @@ def _node(line: Line) -> Node:
     return Node(
         line.number,
         line.offset,
+        line.size,
         sys.intern(kind),
         as_str(record.get("uuid")),
         as_str(record.get("parentUuid")),
@@ -66,17 +68,6 @@ def _node(line: Line) -> Node:
         sys.intern(as_str(record.get("sessionId"))),
         None if kind == "progress" else _essentials(record),
     )
-
-
-def read_again(stream: BinaryIO, node: Node) -> Record:
-    stream.seek(node.offset)
-    try:
-        record = as_dict(parse(stream.readline()))
-    except ValueError:
-        record = {}
-    if record.get("type") != node.type or (as_str(record.get("uuid")) or node.uuid) != node.uuid:
-        raise InputError("the session file was rewritten while lcc read it; try again")
-    return record
 
 
 class Log:
@@ -130,6 +121,8 @@ class Log:
         self._has_main_chain |= kind in SPOKEN and not node.sidechain
         self._nodes[node.uuid] = self._previous[node.sidechain] = node
         self._recent.append(node)
+        if line.offset - self._recent[0].offset > _KEPT_BYTES:
+            node.record = None
 
     def _start_again(self, boundary: Line) -> None:
         metadata = as_dict(boundary.record.get("compactMetadata"))
@@ -150,7 +143,7 @@ class Log:
     def record_of(self, node: Node) -> Record:
         if node.record is None:
             with self._source.open() as stream:
-                node.record = _essentials(read_again(stream, node))
+                node.record = _essentials(read_again(stream, node.offset, node.size))
         return node.record
 
     def is_preserved(self, node: Node) -> bool:

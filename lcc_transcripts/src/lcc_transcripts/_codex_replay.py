@@ -5,24 +5,30 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from lcc import InputError
 from lcc.plugin import Source
 from lcc_transcripts._builder import role_of
 from lcc_transcripts._records import (
+    Line,
     Record,
     as_count,
     as_dict,
     as_list,
     as_str,
     name_of,
+    read_again,
     read_lines,
 )
 from lcc_transcripts._system import files_below
 
 _FOLDERS = ("sessions", "archived_sessions")
 _MAX_FORK_DEPTH = 200
+_LARGEST_EVENT_BYTES = 100_000
+"""Events repeat images and outputs for the terminal. Larger ones stay in the original only."""
 
 
 def codex_home() -> Path:
@@ -66,17 +72,19 @@ def _parent_file(source: Source, thread: str) -> Path:
     raise InputError(f"{name_of(source)} is a fork of thread {thread}, whose rollout {state}")
 
 
-def with_ancestry(source: Source, notices: list[str], parents: list[Path]) -> Iterator[Record]:
+def with_ancestry(
+    source: Source, notices: list[str], parents: list[Path]
+) -> Iterator[tuple[Source, Line]]:
     """The header, then the history of a fork's parents, then the file's own records.
 
     It adds to `notices`, and lists the `parents` that it reads.
     """
     lineage: list[tuple[Source, int | None]] = [(source, None)]
-    headers: list[Record] = []
+    headers: list[Line] = []
     while len(lineage) <= _MAX_FORK_DEPTH:
-        records = (line.record for line in read_lines(lineage[-1][0], []))
-        headers.append(next(filter(is_header, records), {}))
-        base = as_dict(payload_of(headers[-1]).get("history_base"))
+        found = (line for line in read_lines(lineage[-1][0], []) if is_header(line.record))
+        headers.append(next(found, Line(0, 0, 0, {})))
+        base = as_dict(payload_of(headers[-1].record).get("history_base"))
         if not (thread := as_str(base.get("thread_id"))):
             break
         parent = _parent_file(lineage[-1][0], thread)
@@ -84,7 +92,7 @@ def with_ancestry(source: Source, notices: list[str], parents: list[Path]) -> It
         lineage.append((Source(parent), as_count(base.get("end_ordinal_exclusive"))))
     else:
         raise InputError(f"{name_of(source)} is a fork whose parents go round in a circle")
-    yield headers[0]
+    yield source, headers[0]
     for file, end in reversed(lineage):
         reached = 0
         for line in read_lines(file, notices if end is None else []):
@@ -92,50 +100,74 @@ def with_ancestry(source: Source, notices: list[str], parents: list[Path]) -> It
             if end is not None and reached > end:
                 break
             if not is_header(line.record):
-                yield line.record
+                yield file, line
         if end and reached < end:
             raise InputError(f"{name_of(file)} ends before the point where its fork begins")
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """Where a record lies. Until the end of the file, any of them may turn out to be dead."""
+
+    source: Source
+    offset: int
+    size: int
+    is_item: bool
+    is_prompt: bool
+    prompts: list[int]
+    """In a checkpoint, the places of the prompts in its history."""
+    history_end: int | None = None
+
+
+def _shortened(checkpoint: Record, end: int) -> Record:
+    payload = payload_of(checkpoint)
+    lists = (key for key in payload if key.startswith("replacement_history"))
+    return checkpoint | {"payload": payload | {key: as_list(payload[key])[:end] for key in lists}}
 
 
 class Replay:
     def __init__(self, header: Record) -> None:
         self.header = header
-        self.records: list[Record] = []
+        self.entries: list[Entry] = []
         self.left_out = 0
 
-    def add(self, record: Record) -> None:
-        payload = payload_of(record)
+    def add(self, source: Source, line: Line) -> Entry | None:
+        record, payload = line.record, payload_of(line.record)
         if payload.get("type") == "thread_rolled_back":
             for _ in range(as_count(payload.get("num_turns"))):
                 if not self._drop_turn():
                     break
-            return
+            return None
+        if record.get("type") == "event_msg" and line.size > _LARGEST_EVENT_BYTES:
+            return None
+        prompts = []
         if record.get("type") == "compacted":
-            items = list(filter(is_item, self.records))
+            history = payload.get("replacement_history")
+            prompts = [n for n, item in enumerate(as_list(history)) if _is_prompt(as_dict(item))]
+            items = sum(entry.is_item for entry in self.entries)
             # Without a replacement, the client rebuilds one from the earlier prompts.
-            rebuilt = payload.get("replacement_history") is None
-            self.records = [item for item in items if rebuilt and _is_prompt(payload_of(item))]
-            self.left_out += len(items) - len(self.records)
-        self.records.append(record)
+            self.entries = [e for e in self.entries if history is None and e.is_prompt]
+            self.left_out += items - len(self.entries)
+        item = is_item(record)
+        entry = Entry(source, line.offset, line.size, item, item and _is_prompt(payload), prompts)
+        self.entries.append(entry)
+        return entry
 
     def _drop_turn(self) -> bool:
-        for index in reversed(range(len(self.records))):
-            record = self.records[index]
-            if is_item(record) and _is_prompt(payload_of(record)):
-                self._cut(index)
-                return True
-            history = as_list(payload_of(record).get("replacement_history"))
-            if prompts := [n for n, item in enumerate(history) if _is_prompt(as_dict(item))]:
-                self._cut(index + 1)
-                shortened = {
-                    key: value[: prompts[-1]]
-                    for key, value in payload_of(record).items()
-                    if key.startswith("replacement_history") and isinstance(value, list)
-                }
-                self.records[index] = record | {"payload": payload_of(record) | shortened}
+        for index in reversed(range(len(self.entries))):
+            entry = self.entries[index]
+            if entry.is_prompt or entry.prompts:
+                if entry.prompts:
+                    entry.history_end = entry.prompts.pop()
+                end = index if entry.is_prompt else index + 1
+                self.left_out += sum(each.is_item for each in self.entries[end:])
+                del self.entries[end:]
                 return True
         return False
 
-    def _cut(self, index: int) -> None:
-        self.left_out += sum(map(is_item, self.records[index:]))
-        del self.records[index:]
+    def records(self) -> Iterator[Record]:
+        for source, entries in groupby(self.entries, lambda entry: entry.source):
+            with source.open() as stream:
+                for entry in entries:
+                    record, end = read_again(stream, entry.offset, entry.size), entry.history_end
+                    yield record if end is None else _shortened(record, end)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 
@@ -26,6 +26,7 @@ _OPENING_LINES = 30
 class Line(NamedTuple):
     number: int
     offset: int
+    size: int
     record: Record
 
 
@@ -132,9 +133,18 @@ def read_lines(source: Source, notices: list[str]) -> Iterator[Line]:
             continue
         if not isinstance(record, dict):
             raise InputError(f"{where} is not a JSON object")
-        yield Line(number, offset, record)
+        yield Line(number, offset, len(raw), record)
     if broken:
         notices.append("the last line is cut short, as by a running client, and was skipped")
+
+
+def read_again(stream: BinaryIO, offset: int, size: int) -> Record:
+    """A record that was read before and not kept. Clients only append, so it is still there."""
+    stream.seek(offset)
+    with suppress(ValueError):
+        if len(raw := stream.read(size)) == size and isinstance(record := parse(raw), dict):
+            return record
+    raise InputError("the session file was rewritten while lcc read it; try again")
 
 
 def opens_with(source: Source, is_ours: Callable[[Record], bool]) -> bool:

@@ -16,11 +16,7 @@ from typing import BinaryIO
 from lcc import InputError
 from lcc.plugin import Copy, Edits, PluginInfo, Source, Stretch, Usage, hookimpl
 from lcc_transcripts._builder import Builder
-from lcc_transcripts._claude_log import (
-    SPOKEN,
-    Log,
-    read_again,
-)
+from lcc_transcripts._claude_log import SPOKEN, Log
 from lcc_transcripts._records import (
     Record,
     as_count,
@@ -30,6 +26,7 @@ from lcc_transcripts._records import (
     dump_line,
     name_of,
     opens_with,
+    read_again,
     read_lines,
     strings_in,
 )
@@ -116,7 +113,8 @@ class Session:
         edited = apply_edits(self._records, self._slots, edits)
         lines = accumulate((node.line for node in self.nodes), max)
         for node, line, old, new in zip(self.nodes, lines, self._records, edited, strict=True):
-            record = read_again(stream, node) | {"parentUuid": parent, "uuid": node.uuid}
+            record = read_again(stream, node.offset, node.size)
+            record |= {"parentUuid": parent, "uuid": node.uuid}
             message = as_dict(record.get("message"))
             if new is not old:
                 message["content"] = new["message"]["content"]

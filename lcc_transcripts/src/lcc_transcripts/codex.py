@@ -14,6 +14,7 @@ from lcc import InputError
 from lcc.plugin import Copy, Edits, PluginInfo, Source, Stretch, Usage, hookimpl
 from lcc_transcripts._builder import CALL_ITEMS, Builder
 from lcc_transcripts._codex_replay import (
+    Entry,
     Replay,
     codex_home,
     is_header,
@@ -59,14 +60,14 @@ class Rollout:
     def __init__(
         self, source: Source, replay: Replay, notices: list[str], parents: list[Path]
     ) -> None:
-        self._source, self._header, self._records = source, replay.header, replay.records
+        self._source, self._header, self._records = source, replay.header, list(replay.records())
         meta = payload_of(replay.header)
         builder = Builder(as_str(meta.get("cwd")))
         self.summarised = 0
-        self.starts: dict[int, int] = {}
-        """By `id` of a record, how many blocks come before it."""
+        self.starts: dict[Entry | None, int] = {}
+        """For each record, how many blocks come before it."""
         for index, record in enumerate(self._records):
-            self.starts[id(record)] = len(builder.blocks)
+            self.starts[replay.entries[index]] = len(builder.blocks)
             payload = payload_of(record)
             if is_item(record):
                 builder.item((index, "payload") if payload is not record else (index,), payload)
@@ -121,51 +122,52 @@ def lcc_read_document(source: Source) -> Rollout | None:
         return None
     notices: list[str] = []
     parents: list[Path] = []
-    records = with_ancestry(source, notices, parents)
-    replay = Replay(next(records))
-    for record in records:
-        replay.add(record)
+    lines = with_ancestry(source, notices, parents)
+    replay = Replay(next(lines)[1].record)
+    for file, line in lines:
+        replay.add(file, line)
     rollout = Rollout(source, replay, notices, parents)
     if not rollout.transcript.blocks:
         raise InputError(f"{name_of(source)} is a Codex rollout with no messages")
     return rollout
 
 
-def _stretch(source: Source, replay: Replay, billed: list[tuple[Record, Record]]) -> Stretch:
+def _stretch(source: Source, replay: Replay, billed: list[tuple[Entry | None, Record]]) -> Stretch:
     rollout = Rollout(source, replay, [], [])
     usage, position = [], 0
-    for record, used in billed:
+    for entry, used in billed:
         total = as_count(used.get("input_tokens"))
         read = as_count(used.get("cached_input_tokens"))
         written = as_count(used.get("cache_write_input_tokens"))
-        position = rollout.starts.get(id(record), position)
+        position = rollout.starts.get(entry, position)
         usage.append(Usage(position, max(total - read - written, 0), written, read))
     return Stretch(rollout.transcript, tuple(usage), rollout.summarised)
 
 
 @hookimpl
 def lcc_read_history(source: Source) -> Iterator[Stretch]:
-    records = with_ancestry(source, [], [])
-    replay = Replay(next(records))
+    lines = with_ancestry(source, [], [])
+    replay = Replay(next(lines)[1].record)
     own_from = as_count(replay.header.get("ordinal"))  # a fork's parents were billed on their own
-    billed: list[tuple[Record, Record]] = []
+    billed: list[tuple[Entry | None, Record]] = []
     running_total, response = None, None
-    for record in records:
+    for file, line in lines:
+        record = line.record
         if record.get("type") == "compacted":
             yield _stretch(source, replay, billed)
             billed = []
-        replay.add(record)
+        entry = replay.add(file, line)
         payload = payload_of(record)
         if is_item(record) and (
             payload.get("role") == "assistant" or payload.get("type") in _OPENS
         ):
-            response = response or record
+            response = response or entry
         info = as_dict(payload.get("info")) if payload.get("type") == "token_count" else {}
         used = as_dict(info.get("last_token_usage"))
         # The event repeats without a new response, and then the running total stands still.
         if used and info.get("total_token_usage", object()) != running_total:
             if as_count(used.get("input_tokens")) and as_count(record.get("ordinal")) >= own_from:
-                billed.append((response or record, used))
+                billed.append((response or entry, used))
             running_total, response = info.get("total_token_usage"), None
     yield _stretch(source, replay, billed)
 

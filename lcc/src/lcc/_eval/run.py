@@ -125,7 +125,9 @@ def pool(results: Sequence[SessionScores]) -> Evaluation:
 def evaluate(
     host: Host, paths: Sequence[Path], names: Sequence[str], tracker: Tracker
 ) -> Evaluation:
-    """Without `names`, every local provider. `auto` is no name, since it may stand for a remote."""
+    """Without `names`, every local provider."""
+    if "auto" in names:
+        raise InputError("auto may stand for a remote provider; name one, such as specialist")
     providers = [load_provider(host, name) for name in names] or local_providers(host)
     chosen = list(dict.fromkeys(p.name for p in providers if "transcript" in p.info.suits))
     if not chosen:
