@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 from lcc.plugin import (
@@ -64,8 +65,9 @@ class Builder:
     ) -> Transcript:
         """Without a session id, one is made from the opening, which no pass changes."""
         if not session:
-            first = next((b.text for b in self.blocks if b.kind == "message"), "")
-            session = digest_of(encode(first + next(iter(self._calls), "")))[:32]
+            opening = takewhile(lambda block: not block.call, self.blocks)
+            texts = [block.text for block in opening if block.kind == "message"]
+            session = digest_of(encode("\n".join([*texts, next(iter(self._calls), "")])))[:32]
         return Transcript(tuple(self.blocks), session, self.cwd, left_out, tuple(notices))
 
     def _add(self, kind: BlockKind, role: Role, slot: Slot | None = None, **fields: Any) -> None:
