@@ -16,7 +16,7 @@ from lcc.plugin import (
     split_runs,
 )
 
-_RUN_CHARACTERS = 1000
+_RUN_CHARACTERS = 700
 _HALF_LIFE_PARTS = 30
 """An output counts half as much this many parts after its file was last used."""
 _LEFT_ALONE_PARTS = 40
