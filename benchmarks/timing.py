@@ -9,7 +9,7 @@ from statistics import median
 from typing import NamedTuple
 
 LCC = Path(sys.executable).with_name("lcc")
-GIVE_UP_SECONDS = 300
+GIVE_UP_SECONDS = 120
 
 # A child starts with its parent's peak memory on record, so a small process stands between.
 _LAUNCHER = """
@@ -54,14 +54,14 @@ def once(command, home, stdin=b""):
     return Timing(seconds, peak / (1024**2 if sys.platform == "darwin" else 1024))
 
 
-def in_turn(*runs, rounds):
+def in_turn(*runs, rounds, scratch):
     """The median of each. A run is (command, home, stdin); with no home it gets a fresh one."""
     timings = [[] for _ in runs]
     for _ in range(rounds):
         for taken, (command, home, stdin) in zip(timings, runs, strict=True):
             if not taken or taken[-1].seconds < 20:
-                with tempfile.TemporaryDirectory() as fresh:
-                    taken.append(once(command, home or fresh, stdin))
+                # Removed only at the end: deleting files slows the next run's writes.
+                taken.append(once(command, home or tempfile.mkdtemp(dir=scratch), stdin))
     return [Timing(*map(median, zip(*taken, strict=True))) for taken in timings]
 
 

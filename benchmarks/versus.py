@@ -17,17 +17,16 @@ import inputs
 from timing import GIVE_UP_SECONDS, LCC, in_turn, once, row
 
 
-def compare(work, ours, theirs, rounds=7):
-    mine, other = in_turn(ours, theirs, rounds=rounds)
-    more = "over " * (other.seconds >= GIVE_UP_SECONDS)
-    row(work, other, mine, f"{more}{other.seconds / mine.seconds:.1f}x")
-
-
 def main(folder, original, scratch):
     os.environ["LCC_DATA_DIR"] = os.environ["LCC_STASH"] = str(scratch / "setup")
     paths = {}
     for scale, session in inputs.sessions(folder, (1, 10, 100)).items():
         (paths.setdefault(scale, scratch / f"{scale}.jsonl")).write_bytes(session)
+
+    def compare(work, mine, other, rounds=7):
+        mine, other = in_turn(mine, other, rounds=rounds, scratch=scratch)
+        more = "over " * (other.seconds >= GIVE_UP_SECONDS)
+        row(work, other, mine, f"{more}{other.seconds / mine.seconds:.1f}x")
 
     def ours(*words, home=None, stdin=b""):
         return [LCC, *words], home, stdin

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from lcc._errors import InputError, LccError
 
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _WRITABLE_BY_OTHERS = 0o022
 
 
@@ -27,17 +29,23 @@ def is_shared(path: Path) -> bool:
     return status.st_uid != os.getuid() or bool(status.st_mode & _WRITABLE_BY_OTHERS)
 
 
-def write_whole(path: Path, data: bytes, *, durable: bool = True) -> None:
-    temporary = path.with_name(f".tmp-{os.urandom(8).hex()}")
+def write_whole(path: str | Path, data: bytes, *, durable: bool = True) -> None:
+    """With bare system calls, since a pass writes thousands of small files."""
+    temporary = os.path.join(os.path.dirname(path), f".tmp-{os.urandom(8).hex()}")
     try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data)
+        descriptor = os.open(temporary, _NEW_FILE, 0o600)
+        try:
+            rest = memoryview(data)
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
             if durable:
-                file.flush()
-                os.fsync(file.fileno())
+                os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
         os.replace(temporary, path)
     except BaseException:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            os.unlink(temporary)
         raise
 
 

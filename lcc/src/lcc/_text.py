@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from itertools import chain, filterfalse
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -114,11 +115,12 @@ def find_values(text: str) -> set[str]:
     tokens = set(data.translate(_separators(b"_.-")).decode().split())
     if mixed := _with_foreign_letters(data, text):
         tokens.update(re.findall(r"[\w.-]+", " ".join(mixed)))
+    # Most tokens are plain words, which these filters drop without a step of Python each.
+    mixed_case = filterfalse(str.istitle, filterfalse(str.islower, filter(str.isalpha, tokens)))
     return {
         value
-        for token in tokens
+        for token in chain(filterfalse(str.isalpha, tokens), mixed_case)
         if len(token) > 5
-        and not (token.isalpha() and token[1:].islower())
         and len(value := token.strip(".-")) > 5
         and not (value.isalpha() and not _has_hump(value))
     }

@@ -33,8 +33,8 @@ class Node:
     parent: str
     sidechain: bool
     response: str
-    calls: list[str]
-    answers: list[str]
+    calls: tuple[str, ...]
+    answers: tuple[str, ...]
     copied: bool
     cwd: str
     session: str
@@ -51,7 +51,12 @@ def _essentials(record: Record) -> Record:
 def _node(line: Line) -> Node:
     record = line.record
     kind, message = as_str(record.get("type")), as_dict(record.get("message"))
-    blocks = [as_dict(block) for block in as_list(message.get("content"))]
+    calls, answers = [], []
+    for block in map(as_dict, as_list(message.get("content"))):
+        if block.get("type") == "tool_use":
+            calls.append(as_str(block.get("id")))
+        elif block.get("type") == "tool_result":
+            answers.append(as_str(block.get("tool_use_id")))
     return Node(
         line.number,
         line.offset,
@@ -61,8 +66,8 @@ def _node(line: Line) -> Node:
         as_str(record.get("parentUuid")),
         bool(record.get("isSidechain")),
         as_str(message.get("id")) if kind == "assistant" else "",
-        [as_str(b.get("id")) for b in blocks if b.get("type") == "tool_use"],
-        [as_str(b.get("tool_use_id")) for b in blocks if b.get("type") == "tool_result"],
+        tuple(calls),
+        tuple(answers),
         "copyOf" in record,
         sys.intern(as_str(record.get("cwd"))),
         sys.intern(as_str(record.get("sessionId"))),

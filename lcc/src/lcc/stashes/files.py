@@ -45,9 +45,9 @@ class FileStash:
         sync_folder(self._folder)
 
     def _put(self, digest: str, data: bytes) -> None:
-        path = self._folder / digest
-        with suppress(FileNotFoundError, PermissionError):
-            if path.read_bytes() == data:
+        path = os.path.join(self.location, digest)
+        with suppress(FileNotFoundError, PermissionError), open(path, "rb") as file:
+            if file.read() == data:
                 return os.utime(path)
         return write_whole(path, data)
 
