@@ -107,6 +107,7 @@ def test_eight_passes_at_once_beside_gc(cli, location):
 
 @pytest.mark.servers
 def test_killed_passes_leave_no_dead_stub_and_no_partial_output(cli, location):
+    assert start_pass("warm").wait() == 0  # a new server's first writes are slow
     started = time.monotonic()
     assert start_pass("timed").wait() == 0
     duration, draw = time.monotonic() - started, random.Random(1)
@@ -117,6 +118,7 @@ def test_killed_passes_leave_no_dead_stub_and_no_partial_output(cli, location):
         running.wait()
         if Path(f"{name}.out").exists():
             assert_whole(name)
+    assert len(list(Path().glob("killed*.out"))) < KILLS, "no pass was cut short"
     assert start_pass("after").wait() == 0
     assert_whole("after")
     assert (

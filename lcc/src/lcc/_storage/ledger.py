@@ -65,7 +65,8 @@ class Ledger:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.path, _LOCK_WAIT_SECONDS, 0, None)) as database:
+            database = sqlite3.connect(self.path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
+            with closing(database):
                 yield database
         except sqlite3.Error as error:
             raise StashError(f"cannot use the ledger {self.path}: {error}") from error

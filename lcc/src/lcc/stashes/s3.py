@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -48,7 +50,7 @@ class S3Stash:
             connect_timeout=5,
             read_timeout=20,
             retries={"mode": "standard", "total_max_attempts": 3},
-            # Not every compatible server knows the newer checksums, and the host checks a hash.
+            # Not every compatible server knows the newer checksums; all know MD5.
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",
         )
@@ -65,8 +67,10 @@ class S3Stash:
 
     def put(self, blobs: Mapping[str, bytes]) -> None:
         def upload(digest: str) -> None:
-            key = self._prefix + digest
-            self._client.put_object(Bucket=self._bucket, Key=key, Body=blobs[digest])
+            key, data = self._prefix + digest, blobs[digest]
+            # Without a checksum, some servers store an upload that was cut short.
+            md5 = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+            self._client.put_object(Bucket=self._bucket, Key=key, Body=data, ContentMD5=md5)
 
         self._each(upload, blobs)
 

@@ -46,7 +46,8 @@ class SqliteStash:
     def _transaction(self, kind: str) -> Iterator[tuple[sqlite3.Connection, bool]]:
         """The connection, and whether the file holds a stash yet."""
         try:
-            with closing(sqlite3.connect(self._path, _LOCK_WAIT_SECONDS, 0, None)) as database:
+            database = sqlite3.connect(self._path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
+            with closing(database):
                 database.execute(f"BEGIN {kind}")
                 owner, version, tables = database.execute(
                     "SELECT *, (SELECT count(*) FROM sqlite_master) "
