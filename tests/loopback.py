@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @dataclass
 class Request:
+    method: str
     path: str
     headers: Message
     raw: bytes
@@ -34,7 +35,7 @@ class Server:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                request = Request(self.path, self.headers, raw)
+                request = Request(self.command, self.path, self.headers, raw)
                 owner.requests.append(request)
                 reply = owner.answer(request)
                 content, headers = reply.content, reply.headers

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import time
 import uuid
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import anyio
 import pytest
@@ -18,6 +20,7 @@ import pytest
 import lcc
 import sessions as s
 from lcc.testing import StashContract
+from loopback import Reply, Server
 from test_agent import connected
 
 BACKENDS = ["files", "sqlite", pytest.param("s3", marks=pytest.mark.servers)]
@@ -289,3 +292,26 @@ def test_gc_sees_through_linked_folders_and_odd_file_names(cli, home):
     os.chdir(odd)
     compacted_file("odd")
     assert "Moved 0" in cli(*APPLY, "--older-than", "0").said
+
+
+@pytest.mark.servers
+def test_an_upload_cut_short_does_not_replace_a_sound_blob(cli, s3_server, monkeypatch):
+    s3_server.configure(monkeypatch)
+    where = f"s3://stash/{uuid.uuid4().hex}"
+    small = lcc.compact(s.talk().messages, stash=where)
+
+    def forward_without_the_body(request):
+        headers = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
+        head = f"{request.method} {request.path} HTTP/1.1\r\n{headers}\r\n"
+        with socket.create_connection(("127.0.0.1", urlsplit(s3_server.url).port)) as server:
+            server.sendall(head.encode())
+            server.shutdown(socket.SHUT_WR)
+            while server.recv(4096):
+                pass
+        return Reply(status=400)
+
+    with Server(forward_without_the_body) as relay, monkeypatch.context() as cut:
+        cut.setenv("AWS_ENDPOINT_URL", relay.url)
+        cli("compact", "-", "--stash", where, stdin=json.dumps(s.talk().messages), code=1)
+    assert {request.method for request in relay.requests} == {"PUT"}
+    assert lcc.restore(small.content).messages == s.talk().messages
