@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._errors import InputError
 from lcc._recall import as_text
@@ -35,6 +35,13 @@ class Hit:
     """The line, or the part of a long one around the match."""
     exact: bool
     """Whether the line holds the query as it was typed, letter case aside."""
+
+
+class _Match(NamedTuple):
+    id: str
+    line: int
+    exact: bool
+    words: list[str]
 
 
 def scope_of_session(host: Host, session: str) -> list[str]:
@@ -69,13 +76,13 @@ def calling_session() -> str:
     return next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), "")
 
 
-def current_session(host: Host) -> str:
-    """The calling session, or else the last one compacted in this folder."""
-    if scope_of_session(host, session := calling_session()):
-        return session
+def scope_by_default(host: Host) -> list[str]:
+    """That of the calling session, or else of the last one compacted in this folder."""
+    if scope := scope_of_session(host, calling_session()):
+        return scope
     for entry in host.store.ledger.passes(folder=str(Path.cwd()), limit=100):
         if entry.stash:
-            return entry.output_session or entry.session
+            return scope_of_session(host, entry.output_session or entry.session)
     raise InputError("nothing has been compacted in this folder; pass --session FILE or --all")
 
 
@@ -95,7 +102,7 @@ def search_texts(query: str, texts: Iterator[tuple[str, str]], limit: int) -> li
     if not 0 < len(phrase) <= MAX_QUERY_CHARACTERS:
         raise InputError(f"give a query of 1 to {MAX_QUERY_CHARACTERS:,} characters")
     words = list(dict.fromkeys(find_words(query)))
-    found: dict[str, tuple[str, int, bool, list[str]]] = {}
+    found: dict[str, _Match] = {}
     searched = 1
     for blob_id, text in texts:
         folded = fold(text)
@@ -112,23 +119,19 @@ def search_texts(query: str, texts: Iterator[tuple[str, str]], limit: int) -> li
                 continue
             terms = set(find_words(line))
             if (matched := [word for word in present if word in terms]) or exact:
-                found[line] = (blob_id, number, exact, matched)
-    holders = Counter(word for *_, matched in found.values() for word in matched)
+                found[line] = _Match(blob_id, number, exact, matched)
+    holders = Counter(word for match in found.values() for word in match.words)
     rarity = {word: math.log(1 + searched / count) for word, count in holders.items()}
 
     def badness(line: str) -> tuple[bool, bool, float]:
-        *_, exact, matched = found[line]
-        weight = sum(rarity[word] for word in matched)
-        return query.strip() not in line, not exact, -round(weight, 6)
+        weight = sum(rarity[word] for word in found[line].words)
+        return query.strip() not in line, not found[line].exact, -round(weight, 6)
 
-    best = nsmallest(limit, found, key=badness)
-    if best and found[best[0]][2]:  # beside an exact match, a line with some words is noise
-        best = [line for line in best if found[line][2] or len(found[line][3]) == len(words)]
+    best = [(line, found[line]) for line in nsmallest(limit, found, key=badness)]
+    if best and best[0][1].exact:  # beside an exact match, a line with some words is noise
+        best = [(line, m) for line, m in best if m.exact or len(m.words) == len(words)]
     needles = [phrase, *sorted(rarity, key=rarity.__getitem__, reverse=True)]
-    return [
-        Hit(found[line][0], found[line][1], _excerpt(line, needles), found[line][2])
-        for line in best
-    ]
+    return [Hit(m.id, m.line, _excerpt(line, needles), m.exact) for line, m in best]
 
 
 def search(store: Store, query: str, scope: Collection[str], limit: int) -> list[Hit]:

@@ -48,10 +48,11 @@ def _scored(request: Request) -> list[_Scored]:
     ]
 
 
-def _for_text(request: Request, scored: list[_Scored]) -> Ranking:
+def _for_text(request: Request) -> Ranking:
     repeats = [proposal for block in request.candidates for proposal in repeated_passages(block)]
     if not request.goal.strip():
         return Ranking(repeats, ("with no goal to rank against, only repeats are removed",))
+    scored = _scored(request)
     if not (best := max((each.match for each in scored), default=0)):
         return Ranking(
             repeats, ("no word of the goal is in the text, so only repeats are removed",)
@@ -70,7 +71,7 @@ def lcc_describe_plugin() -> PluginInfo:
 
 @hookimpl
 def lcc_rank_blocks(request: Request) -> Ranking:
-    scored = _scored(request)
     if request.transcript.is_plain_text:
-        return _for_text(request, scored)
-    return Ranking([each.proposal for each in sorted(scored, key=lambda each: each.match)])
+        return _for_text(request)
+    scored = sorted(_scored(request), key=lambda each: each.match)
+    return Ranking([each.proposal for each in scored])

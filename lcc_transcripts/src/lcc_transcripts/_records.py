@@ -19,6 +19,7 @@ Record = dict[str, Any]
 MAX_BYTES = 128 * 1024**2
 """Of one line of a session, one message array or one plain text."""
 MAX_DEPTH = 200
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 BOM = b"\xef\xbb\xbf"
 _OPENING_LINES = 30
 

@@ -18,6 +18,7 @@ from lcc.plugin import Copy, Edits, PluginInfo, Source, Stretch, Usage, hookimpl
 from lcc_transcripts._builder import Builder
 from lcc_transcripts._claude_log import SPOKEN, Log
 from lcc_transcripts._records import (
+    UUID,
     Record,
     as_count,
     as_dict,
@@ -33,7 +34,6 @@ from lcc_transcripts._records import (
 from lcc_transcripts._slots import apply_edits
 from lcc_transcripts._system import CHANGE_FOLDER, command, files_below
 
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _INPUT_USAGE = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _NO_USAGE = dict.fromkeys((*_INPUT_USAGE, "output_tokens"), 0)
 _UNSENT_ATTACHMENT = re.compile(r"(?:async_)?hook_(?!additional|blocking)|prompt_snap|command_perm")
@@ -67,6 +67,8 @@ class Session:
         self._source = source
         self.nodes = log.live()
         self._records = [log.record_of(node) for node in self.nodes]
+        self.lines = list(accumulate((node.line for node in self.nodes), max))
+        """For each record, the furthest line of the file up to it."""
         chained = {node.line for node in self.nodes}
         self._loose = [line for line in log.loose if line.number not in chained]
         cwd = next((node.cwd for node in self.nodes if node.cwd), "")
@@ -91,12 +93,12 @@ class Session:
 
     def _session_id(self) -> str:
         """The file's name decides, as it does for the client."""
-        if self._source.path and re.fullmatch(_UUID, self._source.path.stem):
+        if self._source.path and re.fullmatch(UUID, self._source.path.stem):
             return self._source.path.stem
         return next((node.session for node in reversed(self.nodes) if node.session), "")
 
     def name_copy(self, output: Path | None) -> Copy:
-        session = output.stem if output and re.fullmatch(_UUID, output.stem) else str(uuid.uuid4())
+        session = output.stem if output and re.fullmatch(UUID, output.stem) else str(uuid.uuid4())
         path = output or (self._source.path and self._source.path.with_name(f"{session}.jsonl"))
         if not path or self.nodes[-1].sidechain or path.suffix != ".jsonl":
             return Copy(path, session)
@@ -111,8 +113,7 @@ class Session:
         """The live records as one line of descent, which needs none of the client's repairs."""
         parent = None
         edited = apply_edits(self._records, self._slots, edits)
-        lines = accumulate((node.line for node in self.nodes), max)
-        for node, line, old, new in zip(self.nodes, lines, self._records, edited, strict=True):
+        for node, line, old, new in zip(self.nodes, self.lines, self._records, edited, strict=True):
             record = read_again(stream, node.offset, node.size)
             record |= {"parentUuid": parent, "uuid": node.uuid}
             message = as_dict(record.get("message"))
@@ -140,9 +141,10 @@ class Session:
 def _stretch(source: Source, log: Log, billed: dict[str, tuple[int, Record]]) -> Stretch:
     session = Session(source, log, [])
     starts = [*session.starts, len(session.transcript.blocks)]
-    lines = list(accumulate((node.line for node in session.nodes), max))
     usage = tuple(
-        Usage(starts[bisect_left(lines, line)], *(as_count(used.get(k)) for k in _INPUT_USAGE))
+        Usage(
+            starts[bisect_left(session.lines, line)], *(as_count(used.get(k)) for k in _INPUT_USAGE)
+        )
         for line, used in billed.values()
     )
     carried = [

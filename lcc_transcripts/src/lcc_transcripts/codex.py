@@ -24,6 +24,7 @@ from lcc_transcripts._codex_replay import (
     with_ancestry,
 )
 from lcc_transcripts._records import (
+    UUID,
     Record,
     as_count,
     as_dict,
@@ -37,7 +38,7 @@ from lcc_transcripts._records import (
 from lcc_transcripts._slots import apply_edits
 from lcc_transcripts._system import COPY, MAKE_FOLDER, command
 
-_FILE_NAME = r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+_FILE_NAME = rf"rollout-\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d-({UUID})"
 _OPENS = ("reasoning", *CALL_ITEMS)
 """Besides a message, the items with which a response can begin."""
 _FORK_KEYS = ("history_base", "forked_from_id", "forked_from_ordinal_exclusive")

@@ -25,15 +25,15 @@ _SETTING_OF_OPTION = {
 }
 
 
-def _host(event: Event, *options: str) -> Host:
+def _host(options: Event, *wanted: str) -> Host:
     """The options are the user's own: the client reads them from no project's settings."""
-    given = {option: event.get("options", {}).get(option) for option in options}
+    given: dict[str, Any] = {name: options.get(name) for name in wanted}
     flags = {_SETTING_OF_OPTION[k]: v for k, v in given.items() if v not in ("", "auto")}
     return Host.from_flags(**flags)
 
 
 def host_for_passes(options: Event) -> Host:
-    return _host({"options": options}, *_SETTING_OF_OPTION)
+    return _host(options, *_SETTING_OF_OPTION)
 
 
 def _tools(_event: Event) -> Event:
@@ -51,7 +51,7 @@ def _call(event: Event) -> Event:
         return scope_of_session(host, event["session"])
 
     try:
-        host, arguments = _host(event, "stash"), event["arguments"]
+        host, arguments = _host(event.get("options", {}), "stash"), event["arguments"]
         is_recall = event["tool"] == RECALL.name
         reply = call_recall(host, arguments) if is_recall else call_search(host, arguments, scope)
     except LccError as error:
@@ -64,7 +64,7 @@ def _guard(event: Event) -> Event:
     from lcc._stubs import find_stubs
 
     stubs = find_stubs(json.dumps(event["arguments"], ensure_ascii=False), anywhere=True)
-    ledger = _host(event, "stash").store.ledger
+    ledger = _host(event.get("options", {}), "stash").store.ledger
     rows = [*ledger.lookup({stub.id for stub in stubs}), *ledger.of_session(event["session"])]
     if not any(row.kind == "input" for row, _ in rows):
         return {}
@@ -102,7 +102,7 @@ def _turn_end(event: Event) -> Event:
         threshold = min(TURN_END_SHARE * event["window"], TURN_END_MOST)
     if not threshold or tokens < threshold:
         return {}
-    ledger, session = _host(event).store.ledger, event["session"]
+    ledger, session = _host({}).store.ledger, event["session"]
     if tokens < _RETRY_GROWTH * _size_after_last_try(ledger.passes(session=session, limit=20)):
         return {}
     asked = new_pass(_TURN_END, "asked for a pass")

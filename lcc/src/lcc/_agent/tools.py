@@ -127,6 +127,7 @@ def call_search(host: Host, arguments: Arguments, scope: Callable[[], Iterable[s
         return Reply(("Nothing is known to have left this session. Recall a stub by its id.",))
     hits = search(host.store, given["query"], ids, min(max(given.get("limit", 20), 1), _MAX_HITS))
     lines = caveat(hits) + format_hits(hits)
-    if len(lines.encode(errors="backslashreplace")) > PAGE_BYTES:
-        lines = paged(lines).texts[0].rpartition("\n[page")[0]
-    return paged(lines or f"No match in the {len(ids)} blocks that left this session.")
+    if not lines:
+        return Reply((f"No match in the {len(ids)} blocks that left this session.",))
+    data = lines.encode(errors="backslashreplace")
+    return Reply((data[: _page_ends(data)[1]].decode(),))  # search has no later pages

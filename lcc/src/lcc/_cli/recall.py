@@ -68,7 +68,7 @@ def search_command(
         elif everything:
             scope = _search.scope_of_everything(host)
         else:
-            scope = _search.scope_of_session(host, _search.current_session(host))
+            scope = _search.scope_by_default(host)
         hits = _search.search(host.store, " ".join(query), scope, limit)
     if not hits:
         tell(f"No match in {len(scope):,} stashed blocks.")

@@ -17,6 +17,7 @@ from lcc._pass.ranking import Ranked, rank, rank_locally
 from lcc._pass.selection import Selection, select, take
 from lcc._reading import UnknownFormatError, read
 from lcc._search import format_hits, search_texts
+from lcc._stubs import ID_DIGITS
 from lcc._text import find_lines, find_values, split_lines
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ class _Whereabouts:
 def _look_up(item: str, changes: Changes) -> Lookup:
     """The agent does not know the exact thing, so it searches for the first half of it."""
     texts = {
-        stubbed.digest[:12]: stubbed.original
+        stubbed.digest[:ID_DIGITS]: stubbed.original
         for _, stubbed in sorted(changes.stubbed.items(), reverse=True)
         if isinstance(stubbed.original, str)
     }

@@ -84,7 +84,7 @@ def _stash(host: Host) -> Verdict:
     latest = host.store.ledger.passes(limit=_PASSES_SHOWN)
     sessions = {entry.session for entry in latest if entry.stash == stash.location}
     rows = (use for session in sessions for use in host.store.ledger.of_session(session))
-    recent = {r.digest for r, e in rows if e.stash == stash.location and e.outcome[:6] != "failed"}
+    recent = {r.digest for r, e in rows if e.stash == stash.location and not e.failed}
     if broken := recent - stash.get(recent).keys():
         return "FIX", f"{len(broken)} recent blobs are missing or damaged; run `lcc stash repair`"
     size = format_size(sum(entry.size for entry in entries))

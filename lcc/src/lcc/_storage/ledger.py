@@ -49,6 +49,11 @@ class Pass(NamedTuple):
     project: str = ""
     id: int | None = None
 
+    @property
+    def failed(self) -> bool:
+        """It gave out no stub, so nothing depends on its blobs."""
+        return self.outcome.startswith("failed")
+
 
 class Stashed(NamedTuple):
     digest: str

@@ -31,7 +31,7 @@ def verify(store: Store) -> Health:
     expected = {
         row.digest
         for row, entry in store.ledger.lookup([""])
-        if entry.stash == store.stash.location and not entry.outcome.startswith("failed")
+        if entry.stash == store.stash.location and not entry.failed
     }
     return Health(sound, present - sound, expected - present)
 
