@@ -114,3 +114,10 @@ def test_in_a_log_an_error_outlasts_routine_lines_though_it_lacks_the_goals_word
     error = "ld: undefined reference to `crc32'\n"
     log = "".join(["Configuring link options\n", *routine[:99], error, *routine[99:]])
     assert error in lcc.compact(log.encode(), goal="why the link step fails", reduce=0.8).text
+
+
+def test_a_text_that_left_whole_comes_back_after_growing():
+    early, late = s.log("early").encode(), s.log("late").encode()
+    grown = lcc.compact(early, provider="recency", reduce=1).content + late
+    again = lcc.compact(grown, provider="recency")
+    assert lcc.restore(grown).content == lcc.restore(again.content).content == early + late

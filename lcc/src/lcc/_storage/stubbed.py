@@ -81,11 +81,18 @@ def explain_stubs(
     ends = [0, *(last for _, last in gaps)]
     if not all(end < first <= last <= size for end, (first, last) in zip(ends, gaps, strict=False)):
         return None
-    if text == with_stubs(original, digest, gaps):
+    if text == (written := with_stubs(original, digest, gaps)):
         return Stubbed(digest, original, gaps)
-    if editable and gaps and isinstance(original, str):
+    if not (editable and isinstance(original, str)):
+        return None
+    if gaps:
         return _in_edited_text(text, digest, original, gaps)
-    return None
+    if not text.startswith(written):
+        return None
+    # All of it had left, and more was appended. The first new line shares the stub's.
+    added = text[len(written) :]
+    first_line = count_lines(original + split_lines(added)[0])
+    return Stubbed(digest, original + added, ((1, first_line),))
 
 
 def _shaped(transcript: Transcript) -> dict[tuple[int, str], list[Stub]]:
@@ -93,7 +100,8 @@ def _shaped(transcript: Transcript) -> dict[tuple[int, str], list[Stub]]:
     found: dict[tuple[int, str], list[Stub]] = {}
     for block in transcript.blocks:
         for stub in find_stubs(block.text) if block.kind in ("input", "output", "text") else ():
-            if stub.lines or parse_stub(block.text):
+            opens_a_text = block.kind == "text" and block.text.startswith("[removed: ")
+            if stub.lines or opens_a_text or parse_stub(block.text):
                 found.setdefault((block.id, stub.id[:ID_DIGITS]), []).append(stub)
     return found
 
