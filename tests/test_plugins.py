@@ -89,7 +89,7 @@ PUBLIC = {
     "Report Request Role Section Source Stash StashEntry Stretch Table ToolKind "
     "Transcript Usage bm25_scores count_lines digest_of dump_json encode estimate_tokens "
     "find_lines find_values find_words hookimpl is_shared label_of "
-    "make_private_folder one_line order_by_coverage page_of parse_stub printable "
+    "make_private_folder mask_secrets one_line order_by_coverage page_of parse_stub printable "
     "split_lines split_runs sync_folder to_json write_whole ",
 }
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lcc._files import is_shared, make_private_folder, sync_folder, write_whole
     from lcc._hookspecs import hookimpl
     from lcc._json import dump_json, to_json
+    from lcc._masking import mask_secrets
     from lcc._measure.report import Measurement
     from lcc._model import (
         Block,
@@ -63,6 +64,7 @@ else:
             "lcc._files": "is_shared make_private_folder sync_folder write_whole",
             "lcc._hookspecs": "hookimpl",
             "lcc._json": "dump_json to_json",
+            "lcc._masking": "mask_secrets",
             "lcc._measure.report": "Measurement",
             "lcc._model": "Block BlockKind Call Content Copy Document Edits "
             "Image Lines Role Source Stretch ToolKind Transcript Usage",
@@ -129,6 +131,7 @@ __all__ = [
     "is_shared",
     "label_of",
     "make_private_folder",
+    "mask_secrets",
     "one_line",
     "order_by_coverage",
     "page_of",
