@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from lcc.plugin import Lines, Request, encode, estimate_tokens, split_lines, split_runs
-from lcc_providers_jev._masking import mask, mask_key_blocks
+from lcc_providers_jev._masking import mask_excerpt, mask_whole
 
 _RUN_CHARACTERS = 3000
 _MARGIN = 200
@@ -31,29 +31,32 @@ class Excerpt(NamedTuple):
     text: str
 
 
-def _shortened(text: str, size: int, key: str) -> str:
+def _shortened(text: str, size: int) -> str:
+    """Return the start and the end of a text that `mask_whole` has masked."""
+    half = size // 2
     if len(text) <= size + 2 * _MARGIN:
-        text = mask(text, key)
-        return text if len(text) <= size else f"{text[: size // 2]} … {text[-size // 2 :]}"
-    head, tail = mask(text[: size // 2 + _MARGIN], key), mask(text[-size // 2 - _MARGIN :], key)
-    return f"{head[: min(size // 2, len(head) - 20)]} … {tail[max(len(tail) - size // 2, 20) :]}"
+        text = mask_excerpt(text)
+        return text if len(text) <= size else f"{text[:half]} … {text[-half:]}"
+    head = mask_excerpt(text[: half + _MARGIN])
+    tail = mask_excerpt(text[-half - _MARGIN :])
+    return f"{head[: min(half, len(head) - 24)]} … {tail[max(len(tail) - half, 24) :]}"
 
 
 def goal_of(request: Request, limits: Limits, key: str) -> str:
-    goal = mask_key_blocks(request.goal.strip()) or "carry on with the work"
-    return _shortened(goal, limits.goal_characters, key)
+    goal = mask_whole(request.goal.strip(), key) or "carry on with the work"
+    return _shortened(goal, limits.goal_characters)
 
 
 def excerpts_of(request: Request, limits: Limits, key: str) -> Iterator[Excerpt]:
     for block in request.candidates:
-        safe = split_lines(mask_key_blocks(block.text))
-        source = f"{block.call.tool} {block.call.target}".strip() if block.call else ""
-        heading = f"[{_shortened(source, 150, key)}]\n" * bool(source)
+        masked = split_lines(mask_whole(block.text, key))
+        heading = ""
+        if block.call:
+            source = f"{block.call.tool} {mask_whole(block.call.target, key)}".strip()
+            heading = f"[{_shortened(source, 150)}]\n"
         for lines, _ in split_runs(block, _RUN_CHARACTERS):
-            text = "".join(safe[lines[0] - 1 : lines[1]] if lines else safe) or "(an image)"
-            yield Excerpt(
-                block.id, lines, heading + _shortened(text, limits.excerpt_characters, key)
-            )
+            text = "".join(masked[lines[0] - 1 : lines[1]] if lines else masked) or "(an image)"
+            yield Excerpt(block.id, lines, heading + _shortened(text, limits.excerpt_characters))
 
 
 def _tokens(text: str) -> int:
