@@ -13,6 +13,7 @@ from lcc._errors import (
     LccError,
     PluginError,
     RecallError,
+    SessionOpenError,
     StashError,
 )
 from lcc._lazy import lazy_exports
@@ -47,6 +48,7 @@ __all__ = [
     "RecallError",
     "RestoreReport",
     "Result",
+    "SessionOpenError",
     "StashError",
     "compact",
     "recall",

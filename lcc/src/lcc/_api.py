@@ -11,9 +11,9 @@ from lcc import _recall, _restore, _search
 from lcc._errors import InputError
 from lcc._host import Host
 from lcc._json import to_json
-from lcc._model import Source
 from lcc._pass import run
 from lcc._reading import Mode, source_at
+from lcc._source import Source
 
 if TYPE_CHECKING:
     from lcc._pass.report import PassReport
@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):
     """Each overrides the setting of the same name. Naming a remote `provider` is consent."""
 
     provider: str
+    model: str
     rules_mode: str
     specialist_model: str
     reduce: float
@@ -59,31 +60,36 @@ def compact(
     source: Input,
     *,
     output: StrPath | None = None,
+    copy: bool = False,
     goal: str = "",
     mode: Mode | None = None,
     dry_run: bool = False,
     stash: StrPath | None = None,
     **options: Unpack[Options],
 ) -> Result[PassReport]:
-    """Shrink a session, a message array or a text. `source` itself never changes.
+    """Shrink a session, a message array or a text. No byte of `source` changes.
 
-    A session file becomes a new one beside it, if the pass is worth it, unless `output` is given.
+    A session in its client's folder gains a checkpoint, if the pass is worth it. With `copy`, or
+    from any other folder, it becomes a new session beside the old, or at `output`.
     """
     host = _host(stash, dry_run=dry_run, **options)
     target = Path(output) if output else None
-    return run.compact(host, _source(source), "python", output=target, goal=goal, mode=mode)
+    return run.compact(
+        host, _source(source), "python", output=target, separate=copy, goal=goal, mode=mode
+    )
 
 
 def restore(
     source: Input,
     *,
     output: StrPath | None = None,
+    copy: bool = False,
     mode: Mode | None = None,
     stash: StrPath | None = None,
 ) -> Result[RestoreReport]:
     """Put back what every stub stands for."""
     target = Path(output) if output else None
-    return _restore.restore(_host(stash), _source(source), "python", target, mode)
+    return _restore.restore(_host(stash), _source(source), "python", target, mode, separate=copy)
 
 
 def recall(blob_id: str, *, lines: str = "", grep: str = "", stash: StrPath | None = None) -> bytes:

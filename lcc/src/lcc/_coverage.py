@@ -9,7 +9,7 @@ from heapq import heapify, heappop, heappush
 from itertools import chain
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from lcc._tokens.estimate import IMAGE_TOKENS, estimate_tokens
+from lcc._tokens.estimate import estimate_tokens
 
 if TYPE_CHECKING:
     from lcc._model import Block, Lines
@@ -36,7 +36,7 @@ class Piece(NamedTuple, Generic[Item]):
         block: Block, lines: Lines | None, text: str, items: Collection[Item], per_token: float = 0
     ) -> Piece[Item]:
         """For one of `split_runs`, with a base worth for each of its tokens."""
-        tokens = IMAGE_TOKENS if block.image else estimate_tokens(text)
+        tokens = block.image.tokens if block.image else estimate_tokens(text)
         return Piece(block.id, lines, tokens, items, per_token * tokens)
 
 

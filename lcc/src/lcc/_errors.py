@@ -21,6 +21,10 @@ class ConsentError(InputError):
     """A plugin would use the network, and the user has not allowed that."""
 
 
+class SessionOpenError(InputError):
+    """The client has the session open, so nothing may be appended to it."""
+
+
 class StashError(LccError):
     """The stash or the ledger could not be read or written."""
 

@@ -29,15 +29,19 @@ def is_shared(path: Path) -> bool:
     return status.st_uid != os.getuid() or bool(status.st_mode & _WRITABLE_BY_OTHERS)
 
 
+def _write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
 def write_whole(path: str | Path, data: bytes, *, durable: bool = True) -> None:
     """With bare system calls, since a pass writes thousands of small files."""
     temporary = os.path.join(os.path.dirname(path), f".tmp-{os.urandom(8).hex()}")
     try:
         descriptor = os.open(temporary, _NEW_FILE, 0o600)
         try:
-            rest = memoryview(data)
-            while rest:
-                rest = rest[os.write(descriptor, rest) :]
+            _write_all(descriptor, data)
             if durable:
                 os.fsync(descriptor)
         finally:
@@ -83,6 +87,22 @@ def write_output(path: Path, data: bytes) -> None:
                 file.write(data)
     except OSError as error:
         raise LccError(f"cannot write {path}: {error.strerror}") from error
+
+
+def append_whole(path: Path, data: bytes) -> None:
+    """Append durably. If that fails, as on a full disk, take back what was written of it."""
+    try:
+        with path.open("r+b", buffering=0) as file:
+            size = file.seek(0, os.SEEK_END)
+            try:
+                _write_all(file.fileno(), data)
+                os.fsync(file.fileno())
+            except BaseException:
+                with suppress(OSError):
+                    file.truncate(size)
+                raise
+    except OSError as error:
+        raise LccError(f"cannot append to {path}: {error.strerror}") from error
 
 
 def check_outputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 
     from lcc._contracts import PluginInfo, PluginSettings, Stash
     from lcc._eval.cases import Case
-    from lcc._model import Document, Source, Stretch
+    from lcc._model import Document, Stretch
     from lcc._ranking import Ranking, Request
+    from lcc._source import Source
     from lcc._view import Report
 
 hookimpl = pluggy.HookimplMarker("lcc")
@@ -51,6 +52,15 @@ def lcc_find_sessions(project: Path | None, session: str | None) -> Iterable[Pat
 
     Give those of the `project` folder, or the one with that `session` id, or with neither, all.
     `None` means that the format has no usual place.
+    """
+
+
+@_hookspec
+def lcc_list_session_folders() -> Iterable[Path] | None:
+    """Readers, optional. Runs for `stash gc`.
+
+    Give the folders in which the client keeps its sessions. A file that is gone from one of these
+    was deleted; from anywhere else it may only have moved. `None` means that there are none.
     """
 
 

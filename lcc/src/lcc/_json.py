@@ -19,11 +19,37 @@ def to_json(value: object, indent: int | None = None) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def dump_json(value: object) -> bytes:
-    """`to_json` in UTF-8, and many times as fast for large values."""
+def dump_json(value: object, indent: int = 0) -> bytes:
+    """`to_json` in UTF-8, and many times as fast. A `msgspec.Raw` is written as it is."""
     import msgspec
 
     try:
-        return msgspec.json.encode(value)
-    except (UnicodeEncodeError, TypeError):  # a lone surrogate, or a subclass of float
+        data = msgspec.json.encode(value)
+        return msgspec.json.format(data, indent=indent) if indent else data
+    except (UnicodeEncodeError, msgspec.DecodeError):  # a lone surrogate, or NaN
+        return _dump_slowly(value, indent, depth=0)
+
+
+def _dump_slowly(value: object, indent: int, depth: int) -> bytes:
+    """Write what msgspec refuses. The standard encoder alone has no way to write a `Raw`."""
+    import msgspec
+
+    if isinstance(value, msgspec.Raw):
+        return bytes(value)
+    if isinstance(value, dict) and value:
+        brackets = b"{}"
+        colon = b": " if indent else b":"
+        members = [
+            to_json(key).encode() + colon + _dump_slowly(item, indent, depth + 1)
+            for key, item in value.items()
+        ]
+    elif isinstance(value, list) and value:
+        brackets = b"[]"
+        members = [_dump_slowly(item, indent, depth + 1) for item in value]
+    else:
         return to_json(value).encode()
+    inner = outer = b""
+    if indent:
+        outer = b"\n" + b" " * (indent * depth)
+        inner = outer + b" " * indent
+    return brackets[:1] + inner + (b"," + inner).join(members) + outer + brackets[1:]

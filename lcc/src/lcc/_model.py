@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 ToolKind = Literal[
     "read", "edit", "shell", "search", "plan", "skill", "question", "recall", "other"
 ]
-BlockKind = Literal["message", "attachment", "thinking", "input", "output", "text"]
+BlockKind = Literal[
+    "message", "attachment", "thinking", "reasoning", "input", "output", "text", "opaque"
+]
+"""`thinking` is Claude's, and `reasoning` is any other model's, which lcc never edits.
+
+`opaque` is whatever else is sent. It is counted, kept and checked.
+"""
 Role = Literal["user", "assistant", "system"]
 
 Lines = tuple[int, int]
@@ -20,13 +26,17 @@ Lines = tuple[int, int]
 
 @dataclass(frozen=True, slots=True)
 class Image:
+    """Bytes with a media type: a picture, or anything else that only goes whole, such as a PDF."""
+
     media_type: str
     data: bytes
+    tokens: int = field(default=1500, compare=False)
+    """About what it costs. No local tokenizer counts these; the default is for a screenshot."""
 
 
 Content = str | Image
 Edits = Mapping[int, Content | None]
-"""New content by block id. `None` takes a thinking block out."""
+"""New content by block id. For thinking, `None` takes it out and a text makes it a message."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +75,18 @@ class Block:
     """Where in `text` the tool's own output lies, if the client wrapped it."""
     segments: tuple[Lines, ...] = ()
     """Runs of a plain text that only make sense whole, such as a table."""
+    token_limit: int | None = None
+    """The most tokens of it that reach the model, where not all do. 0 if it is not sent."""
+    uncounted: str = ""
+    """What it is, if its true size cannot be known: "a file given by its URL", say."""
+    model: str = ""
+    """For thinking and reasoning, the model that wrote it, if the input says."""
+    note: bool = False
+    """For thinking, whether it may be a note to the user about the call that follows."""
+
+    @property
+    def is_sent(self) -> bool:
+        return self.token_limit != 0
 
     @property
     def content(self) -> Content:
@@ -88,6 +110,10 @@ class Transcript:
     notices: tuple[str, ...] = ()
     also_read: tuple[Path, ...] = ()
     """Other files that it came from, such as a fork's parent. No output may land on them."""
+    model: str = ""
+    """The model of the last response, or the one that the request names."""
+    cache_seconds: int = 0
+    """How long the prompt cache lives, or 0 if the input does not say."""
 
     @property
     def is_plain_text(self) -> bool:
@@ -103,6 +129,8 @@ class Usage:
     uncached: int
     cache_write: int
     cache_read: int
+    model: str = ""
+    cache_seconds: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,29 +144,14 @@ class Stretch:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    """An input: a file, or bytes with no file behind them."""
-
-    path: Path | None = None
-    data: bytes | None = None
-
-    def open(self) -> BinaryIO:
-        if self.data is None and self.path:
-            return self.path.open("rb")
-        return io.BytesIO(self.data or b"")
-
-    def read(self, size: int = -1) -> bytes:
-        with self.open() as stream:
-            return stream.read(size)
-
-
-@dataclass(frozen=True, slots=True)
 class Copy:
     """Where an edited document goes, and how to go on from it."""
 
     path: Path | None = None
     session: str = ""
     resume: str = ""
+    appends: bool = False
+    """It is a checkpoint at the end of the session's own file. The host sets this."""
 
 
 class Document(Protocol):
@@ -152,3 +165,20 @@ class Document(Protocol):
 
     def render(self, edits: Edits, copy: Copy) -> Iterable[bytes]:
         """The document with `edits` applied. It may be called again, so it changes nothing."""
+
+
+@runtime_checkable
+class ClientSession(Protocol):
+    """What a `Document` also has if its client lets a session be compacted under the same id."""
+
+    def name_checkpoint(self) -> Copy | None:
+        """Its own path, id and resume command, or `None` if it is not in the client's folder."""
+
+    def render_checkpoint(self, edits: Edits) -> Iterable[bytes]:
+        """The bytes to append, after which the client sends the context with `edits` applied.
+
+        A kill may leave any prefix of them, and the client must then go on as before.
+        """
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Hold the client off. Raise `SessionOpenError` if it has the session open."""

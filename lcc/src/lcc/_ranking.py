@@ -22,6 +22,10 @@ class Request:
     settings: PluginSettings = field(default_factory=dict)
     connection: Connection | None = None
     """The way to its endpoint, for a provider that declared one."""
+    max_tokens: int = 0
+    """The ceiling, if the user set one. What is not proposed stays even above it."""
+    sealed: bool = False
+    """A model supplied the input, so nothing that it says may make the provider open a file."""
 
 
 class Proposal(NamedTuple):

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Literal
 from lcc._consent import authorize
 from lcc._errors import InputError, PluginError
 from lcc._files import check_outputs
-from lcc._model import Copy, Document, Edits, Source, Stretch, Transcript
+from lcc._model import ClientSession, Copy, Document, Edits, Stretch, Transcript
+from lcc._source import Source
 
 if TYPE_CHECKING:
     from lcc._host import Host
@@ -36,6 +37,8 @@ class Reading:
     reader: Plugin
     document: Document
     notices: tuple[str, ...] = ()
+    status: os.stat_result | None = None
+    """That of the file, from before it was read."""
 
     @property
     def transcript(self) -> Transcript:
@@ -45,14 +48,13 @@ class Reading:
     def files(self) -> list[Path | None]:
         return [self.source.path, *self.transcript.also_read]
 
-    def name_copy(self, output: Path | None) -> Copy:
-        with self.reader.blamed():
-            return self.document.name_copy(output)
-
     def render(self, edits: Edits, copy: Copy) -> bytes:
         with self.reader.blamed():
             buffer = io.BytesIO()  # which, unlike a join, never holds the output twice
-            buffer.writelines(self.document.render(edits, copy))
+            if copy.appends and isinstance(self.document, ClientSession):
+                buffer.writelines(self.document.render_checkpoint(edits))
+            else:
+                buffer.writelines(self.document.render(edits, copy))
             return buffer.getvalue()
 
     def history(self) -> Iterator[Stretch]:
@@ -100,6 +102,7 @@ def source_at(path: Path) -> Source:
 def read(host: Host, source: Source, mode: Mode | None = None) -> Reading:
     name = source.path or "the input"
     try:
+        status = source.path.stat() if source.path and source.data is None else None
         head = source.read(4096)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from error
@@ -115,7 +118,8 @@ def read(host: Host, source: Source, mode: Mode | None = None) -> Reading:
             failures.append(str(error))
             continue
         if document:
-            return Reading(source, reader, document, (*document.transcript.notices, *failures))
+            notices = (*document.transcript.notices, *failures)
+            return Reading(source, reader, document, notices, status)
     if failures:
         raise PluginError(f"no reader could read {name}: {'; '.join(failures)}")
     raise UnknownFormatError(
@@ -140,13 +144,26 @@ def find_sessions(
         raise PluginError(f"not every session can be found: {'; '.join(failures)}")
 
 
+def session_folders(host: Host) -> list[Path]:
+    """The folders in which clients keep their sessions, with links resolved."""
+    folders = []
+    for reader in _readers(host, "tool-calls", []):
+        with reader.blamed():
+            for folder in reader.call("lcc_list_session_folders") or ():
+                folders.append(Path(os.path.realpath(folder)))
+    return folders
+
+
 def check_destinations(host: Host, inputs: Iterable[Path | None], *outputs: Path | None) -> None:
     """No output may land on an input, nor on any session that a client keeps."""
     check_outputs(inputs, *outputs)
-    for path in filter(None, outputs):
-        is_log = path.is_file() and path.resolve().suffix == ".jsonl"
-        if is_log and any(os.path.realpath(s) == str(path.resolve()) for s in find_sessions(host)):
-            raise InputError(f"{path} is one of your sessions, which lcc never overwrites")
+    existing = [path for path in outputs if path and path.is_file()]
+    if not existing:
+        return
+    for session in find_sessions(host):
+        for path in existing:
+            if session.exists() and path.samefile(session):
+                raise InputError(f"{path} is one of your sessions, which lcc never overwrites")
 
 
 def newest_session(host: Host) -> Path:

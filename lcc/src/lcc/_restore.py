@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc._errors import RecallError
-from lcc._files import write_output
+from lcc._output import check_closed, choose_output, write
 from lcc._pass.changes import Changes
 from lcc._pass.check import check, read_back
 from lcc._pass.run import ledger_entry
+from lcc._pass.thinking import thinking_edits
 from lcc._reading import check_destinations, read
 from lcc._result import RestoreReport, Result
 from lcc._storage.stubbed import resolve_stubs
 
 if TYPE_CHECKING:
     from lcc._host import Host
-    from lcc._model import Source
     from lcc._reading import Mode
+    from lcc._source import Source
 
 
 def _listed(ids: set[str]) -> str:
@@ -25,7 +26,13 @@ def _listed(ids: set[str]) -> str:
 
 
 def restore(
-    host: Host, source: Source, via: str, output: Path | None = None, mode: Mode | None = None
+    host: Host,
+    source: Source,
+    via: str,
+    output: Path | None = None,
+    mode: Mode | None = None,
+    *,
+    separate: bool = False,
 ) -> Result[RestoreReport]:
     reading = read(host, source, mode)
     check_destinations(host, reading.files, output)
@@ -44,13 +51,15 @@ def restore(
         notices += (f"left as they are, since they seem to be quoted: {_listed(unknown)}",)
     changes = Changes({number: stubbed.original for number, stubbed in stubs.resolved.items()})
     if changes.edits:
-        changes.drop_thinking(transcript)
-    copy = reading.name_copy(output)
+        changes.edit_thinking(transcript, thinking_edits(transcript, host.settings))
+    copy = choose_output(reading, output, separate=separate)
+    notices += check_closed(reading, copy)
+    if copy.appends and not changes.edits:
+        return Result(RestoreReport(0, copy.resume, notices), b"", copy.path)
     content = reading.render(changes.edits, copy)
-    check(reading, Changes(changes.edits), read_back(reading, content))
+    check(reading, Changes(changes.edits), read_back(reading, content, appended=copy.appends))
     if changes.blobs:
         entry = ledger_entry(via, "restored", reading, copy)
         host.store.keep(entry, changes.stashed, changes.blobs)
-    if copy.path:
-        write_output(copy.path, content)
+    write(reading, copy, content)
     return Result(RestoreReport(len(stubs.resolved), copy.resume, notices), content, copy.path)

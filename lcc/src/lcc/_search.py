@@ -19,7 +19,7 @@ from lcc._text import find_words, fold
 
 if TYPE_CHECKING:
     from lcc._host import Host
-    from lcc._model import Source
+    from lcc._source import Source
     from lcc._storage.store import Store
 
 MAX_QUERY_CHARACTERS = 2000

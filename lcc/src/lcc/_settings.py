@@ -14,6 +14,7 @@ from lcc._errors import InputError
 
 if TYPE_CHECKING:
     from lcc._contracts import PluginSettings
+    from lcc._model_facts import Prices
 
 T = TypeVar("T")
 
@@ -42,8 +43,13 @@ class Settings:
     stash_dir: str = _setting("~/.cache/lcc/stash", "The stash when `stash` is not set.")
     data_dir: str = _setting("", "Where the ledger, reports and trash are kept.")
     disable_network: bool = _setting(False, "Stop every connection, whatever else is set.")
-    cache_read_price: float = _setting(0.1, "A cache read's price, if uncached input costs 1.")
-    cache_write_price: float = _setting(1.25, "A cache write's price, on the same scale.")
+    model: str = _setting("", "The language model, for inputs that name none that lcc knows.")
+    cache_read_price: float | None = _setting(
+        None, "A cache read's price, if uncached input costs 1. Unset, it follows the model."
+    )
+    cache_write_price: float | None = _setting(
+        None, "A cache write's price. Unset, it follows the model and the cache's lifetime."
+    )
     keep_reports: int = _setting(50, "How many reports of past passes are kept.")
     plugin_timeout: float = _setting(20.0, "Seconds that a plugin's import may take.")
     readers: tuple[str, ...] = _setting(
@@ -59,10 +65,12 @@ class Settings:
             if not 0 <= (share := getattr(self, name)) <= 1:
                 raise InputError(f"{name} is {share}; give a share from 0 to 1, such as 0.5")
         for name in ("max_tokens", "preserve_recent", "keep_reports", "cache_write_price"):
-            if not (value := getattr(self, name)) >= 0:
+            value = getattr(self, name)
+            if value is not None and not value >= 0:
                 raise InputError(f"{name} is {value}; it cannot be negative")
         for name in ("cache_read_price", "plugin_timeout"):
-            if not (value := getattr(self, name)) > 0:
+            value = getattr(self, name)
+            if value is not None and not value > 0:
                 raise InputError(f"{name} is {value}; it must be above 0")
         for name in ("keep_regex", "keep_tool"):
             if isinstance(getattr(self, name), str):
@@ -81,6 +89,19 @@ class Settings:
     def auto_remote(self) -> bool:
         """Consent comes from the environment alone, never from a file."""
         return _variable("auto_remote").lower() in _ON
+
+    def prices(self, model: str, cache_seconds: int) -> Prices:
+        """The prompt cache's prices for a model and lifetime, under those that the user set."""
+        from lcc._model_facts import list_prices, model_named
+
+        if not model_named(model).family:
+            model = self.model
+        prices = list_prices(model, cache_seconds)
+        if self.cache_read_price is not None:
+            prices = prices._replace(read=self.cache_read_price)
+        if self.cache_write_price is not None:
+            prices = prices._replace(write=self.cache_write_price)
+        return prices
 
     def of_plugin(self, name: str, defaults: PluginSettings) -> PluginSettings:
         """`[plugins.NAME]`, under `LCC_NAME_KEY`, under a host setting `NAME_KEY`."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lcc._model import Content, Lines
 
 ID_DIGITS = 12
-MEDIA_TYPE = r"image/[\w.+;=-]{1,60}"
+MEDIA_TYPE = r"[a-z]{1,20}/[\w.+;=%~-]{1,400}"
 
 # `N tokens` is how local-context-compiler 1.2.0 spells its stubs.
 _STUB = (

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         Block,
         BlockKind,
         Call,
+        ClientSession,
         Content,
         Copy,
         Document,
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
         Image,
         Lines,
         Role,
-        Source,
         Stretch,
         ToolKind,
         Transcript,
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     )
     from lcc._pass.report import Decision, PassReport
     from lcc._ranking import Proposal, Ranking, Request
+    from lcc._source import Source
     from lcc._stubs import MEDIA_TYPE, digest_of, parse_stub
     from lcc._text import (
         count_lines,
@@ -66,10 +67,11 @@ else:
             "lcc._json": "dump_json to_json",
             "lcc._masking": "mask_secrets",
             "lcc._measure.report": "Measurement",
-            "lcc._model": "Block BlockKind Call Content Copy Document Edits "
-            "Image Lines Role Source Stretch ToolKind Transcript Usage",
+            "lcc._model": "Block BlockKind Call ClientSession Content Copy Document Edits "
+            "Image Lines Role Stretch ToolKind Transcript Usage",
             "lcc._pass.report": "Decision PassReport",
             "lcc._ranking": "Proposal Ranking Request",
+            "lcc._source": "Source",
             "lcc._stubs": "MEDIA_TYPE digest_of parse_stub",
             "lcc._text": "count_lines encode find_lines find_values "
             "find_words one_line printable split_lines split_runs",
@@ -87,6 +89,7 @@ __all__ = [
     "BlockKind",
     "Call",
     "Case",
+    "ClientSession",
     "Connection",
     "Content",
     "Copy",

@@ -39,7 +39,7 @@ def fading_order(request: Request, taken: Collection[int]) -> Iterator[Proposal]
     """`taken` are the candidates that other rules have proposed already."""
     blocks, leaving = request.transcript.blocks, {block.id for block in request.candidates}
     spoken = (b for b in blocks if b.id not in leaving and b.kind in ("message", "input", "output"))
-    staying = "\n".join([block.text for block in spoken])
+    staying = "\n".join([block.text for block in spoken if block.is_sent])
     safe = find_values(staying) | find_lines(staying)
     calls = [(block.part, block.call) for block in blocks if block.call and block.kind == "input"]
     last_use = {path: part for part, call in calls for path in call.paths}

@@ -19,6 +19,8 @@ def duplicate_outputs(request: Request) -> list[Proposal]:
     for block in reversed(request.transcript.blocks):
         if block.kind != "output" or not (block.image or block.bare_text.strip()):
             continue
+        if block.token_limit is not None and block.id not in wanted:
+            continue  # the model does not get all of it, so it stands in for nothing
         text = block.bare_text.removesuffix("\n")
         lines = text.split("\n")
         if block.id in wanted:

@@ -24,6 +24,9 @@ def lcc_describe_plugin() -> PluginInfo:
 def lcc_rank_blocks(request: Request) -> Ranking:
     mode = request.settings.get("mode", "stashed")
     proposals = duplicate_outputs(request)
+    if mode == "recoverable" and request.sealed:
+        # Whether a read leaves would tell the model if it had guessed a file's lines.
+        return Ranking(proposals, ("no file is read for a model's input, so only repeats leave",))
     if mode == "recoverable":
         proposals += unchanged_reads(request)
     elif mode == "stashed":

@@ -41,7 +41,7 @@ class Layout:
         """For what the user or the agent wrote, the part in which they last wrote it."""
         safe: set[str] = set()
         for block in request.transcript.blocks:
-            if block.kind in ("thinking", "attachment"):
+            if block.kind not in ("message", "input", "output") or not block.is_sent:
                 continue
             written = block.kind != "output" and block.role != "system"
             if written or block.id not in leaving:

@@ -78,16 +78,23 @@ def _is_too_deep(value: object) -> bool:
     return True
 
 
-class _Float(float):
-    """msgspec refuses to write this, where it would write a NaN as null."""
+def _number(literal: str) -> float | msgspec.Raw:
+    """A number that would be written back in another way, such as `1e400`, stays as its text."""
+    value = float(literal)
+    if repr(value) == literal and "e" not in literal:
+        return value
+    return msgspec.Raw(literal.encode())
+
+
+_DECODER = msgspec.json.Decoder(float_hook=_number)
 
 
 def parse(data: bytes) -> Any:
     try:
-        return msgspec.json.decode(data)
+        return _DECODER.decode(data)
     except ValueError:
         # Clients write lone surrogates, which only the slower standard parser keeps.
-        return json.loads(data, parse_float=_Float, parse_constant=_Float)
+        return json.loads(data, parse_float=_number, parse_constant=_number)
 
 
 def loads(data: bytes, where: str) -> Any:
@@ -117,26 +124,28 @@ def raw_lines(source: Source) -> Iterator[tuple[int, int, bytes]]:
 
 
 def read_lines(source: Source, notices: list[str]) -> Iterator[Line]:
-    """The records of a JSON Lines file, one at a time."""
-    name, broken = name_of(source), None
+    """The records of a JSON Lines file, one at a time.
+
+    Clients skip a line that a crash tore or filled with NULs, so this does too, with a notice.
+    """
+    name = name_of(source)
+    skipped: list[int] = []
     for number, offset, raw in raw_lines(source):
-        where = f"line {number} of {name}"
-        if broken:
-            raise broken
         try:
-            record = loads(raw, where)
-        except ValueError as error:
-            cause = error.msg if isinstance(error, json.JSONDecodeError) else error
-            broken = InputError(f"{where} is not valid JSON: {cause}")
-            finished = raw.endswith(b"\n") and raw.rstrip().endswith((b"}", b"},"))
-            if finished or not raw.removeprefix(BOM).lstrip().startswith(b"{"):
-                raise broken from error
-            continue
-        if not isinstance(record, dict):
-            raise InputError(f"{where} is not a JSON object")
-        yield Line(number, offset, len(raw), record)
-    if broken:
-        notices.append("the last line is cut short, as by a running client, and was skipped")
+            record = loads(raw, f"line {number} of {name}")
+        except ValueError:
+            record = None
+        if isinstance(record, dict):
+            yield Line(number, offset, len(raw), record)
+        else:
+            skipped.append(number)
+    if len(skipped) == 1:
+        notices.append(f"line {skipped[0]} is cut short or no JSON object, and was skipped")
+    elif skipped:
+        notices.append(
+            f"{len(skipped):,} lines, from line {skipped[0]} on, are cut short or no JSON objects, "
+            "and were skipped"
+        )
 
 
 def read_again(stream: BinaryIO, offset: int, size: int) -> Record:

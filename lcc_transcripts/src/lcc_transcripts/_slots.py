@@ -2,69 +2,50 @@
 
 from __future__ import annotations
 
-import base64
 import json
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from lcc.plugin import MEDIA_TYPE, Content, Edits, Image, encode
-from lcc_transcripts._records import Record, as_dict, as_str
+from lcc.plugin import Content, Edits
+from lcc_transcripts._media import JSON_TYPE, build_media, text_type_beside
+from lcc_transcripts._records import Record
 
 JsonPath = tuple[Any, ...]
 TEXT_TYPES = ("text", "input_text", "output_text")
-IMAGE_TYPES = ("image", "input_image", "image_url")
-_DETAIL = ";detail="
 
 
 class Slot(NamedTuple):
     path: JsonPath
     """From the list of records down to the value."""
     rewrite: Callable[[Any, Content], Any]
-
-
-def _base64(image: Image) -> str:
-    return base64.b64encode(image.data).decode()
-
-
-def _image_block(image: Image, text_type: str) -> Record:
-    media_type, _, detail = image.media_type.partition(_DETAIL)
-    if text_type == "text":
-        source = {"type": "base64", "media_type": media_type, "data": _base64(image)}
-        return {"type": "image", "source": source}
-    block = {"type": "input_image", "image_url": f"data:{media_type};base64,{_base64(image)}"}
-    return block | {"detail": detail} if detail else block
+    """Given the old value and the new content, it returns the new value."""
 
 
 def rewrite_string(_old: Any, content: Content) -> Any:
-    return content if isinstance(content, str) else [_image_block(content, "text")]
+    """For a place that takes a string, a list of blocks, or JSON that left as a whole."""
+    if isinstance(content, str):
+        return content
+    value = build_media(content, "text")
+    return value if content.media_type == JSON_TYPE else [value]
 
 
 def rewrite_block(old: Record, content: Content) -> Record:
+    """For a block in a list, where a text block may stand in for any other."""
     if old["type"] in TEXT_TYPES and isinstance(content, str):
         return old | {"text": content}
-    text_type = "text" if old["type"] in ("text", "image") else "input_text"
-    cache_mark = {key: old[key] for key in ("cache_control",) if key in old}
+    text_type = text_type_beside(old)
     if isinstance(content, str):
-        return {"type": text_type, "text": content} | cache_mark
-    return _image_block(content, text_type) | cache_mark
+        new: Record = {"type": text_type, "text": content}
+    else:
+        new = build_media(content, text_type)
+    if "cache_control" in old:
+        new["cache_control"] = old["cache_control"]
+    return new
 
 
-def read_image(block: Record) -> tuple[Image, bool]:
-    """The image, and whether its bytes and media type are enough to rebuild the block exactly."""
-    source = as_dict(block.get("source"))
-    media_type, data = as_str(source.get("media_type")), as_str(source.get("data"))
-    if block["type"] != "image":
-        url = as_str(block.get("image_url")) or as_str(as_dict(block.get("image_url")).get("url"))
-        media_type, _, data = url.removeprefix("data:").partition(";base64,")
-        if detail := as_str(block.get("detail")):
-            media_type += _DETAIL + detail
-    try:
-        image = Image(media_type, base64.b64decode(data, validate=True))
-    except ValueError:
-        return Image(media_type, encode(data)), False
-    exact = re.fullmatch(MEDIA_TYPE, media_type) and rewrite_block(block, image) == block
-    return image, bool(exact and image.data)
+def rewrite_as_text(_old: Any, content: Content) -> Record:
+    """For thinking that is a note to the user."""
+    return {"type": "text", "text": content}
 
 
 def literal_rewriter(start: int, end: int, value: str, literal: str) -> Callable[..., str] | None:
@@ -91,7 +72,8 @@ def apply_edits(records: Sequence[Any], slots: Mapping[int, Slot], edits: Edits)
                 container[step] = container[step].copy()
                 copies[id(container[step])] = container[step]
             container = container[step]
-        if (content := edits[number]) is None:
+        content = edits[number]
+        if content is None:
             del container[last]
         else:
             container[last] = rewrite(container[last], content)

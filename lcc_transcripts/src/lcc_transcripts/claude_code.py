@@ -138,13 +138,16 @@ class Session:
                 yield dump_line(record | renamed if copy.session else record)
 
 
+def _input_tokens(used: Record) -> tuple[int, int, int]:
+    uncached, written, read = (as_count(used.get(key)) for key in _INPUT_USAGE)
+    return uncached, written, read
+
+
 def _stretch(source: Source, log: Log, billed: dict[str, tuple[int, Record]]) -> Stretch:
     session = Session(source, log, [])
     starts = [*session.starts, len(session.transcript.blocks)]
     usage = tuple(
-        Usage(
-            starts[bisect_left(session.lines, line)], *(as_count(used.get(k)) for k in _INPUT_USAGE)
-        )
+        Usage(starts[bisect_left(session.lines, line)], *_input_tokens(used))
         for line, used in billed.values()
     )
     carried = [

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from lcc._errors import LccError
 from lcc._host import Host
 from lcc._json import dump_json
-from lcc._model import Copy, Source
+from lcc._model import Copy
 from lcc._pass.changes import Changes
 from lcc._pass.run import Plan, ledger_entry, make_plan, prepare_context, rehearse, with_figures
 from lcc._past_reports import save_report
 from lcc._reading import Reading, find_sessions, read
+from lcc._source import Source
 from lcc._storage.stubbed import resolve_stubs
 from lcc._tokens.counter import TokenCounter
 from lcc._view.passes import saving_line

@@ -24,11 +24,11 @@ from lcc._errors import InputError
 from lcc._host import Host
 from lcc._json import to_json
 from lcc._measure.run import measure_path
-from lcc._model import Source
 from lcc._pass.run import compact
 from lcc._past_reports import latest_report, parse_report
 from lcc._reading import UnknownFormatError, source_at
 from lcc._search import calling_session, scope_of_session, scope_of_source
+from lcc._source import Source
 from lcc._text import count_lines, encode
 from lcc._view import render
 from lcc._view.passes import FILTERS, explain, saving_line

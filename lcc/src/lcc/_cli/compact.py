@@ -10,6 +10,7 @@ import click
 from lcc._cli.shared import (
     INPUT,
     PATH,
+    copy_option,
     emit,
     make_host,
     mode_option,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 @click.command("compact")
 @click.argument("input", type=INPUT, required=False)
 @click.option("-o", "--output", type=PATH, help="Write here, even if it is not worth it.")
+@copy_option
 @click.option("-r", "--report", type=PATH, help="Write the report: JSON, or .md or .html.")
 @click.option("-q", "--question", "--goal", "goal", default="", help="What the work is about.")
 @click.option("--provider", metavar="NAME", help="Who ranks; see `lcc plugins`. Default: auto.")
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 def compact_command(
     input: Path | None,
     output: Path | None,
+    copy: bool,
     report: Path | None,
     goal: str,
     mode: Mode | None,
@@ -51,8 +54,9 @@ def compact_command(
 ) -> None:
     """Shrink a session, a message array or a text.
 
-    A session becomes a new one beside it; anything else goes to stdout. Without INPUT, this
-    folder's newest session is taken. `-` is stdin.
+    A session in its client's folder gains a checkpoint and keeps its id. Any other session file
+    becomes a new one beside it, and anything else goes to stdout. Without INPUT, this folder's
+    newest session is taken. `-` is stdin.
 
     \b
     Examples:
@@ -79,6 +83,7 @@ def compact_command(
             "cli",
             output=output,
             report_path=report,
+            separate=copy,
             goal=goal,
             mode=mode,
             counter=counter,
@@ -96,9 +101,12 @@ def compact_command(
 @click.command("restore")
 @click.argument("file", type=INPUT)
 @click.option("-o", "--output", type=PATH, help="Default: as for compact.")
+@copy_option
 @mode_option
 @stash_option
-def restore_command(file: Path, output: Path | None, mode: Mode | None, stash: str | None) -> None:
+def restore_command(
+    file: Path, output: Path | None, copy: bool, mode: Mode | None, stash: str | None
+) -> None:
     """Put back what every stub stands for.
 
     \b
@@ -109,7 +117,9 @@ def restore_command(file: Path, output: Path | None, mode: Mode | None, stash: s
     from lcc._view.page import plural
 
     with stdout_guarded():
-        result = restore(make_host(stash=stash), source_of(file), "cli", output, mode)
+        result = restore(
+            make_host(stash=stash), source_of(file), "cli", output, mode, separate=copy
+        )
     if not result.path:
         emit(result.content)
     tell(f"Restored {plural(result.report.restored, 'block')}.")

@@ -13,7 +13,7 @@ import click
 from lcc._host import Host
 
 if TYPE_CHECKING:
-    from lcc._model import Source
+    from lcc._source import Source
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,6 +22,9 @@ PATH = click.Path(path_type=Path, readable=False)
 
 stash_option = click.option(
     "--stash", metavar="WHERE", help="A folder, sqlite:///FILE or s3://BUCKET/PREFIX."
+)
+copy_option = click.option(
+    "--copy", is_flag=True, help="Write a separate session, and append nothing to this one."
 )
 mode_option = click.option(
     "--mode",
@@ -49,6 +52,9 @@ def pass_options(command: F) -> F:
         click.option("--inputs/--no-inputs", default=None, help="Also stash large old inputs."),
         click.option("--keep-regex", multiple=True, metavar="RE", help="Protect what matches."),
         click.option("--keep-tool", multiple=True, metavar="GLOB", help="Protect these tools."),
+        click.option(
+            "--model", metavar="NAME", help="The language model, if the input names none."
+        ),
         click.option("--specialist-model", metavar="PATH", help="A model from `lcc train`."),
         click.option(
             "--require-exact-tokens", is_flag=True, default=None, help="Fail rather than estimate."
@@ -63,8 +69,8 @@ def make_host(**flags: Any) -> Host:
 
 
 def source_of(path: Path) -> Source:
-    from lcc._model import Source
     from lcc._reading import source_at
+    from lcc._source import Source
 
     if str(path) != "-":
         return source_at(path)

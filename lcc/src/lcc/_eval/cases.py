@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from lcc._pass.context import Context, is_counted, prepare
+from lcc._pass.context import Context, prepare
 from lcc._ranking import Request
 from lcc._storage.stubbed import Stubs
 from lcc._text import find_lines, find_values
@@ -40,8 +40,13 @@ class Case:
         return values, lines
 
 
+def is_conversation(block: Block) -> bool:
+    """Whether it is a message, a call or a result that the model is sent."""
+    return block.is_sent and block.kind in ("message", "input", "output", "text")
+
+
 def text_of(blocks: Iterable[Block]) -> str:
-    return "\n".join([block.text for block in blocks if is_counted(block)])
+    return "\n".join([block.text for block in blocks if is_conversation(block)])
 
 
 def _uses(
@@ -52,7 +57,7 @@ def _uses(
     only_there = traffic - find(text_of(block for block in before if not block.call))
     calls: set[int] = set()
     uses: dict[str, int] = {}
-    for block in filter(is_counted, after):
+    for block in filter(is_conversation, after):
         if block.kind == "input":
             calls.add(block.part)
         if len(calls) > HORIZON_CALLS:
@@ -65,7 +70,7 @@ def _uses(
 
 def cut_points(transcript: Transcript, shares: Iterable[float]) -> list[int]:
     """For each share of the parts, the next place where the model is about to respond."""
-    blocks = [block for block in transcript.blocks if is_counted(block)]
+    blocks = [block for block in transcript.blocks if is_conversation(block)]
     if len({block.part for block in blocks}) < MIN_PARTS:
         return []
     answered = {block.call.id for block in blocks if block.call and block.kind == "output"}

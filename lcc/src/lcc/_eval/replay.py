@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._errors import InputError
-from lcc._eval.cases import Case, cases_of, make_case, text_of
-from lcc._model import Source
+from lcc._eval.cases import Case, cases_of, is_conversation, make_case, text_of
 from lcc._pass.changes import Changes, make_changes
-from lcc._pass.context import Context, estimate, is_counted
+from lcc._pass.context import Context, estimate
 from lcc._pass.ranking import Ranked, rank, rank_locally
 from lcc._pass.selection import Selection, select, take
 from lcc._reading import UnknownFormatError, read
 from lcc._search import format_hits, search_texts
+from lcc._source import Source
 from lcc._stubs import ID_DIGITS
 from lcc._text import find_lines, find_values, split_lines
 
@@ -148,7 +148,7 @@ def _duels(host: Host, stretches: Sequence[Stretch]) -> Iterator[Duel]:
         total = sum(context.sizes)
         yield Duel(
             total,
-            sum(estimate(block.content) for block in carried if is_counted(block)),
+            sum(estimate(block.content) for block in carried if is_conversation(block)),
             len(values & find_values(text_of(carried))) / len(values),
             round(total * (1 - point.saved)),
             point.values or 0.0,

@@ -24,10 +24,10 @@ from lcc._eval.report import (
     ProviderScore,
     SummaryComparison,
 )
-from lcc._model import Source
 from lcc._parallel import Tracker, map_files
 from lcc._pass.ranking import load_provider, local_providers
 from lcc._reading import read
+from lcc._source import Source
 
 if TYPE_CHECKING:
     from lcc._host import Host

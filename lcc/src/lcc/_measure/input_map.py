@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from lcc._measure.report import InputMap
-from lcc._pass.context import estimate
+from lcc._pass.context import size_of
 
 if TYPE_CHECKING:
     from lcc._model import Block, Stretch
@@ -22,19 +22,21 @@ _CONTENT = ("tool_results", "tool_inputs", "messages", "injected_instructions")
 def _category(block: Block) -> str:
     if block.call:
         return "tool_inputs" if block.kind == "input" else "tool_results"
-    if block.kind == "thinking":
+    if block.kind in ("thinking", "reasoning"):
+        return _UNSEEN
+    if block.kind == "opaque":
         return _UNSEEN
     return "injected_instructions" if block.role == "system" else "messages"
 
 
-def tally(stretches: Iterable[Stretch]) -> Counter[str]:
+def tally(stretches: Iterable[Stretch], settings: Settings) -> Counter[str]:
     """Each block is charged for every later request of its stretch.
 
     What the first request holds beyond its visible content is the fixed overhead.
     """
     totals: Counter[str] = Counter()
     for stretch in stretches:
-        sizes = [(_category(block), estimate(block.content)) for block in stretch.transcript.blocks]
+        sizes = [(_category(block), size_of(block)) for block in stretch.transcript.blocks]
         running = {
             name: [0, *accumulate(size * (category == name) for category, size in sizes)]
             for name in _CONTENT
@@ -43,6 +45,10 @@ def tally(stretches: Iterable[Stretch]) -> Counter[str]:
         for usage in stretch.usage:
             billed = usage.cache_read + usage.cache_write + usage.uncached
             totals.update({name: getattr(usage, name) for name in RECORDED}, responses=1)
+            prices = settings.prices(usage.model, usage.cache_seconds)
+            totals["cache_read cost"] += round(usage.cache_read * prices.read)
+            totals["cache_write cost"] += round(usage.cache_write * prices.write)
+            totals["uncached cost"] += usage.uncached
             seen = {name: sums[usage.position] for name, sums in running.items()}
             if overhead is None:
                 overhead = max(billed - sum(seen.values()), 0)
@@ -53,9 +59,8 @@ def tally(stretches: Iterable[Stretch]) -> Counter[str]:
     return totals
 
 
-def input_map(totals: Counter[str], settings: Settings) -> InputMap:
-    prices = (settings.cache_read_price, settings.cache_write_price, 1)
-    costs = {name: totals[name] * price for name, price in zip(RECORDED, prices, strict=True)}
+def input_map(totals: Counter[str]) -> InputMap:
+    costs = {name: totals[f"{name} cost"] for name in RECORDED}
     billed = sum(totals[name] for name in RECORDED) or 1
     return InputMap(
         totals["responses"],

@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING
 from lcc._errors import InputError, LccError, PluginError
 from lcc._measure.input_map import input_map, tally
 from lcc._measure.report import SCHEMA, Measurement, ModeResult
-from lcc._model import Copy, Source
+from lcc._model import Copy
 from lcc._parallel import Tracker, map_files, untracked
 from lcc._pass.context import prepare
 from lcc._pass.ranking import input_kind, local_providers
 from lcc._pass.run import make_plan, rehearse
 from lcc._reading import Mode, UnknownFormatError, read, sessions_at, source_at
+from lcc._source import Source
 from lcc._storage.stubbed import Stubs
 from lcc._tokens.counter import TokenCounter
 
@@ -45,7 +46,7 @@ def _measure(
     reading = read(host, source, mode)
     # Earlier stubs stay unresolved: the stash may be remote, and a measurement sends nothing.
     context = prepare(reading.transcript, host.settings, Stubs(), goal)
-    result = _Measured(usage=tally(reading.history()) if with_map else Counter())
+    result = _Measured(usage=tally(reading.history(), host.settings) if with_map else Counter())
     for provider in local_providers(host):
         if input_kind(context) not in provider.info.suits:
             continue
@@ -123,7 +124,7 @@ def _pool(host: Host, results: list[_Measured], with_map: bool) -> Measurement:
         target=firsts[0].target,
         min_reduction=host.settings.min_reduction,
         modes=tuple(_mode_result(name, measured) for name in names),
-        input_map=input_map(usage, host.settings) if with_map else None,
+        input_map=input_map(usage) if with_map else None,
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -31,13 +31,13 @@ class Changes:
         self.stashed.append(Stashed(digest, block.call.id if block.call else "", block.kind))
         return digest
 
-    def drop_thinking(self, transcript: Transcript) -> None:
-        """Signed thinking is bound to all that came before it, so any change voids it."""
-        for block in transcript.blocks:
-            if block.kind == "thinking":
-                self.edits[block.id] = None
-                if block.text:
-                    self.stubbed[block.id] = Stubbed(self.stash(block, block.text), block.text, ())
+    def edit_thinking(self, transcript: Transcript, edits: Mapping[int, str | None]) -> None:
+        """Add the edits of `thinking_edits`, and stash the readable thinking that they take out."""
+        self.edits.update(edits)
+        for number, replacement in edits.items():
+            block = transcript.blocks[number]
+            if replacement is None and block.text:
+                self.stubbed[number] = Stubbed(self.stash(block, block.text), block.text, ())
 
 
 def _merged(gaps: Iterable[Lines]) -> tuple[Lines, ...]:
@@ -74,7 +74,7 @@ def make_changes(context: Context, selection: Selection) -> Changes:
             changes.edits[number] = text
             changes.stubbed[number] = Stubbed(digest, original, gaps)
     if changes.edits:
-        changes.drop_thinking(context.transcript)
+        changes.edit_thinking(context.transcript, context.thinking_edits)
     # The output holds the stubs of earlier passes too, so its entry must keep their blobs alive.
     for number, earlier in context.stubs.resolved.items():
         if number not in selection.cuts:

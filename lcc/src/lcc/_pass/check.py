@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from lcc._errors import CheckError, InputError
-from lcc._model import Source
 from lcc._reading import read_with
+from lcc._source import Source
 from lcc._storage.stubbed import explain_stubs
 from lcc._stubs import find_stubs
 
 if TYPE_CHECKING:
-    from lcc._model import Block, Content
+    from lcc._model import Block, Content, Edits
     from lcc._pass.changes import Changes
     from lcc._reading import Reading
 
@@ -21,9 +22,24 @@ def _identity(block: Block, content: Content | None) -> tuple[object, ...]:
     return block.kind, block.role, block.call and (block.call.id, block.call.tool), content
 
 
-def read_back(reading: Reading, output: bytes) -> tuple[Block, ...]:
+def _meant(blocks: tuple[Block, ...], edits: Edits) -> list[tuple[object, ...]]:
+    """The identity of each block that the output should have."""
+    meant: list[tuple[object, ...]] = []
+    for block in blocks:
+        content = edits.get(block.id, block.content)
+        if content is None:
+            continue
+        if block.kind == "thinking" and block.id in edits:
+            block = replace(block, kind="message")
+        meant.append(_identity(block, content))
+    return meant
+
+
+def read_back(reading: Reading, output: bytes, *, appended: bool = False) -> tuple[Block, ...]:
+    """The blocks of `output`, which is a whole document or is `appended` to the input."""
+    source = replace(reading.source, appended=output) if appended else Source(data=output)
     try:
-        document = read_with(reading.reader, Source(data=output), forced=True)
+        document = read_with(reading.reader, source, forced=True)
     except InputError as error:
         raise _failure(reading, f"the output cannot be read back: {error}") from error
     if document is None:
@@ -34,10 +50,11 @@ def read_back(reading: Reading, output: bytes) -> tuple[Block, ...]:
 def check(reading: Reading, changes: Changes, written: tuple[Block, ...]) -> None:
     """Messages are equal, every call and result is in its place, and every stub resolves."""
     blocks, edits = reading.transcript.blocks, changes.edits
-    if any(blocks[number].kind in ("message", "attachment") for number in edits):
+    if any(
+        blocks[number].kind in ("message", "attachment", "reasoning", "opaque") for number in edits
+    ):
         raise _failure(reading, "a message would change")
-    contents = ((block, edits.get(block.id, block.content)) for block in blocks)
-    meant = [_identity(block, content) for block, content in contents if content is not None]
+    meant = _meant(blocks, edits)
     found = [_identity(block, block.content) for block in written]
     for number, (wanted, got) in enumerate(zip_longest(meant, found)):
         if wanted != got:

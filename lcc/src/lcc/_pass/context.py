@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
+from lcc._pass.thinking import thinking_edits
 from lcc._stubs import write_stub
 from lcc._text import split_runs
-from lcc._tokens.estimate import IMAGE_TOKENS, estimate_tokens
+from lcc._tokens.estimate import estimate_tokens
 
 if TYPE_CHECKING:
     from lcc._model import Block, Content, Transcript
@@ -30,18 +31,35 @@ class Context:
     goal: str
     stubs: Stubs
     sizes: list[int]
-    """Estimated tokens by block id. Thinking and attachments count as none."""
+    """Estimated tokens that reach the model, by block id."""
     protections: dict[int, str]
     candidates: dict[int, Block]
     """A plain text here lists only the segments that may go."""
-
-
-def is_counted(block: Block) -> bool:
-    return block.kind not in ("thinking", "attachment")
+    thinking_edits: dict[int, str | None]
+    """What happens to thinking if anything else changes."""
+    max_tokens: int
+    sealed: bool = False
+    """A model supplied the input."""
 
 
 def estimate(content: Content) -> int:
-    return estimate_tokens(content) if isinstance(content, str) else IMAGE_TOKENS
+    return estimate_tokens(content) if isinstance(content, str) else content.tokens
+
+
+def countable(block: Block) -> Content:
+    """What to count for a block. Structured data that only goes whole has a text too."""
+    if not block.is_sent:
+        return ""
+    return block.text or block.content
+
+
+def within_limit(block: Block, tokens: int) -> int:
+    """How many of so many tokens in this block's place reach the model."""
+    return tokens if block.token_limit is None else min(tokens, block.token_limit)
+
+
+def size_of(block: Block) -> int:
+    return within_limit(block, estimate(countable(block)))
 
 
 def latest_prompts(transcript: Transcript) -> str:
@@ -51,6 +69,11 @@ def latest_prompts(transcript: Transcript) -> str:
 
 def _by_place(blocks: tuple[Block, ...], recent: int) -> Iterator[tuple[int, str]]:
     """The parts that their place in the conversation protects, with the reason."""
+    for block in reversed(blocks):
+        if block.role == "assistant" and block.is_sent:
+            break
+        if block.kind == "output":
+            yield block.part, "a result that the model has not seen yet"
     parts = list(dict.fromkeys(b.part for b in blocks if b.kind in ("message", "input", "output")))
     for part in parts[max(len(parts) - recent, 0) :]:
         yield part, f"one of the last {recent} parts"
@@ -76,10 +99,16 @@ def _by_place(blocks: tuple[Block, ...], recent: int) -> Iterator[tuple[int, str
 
 
 def _by_nature(block: Block, size: int, settings: Settings, stubs: Stubs) -> str:
-    if block.kind in ("message", "attachment"):
+    if not block.is_sent:
+        return block.held or "not sent to the model"
+    if block.kind == "message" and block.role != "system":
         return "messages always stay"
-    if block.kind == "thinking":
-        return "thinking stays unless the history changes"
+    if block.kind in ("message", "attachment"):
+        return block.held or "instructions, reminders and attached files stay"
+    if block.kind == "opaque":
+        return block.held or "something that lcc does not know"
+    if block.kind in ("thinking", "reasoning"):
+        return "reasoning stays unless the API binds it and the history changes"
     if block.id in stubs.dead:
         return "holds a stub whose blob is missing"
     if block.id in stubs.resolved and not stubs.resolved[block.id].gaps:
@@ -110,7 +139,7 @@ def _keep_patterns(settings: Settings) -> list[Pattern]:
 
 
 def prepare(transcript: Transcript, settings: Settings, stubs: Stubs, goal: str = "") -> Context:
-    sizes = [estimate(block.content) if is_counted(block) else 0 for block in transcript.blocks]
+    sizes = [size_of(block) for block in transcript.blocks]
     places = dict(reversed(list(_by_place(transcript.blocks, settings.preserve_recent))))
     patterns = _keep_patterns(settings)
 
@@ -130,4 +159,7 @@ def prepare(transcript: Transcript, settings: Settings, stubs: Stubs, goal: str 
         else:
             protections[block.id] = "matches --keep-regex"
     goal = goal or latest_prompts(transcript)
-    return Context(transcript, goal, stubs, sizes, protections, candidates)
+    thinking = thinking_edits(transcript, settings)
+    return Context(
+        transcript, goal, stubs, sizes, protections, candidates, thinking, settings.max_tokens
+    )

@@ -4,30 +4,31 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile
 from typing import TYPE_CHECKING
 
-from lcc._pass.context import is_counted
+from lcc._masking import mask_secrets
+from lcc._pass.context import countable, within_limit
 from lcc._pass.report import SCHEMA, Decision, PassReport, Run, Traffic
+from lcc._pass.thinking import count_dropped_reasoning, describe_policy
 from lcc._stubs import ID_DIGITS, blob_of
 from lcc._text import count_lines
 
 if TYPE_CHECKING:
-    from lcc._model import Block, Content, Edits
+    from lcc._model import Block, Edits
+    from lcc._model_facts import Prices
     from lcc._pass.run import Plan
-    from lcc._settings import Settings
     from lcc._tokens.counter import TokenCounter
 
-_THINKING_POLICY = (
-    "Signed thinking is bound to all that precedes it, so a pass that changes a Claude history "
-    "takes it out. Readable thinking is stashed."
-)
 _GUARANTEES = {
     "rule": "Fixed rules chose what left. They do not judge meaning.",
     "ranking": "A ranking chose what left, with no semantic guarantee.",
     "judgement": "A model's judgement chose what left, with no semantic guarantee.",
 }
 _NOT_REACHED = "ranked as more needed than what left"
+_SHARE_TOLERANCE = 0.03
+"""The cuts are chosen by an estimate, so a share may be missed by this much and count as met."""
 
 
 def _runs(plan: Plan, block: Block) -> Iterator[Run]:
@@ -47,15 +48,23 @@ def _runs(plan: Plan, block: Block) -> Iterator[Run]:
         done = last
 
 
+def _kind_shown(block: Block) -> str:
+    if block.kind == "output" and block.image and block.image.media_type.startswith("image/"):
+        return "image"
+    return block.kind
+
+
 def _decide(plan: Plan, block: Block, before: int, after: int, proposed: set[int]) -> Decision:
     protection = plan.context.protections.get(block.id, "")
     unproposed = f"{plan.ranked.provider.name} found no ground to remove it"
+    if plan.fits_already:
+        unproposed = "the context is under the size already"
     decision = Decision(
         block.id,
-        "image" if block.image and block.kind == "output" else block.kind,
+        _kind_shown(block),
         block.role,
         block.call.tool if block.call else "",
-        block.call.target if block.call else "",
+        mask_secrets(block.call.target) if block.call else "",
         "kept",
         protection or (_NOT_REACHED if block.id in proposed else unproposed),
         bool(protection),
@@ -65,7 +74,9 @@ def _decide(plan: Plan, block: Block, before: int, after: int, proposed: set[int
     )
     if stubbed := plan.changes.stubbed.get(block.id) or plan.context.stubs.resolved.get(block.id):
         decision.id = stubbed.digest[:ID_DIGITS]
-    if block.id in plan.changes.edits:
+    if block.kind == "thinking" and plan.changes.edits.get(block.id):
+        decision.kind, decision.reason = "message", "a note between calls stays as text"
+    elif block.id in plan.changes.edits:
         decision.action, decision.protected = "removed", False
         if block.kind == "thinking":
             decision.reason = "its signature is void once the history changes"
@@ -76,22 +87,46 @@ def _decide(plan: Plan, block: Block, before: int, after: int, proposed: set[int
     return decision
 
 
-def payback_requests(decisions: Iterable[Decision], settings: Settings) -> int | None:
-    """All that follows the first change is written to the cache again, where it would be read."""
-    rewritten = saved = 0
-    changed = False
-    for decision in decisions:
-        changed = changed or decision.action != "kept"
-        rewritten += decision.tokens_after * changed
-        saved += decision.tokens_before - decision.tokens_after
+def payback_requests(
+    blocks: Sequence[Block], after: Sequence[int], saved: int, prices: Prices
+) -> int | None:
+    """After how many requests the smaller context has paid for the prompt cache that it loses.
+
+    Only the system prompt still comes from the cache. The rest is written to it again.
+    """
     if saved <= 0:
         return None
-    cost = rewritten * (settings.cache_write_price - settings.cache_read_price)
-    return max(math.ceil(cost / (saved * settings.cache_read_price)), 1)
+    rewritten = 0
+    for block in dropwhile(lambda block: block.role == "system", blocks):
+        rewritten += after[block.id]
+    cost = rewritten * (prices.write - prices.read)
+    return max(math.ceil(cost / (saved * prices.read)), 1)
 
 
-def _messages(blocks: Iterable[Block]) -> Counter[object]:
-    return Counter((block.role, block.content) for block in blocks if block.kind == "message")
+def _messages(blocks: Iterable[Block], edits: Edits) -> Counter[object]:
+    """The messages, among which are the notes that `edits` turn from thinking into text."""
+    messages: Counter[object] = Counter()
+    for block in blocks:
+        if block.kind == "message" or (block.kind == "thinking" and edits.get(block.id)):
+            messages[block.role, block.content] += 1
+    return messages
+
+
+def _remaining(decisions: Iterable[Decision]) -> dict[str, int]:
+    """The tokens that stay, by the reason why."""
+    tokens: Counter[str] = Counter()
+    for decision in decisions:
+        if decision.action == "removed":
+            tokens["stubs"] += decision.tokens_after
+        elif decision.action == "trimmed":
+            tokens[_NOT_REACHED] += decision.tokens_after
+        else:
+            tokens[decision.reason] += decision.tokens_after
+    return {reason: count for reason, count in tokens.most_common() if count}
+
+
+def _uncounted(blocks: Iterable[Block]) -> dict[str, int]:
+    return dict(Counter(block.uncounted for block in blocks if block.uncounted and block.is_sent))
 
 
 def _traffic(plan: Plan) -> Traffic | None:
@@ -100,24 +135,38 @@ def _traffic(plan: Plan) -> Traffic | None:
     return Traffic(sent.origin, sent.requests, sent.bytes_sent, tuple(sorted(sent.withheld)))
 
 
-def counted(blocks: Iterable[Block], edits: Edits) -> list[Content]:
-    return [edits.get(b.id, b.content) or "" if is_counted(b) else "" for b in blocks]
+def count_tokens(blocks: Sequence[Block], edits: Edits, counter: TokenCounter) -> list[list[int]]:
+    """The tokens of each block before the edits, and after them."""
+    before = [countable(block) for block in blocks]
+    after = list(before)
+    for number, content in edits.items():
+        after[number] = content or ""
+    # In one call, so that both sides are counted the same way.
+    counts = counter.count(before + after)
+    sides = (counts[: len(blocks)], counts[len(blocks) :])
+    return [list(map(within_limit, blocks, side)) for side in sides]
+
+
+def _meets_target(plan: Plan, before: int, after: int) -> bool:
+    settings = plan.settings
+    if settings.max_tokens:
+        return after <= settings.max_tokens
+    return plan.selection.reached and after <= before * (1 - settings.reduce + _SHARE_TOLERANCE)
 
 
 def describe(plan: Plan, written: Iterable[Block], counter: TokenCounter) -> PassReport:
     """The report as it stands before anything is stored. `written` is the output, read back."""
-    blocks, edits, settings = plan.context.transcript.blocks, plan.changes.edits, plan.settings
-    # In one call, so that both sides are counted the same way.
-    counts = counter.count([*counted(blocks, {}), *counted(blocks, edits)])
-    before, after = counts[: len(blocks)], counts[len(blocks) :]
+    transcript, edits, settings = plan.context.transcript, plan.changes.edits, plan.settings
+    blocks = transcript.blocks
+    before, after = count_tokens(blocks, edits, counter)
     proposed = {proposal.block for proposal in plan.ranked.proposals}
     decisions = tuple(
-        _decide(plan, block, before[block.id], after[block.id], proposed)
-        for block in blocks
-        if block.kind != "attachment"
+        _decide(plan, block, before[block.id], after[block.id], proposed) for block in blocks
     )
     reduction = 1 - sum(after) / sum(before) if any(before) else 0.0
-    limit, messages = settings.max_tokens, _messages(blocks)
+    limit, messages = settings.max_tokens, _messages(blocks, edits)
+    prices = settings.prices(transcript.model, transcript.cache_seconds)
+    thinking = [edits[number] for number in plan.context.thinking_edits if number in edits]
     return PassReport(
         schema=SCHEMA,
         format=plan.reading.reader.name,
@@ -136,7 +185,7 @@ def describe(plan: Plan, written: Iterable[Block], counter: TokenCounter) -> Pas
         degraded=bool(plan.ranked.degraded),
         degradation_reason=plan.ranked.degraded,
         target=f"at most {limit:,} tokens" if limit else f"{settings.reduce:.0%} fewer tokens",
-        target_met=sum(after) <= limit if limit else plan.selection.reached,
+        target_met=_meets_target(plan, sum(before), sum(after)),
         tokens_before=sum(before),
         tokens_after=sum(after),
         token_count_method="approximate" if counter.approximate_because else "exact",
@@ -144,15 +193,22 @@ def describe(plan: Plan, written: Iterable[Block], counter: TokenCounter) -> Pas
         reduction=round(reduction, 4),
         min_reduction=settings.min_reduction,
         worth_it=bool(edits) and reduction >= settings.min_reduction,
-        payback_requests=payback_requests(decisions, settings),
+        payback_requests=payback_requests(blocks, after, sum(before) - sum(after), prices),
         messages=messages.total(),
-        messages_kept=(messages & _messages(written)).total(),
+        messages_kept=(messages & _messages(written, {})).total(),
         tool_calls=len({block.part for block in blocks if block.kind == "input"}),
-        thinking_removed=sum(content is None for content in edits.values()),
-        thinking_policy=_THINKING_POLICY,
+        thinking_removed=thinking.count(None),
+        thinking_policy=describe_policy(transcript, settings),
         records_left_out=plan.context.transcript.left_out,
         structural_check="PASS",
         network=_traffic(plan),
         notices=plan.notices,
         decisions=decisions,
+        model=transcript.model or settings.model,
+        cache_read_price=prices.read,
+        cache_write_price=prices.write,
+        notes_kept=len(thinking) - thinking.count(None),
+        reasoning_dropped=count_dropped_reasoning(transcript, settings, edits),
+        remaining=_remaining(decisions),
+        uncounted=_uncounted(blocks),
     )

@@ -124,7 +124,7 @@ def check_choice(host: Host) -> None:
     name = "rules" if settings.provider == "auto" and settings.rules_mode else settings.provider
     if name != "auto":
         provider = load_provider(host, name)
-        authorize(provider.name, provider.info, settings, named=provider.name in host.named)
+        authorize(provider.name, provider.info, settings, named=provider.name.lower() in host.named)
         _usable_settings(provider)
     if (model := settings.specialist_model) and not os.path.isfile(os.path.expanduser(model)):
         raise InputError(f"specialist_model names {model}, which is not a file")
@@ -132,14 +132,22 @@ def check_choice(host: Host) -> None:
 
 def _ask(host: Host, context: Context, provider: Plugin, mode: str = "") -> Ranked:
     name, info = provider.name, provider.info
-    named = name in host.named
+    named = name.lower() in host.named
     connection = authorize(name, info, host.settings, named=named, dry_run=host.dry_run)
     settings = _usable_settings(provider, mode)
     if input_kind(context) not in info.suits:
         kind = "plain text" if input_kind(context) == "text" else "transcript"
         raise InputError(f"the input was read as a {kind}, which '{name}' does not rank; use auto")
     candidates = tuple(context.candidates.values())
-    request = Request(context.transcript, candidates, context.goal, settings, connection)
+    request = Request(
+        context.transcript,
+        candidates,
+        context.goal,
+        settings,
+        connection,
+        context.max_tokens,
+        context.sealed,
+    )
     try:
         ranking = provider.call("lcc_rank_blocks", request=request) or Ranking(())
         if not isinstance(ranking, Ranking):
@@ -159,6 +167,13 @@ def _ask(host: Host, context: Context, provider: Plugin, mode: str = "") -> Rank
     return Ranked(provider, settings, proposals, notices, degraded, connection, ranking.spare_last)
 
 
+def _cuttable_lines(block: Block) -> int:
+    """Inputs and images only go whole."""
+    if block.kind == "input" or block.image:
+        return 0
+    return count_lines(block.text)
+
+
 def _checked(provider: Plugin, context: Context, ranking: Ranking) -> list[Proposal]:
     proposals = [Proposal(*proposal) for proposal in ranking.proposals]
     line_counts: dict[int, int] = {}
@@ -173,7 +188,7 @@ def _checked(provider: Plugin, context: Context, ranking: Ranking) -> list[Propo
             raise provider.fault(f"gave no reason for block {number}")
         if lines:
             if number not in line_counts:
-                line_counts[number] = 0 if block.kind == "input" else count_lines(block.text)
+                line_counts[number] = _cuttable_lines(block)
             first, last = lines
             if not (type(first) is type(last) is int and 1 <= first <= last <= line_counts[number]):
                 raise provider.fault(f"proposed lines {lines}, which block {number} cannot give")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 SCHEMA = "lcc-pass-report/1"
@@ -87,3 +87,16 @@ class PassReport:
     network: Traffic | None
     notices: tuple[str, ...]
     decisions: tuple[Decision, ...]
+    checkpoint: bool = False
+    """Whether the result is appended to the session's own file."""
+    model: str = ""
+    cache_read_price: float = 0.1
+    cache_write_price: float = 1.25
+    notes_kept: int = 0
+    """Thinking blocks that were notes to the user, and are now assistant text."""
+    reasoning_dropped: int = 0
+    """Reasoning items that stay in the request, and that the API will ignore."""
+    remaining: dict[str, int] = field(default_factory=dict)
+    """`tokens_after`, by the reason for which they stay, largest first."""
+    uncounted: dict[str, int] = field(default_factory=dict)
+    """How many blocks there are of each kind whose true size lcc cannot know."""

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc._errors import LccError
-from lcc._files import is_plain_file, write_output
+from lcc._files import is_plain_file
 from lcc._model import Copy
+from lcc._output import check_closed, choose_output, write
 from lcc._pass.changes import Changes, make_changes
 from lcc._pass.check import check, read_back
-from lcc._pass.context import Context, prepare
-from lcc._pass.describe import counted, describe
+from lcc._pass.context import Context, countable, prepare
+from lcc._pass.describe import count_tokens, describe
 from lcc._pass.ranking import Ranked, rank
 from lcc._pass.selection import Selection, select
 from lcc._past_reports import save_report
@@ -24,10 +25,10 @@ from lcc._tokens.counter import TokenCounter
 
 if TYPE_CHECKING:
     from lcc._host import Host
-    from lcc._model import Source
     from lcc._pass.report import PassReport
     from lcc._reading import Mode, Reading
     from lcc._settings import Settings
+    from lcc._source import Source
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Plan:
     ranked: Ranked
     selection: Selection
     changes: Changes
+    fits_already: bool = False
+    """The input is under `max_tokens`, so nothing was ranked."""
 
     @property
     def notices(self) -> tuple[str, ...]:
@@ -50,7 +53,8 @@ class Plan:
 
 def prepare_context(host: Host, reading: Reading, settings: Settings, goal: str = "") -> Context:
     stubs = resolve_stubs(host.store, reading.transcript)
-    return prepare(reading.transcript, settings, stubs, goal)
+    context = prepare(reading.transcript, settings, stubs, goal)
+    return replace(context, sealed=reading.source.sealed)
 
 
 def make_plan(
@@ -65,9 +69,32 @@ def rehearse(plan: Plan, copy: Copy, counter: TokenCounter) -> tuple[bytes, Pass
     """Render the output and check it, in memory."""
     counter.count_ahead(filter(None, plan.changes.edits.values()))
     output = plan.reading.render(plan.changes.edits, copy)
-    written = read_back(plan.reading, output)
+    written = read_back(plan.reading, output, appended=copy.appends)
     check(plan.reading, plan.changes, written)
     return output, describe(plan, written, counter)
+
+
+def _plan_for_target(
+    host: Host, reading: Reading, settings: Settings, goal: str, counter: TokenCounter
+) -> Plan:
+    """Plan a pass, or no change at all if the input is under the size already."""
+    context = prepare_context(host, reading, settings, goal)
+    if settings.max_tokens:
+        sizes, _ = count_tokens(reading.transcript.blocks, {}, counter)
+        if sum(sizes) <= settings.max_tokens:
+            plan = make_plan(host, reading, settings, replace(context, candidates={}))
+            return replace(plan, ranked=replace(plan.ranked, notices=()), fits_already=True)
+    return make_plan(host, reading, settings, context)
+
+
+def _deepen(plan: Plan, report: PassReport) -> Plan:
+    """Cut more, where the estimate had the target met and the count has not."""
+    settings = plan.settings
+    allowed = settings.max_tokens or report.tokens_before * (1 - settings.reduce)
+    estimated_rest = max(sum(plan.context.sizes) - plan.selection.saving, 1)
+    excess = estimated_rest * (1.01 - allowed / report.tokens_after)
+    selection = select(plan.context, plan.ranked, settings, plan.selection.saving + excess)
+    return replace(plan, selection=selection, changes=make_changes(plan.context, selection))
 
 
 def ledger_entry(via: str, outcome: str, reading: Reading, copy: Copy) -> Pass:
@@ -97,43 +124,68 @@ def compact(
     *,
     output: Path | None = None,
     report_path: Path | None = None,
+    separate: bool = False,
     goal: str = "",
     mode: Mode | None = None,
     settings: Settings | None = None,
     counter: TokenCounter | None = None,
 ) -> Result[PassReport]:
-    """`report_path` is where the caller will write the report. It is only checked here."""
+    """Make a pass over `source`, and store and write its result.
+
+    `separate` asks for a copy where a checkpoint would be appended. `report_path` is where the
+    caller will write the report; it is only checked here.
+    """
     settings = settings or host.settings
     counter = counter or TokenCounter(required=settings.require_exact_tokens)
     reading = read(host, source, mode)
     check_destinations(host, reading.files, output, report_path)
-    counter.count_ahead(counted(reading.transcript.blocks, {}))
-    plan = make_plan(host, reading, settings, prepare_context(host, reading, settings, goal))
-    copy = reading.name_copy(output)
+    copy = choose_output(reading, output, separate=separate)
+    notices = check_closed(reading, copy, dry_run=host.dry_run)
+    counter.count_ahead([countable(block) for block in reading.transcript.blocks])
+    plan = _plan_for_target(host, reading, settings, goal, counter)
     content, report = rehearse(plan, copy, counter)
+    while plan.selection.reached and not report.target_met:
+        plan = _deepen(plan, report)
+        content, report = rehearse(plan, copy, counter)
+    report = replace(report, checkpoint=copy.appends, notices=report.notices + notices)
     if host.dry_run:
         return Result(replace(report, dry_run=True))
-    if copy.path and not output and not report.worth_it:
+    if copy.path and not output and not _is_wanted(plan, report):
         # Nobody asked for this file, and resuming it would only cost the prompt cache.
         entry = ledger_entry(via, "not worth it", reading, Copy())
         host.store.ledger.record(with_figures(entry, report))
         save_report(host, report)
         return Result(report)
-    entry = with_figures(ledger_entry(via, "compacted", reading, copy), report)
-    entry = host.store.keep(entry, plan.changes.stashed, plan.changes.blobs)
-    if copy.path:
-        try:
-            write_output(copy.path, content)
-        except LccError:
-            host.store.ledger.amend(entry.id, "failed: the output could not be written")
-            raise
     report = replace(
         report,
         applied=True,
         session=copy.session,
-        stash=entry.stash,
+        stash=_commit(host, via, plan, copy, content, report),
         output=str(copy.path or ""),
         resume=copy.resume,
     )
     save_report(host, report)
     return Result(report, content, copy.path)
+
+
+def _is_wanted(plan: Plan, report: PassReport) -> bool:
+    """A pass that is not worth its cost is still made if it brings a session under its ceiling."""
+    if plan.settings.max_tokens and plan.changes.edits and report.target_met:
+        return True
+    return report.worth_it
+
+
+def _commit(
+    host: Host, via: str, plan: Plan, copy: Copy, content: bytes, report: PassReport
+) -> str:
+    """Store the blobs and then write the output. Returns the stash that they went to."""
+    if not (plan.changes.edits or copy.path):
+        return ""
+    entry = with_figures(ledger_entry(via, "compacted", plan.reading, copy), report)
+    entry = host.store.keep(entry, plan.changes.stashed, plan.changes.blobs)
+    try:
+        write(plan.reading, copy, content)
+    except LccError:
+        host.store.ledger.amend(entry.id, "failed: the output could not be written")
+        raise
+    return entry.stash

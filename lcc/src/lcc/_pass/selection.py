@@ -45,6 +45,12 @@ class Cut:
         self.reason, self.whole, self.saving = "", False, 0
         self._gaps: list[Gap] = []
         self._lines: list[str] = []
+        if block.token_limit is not None:
+            # The client already cuts this much when it sends the block, so that saves nothing.
+            self._unsent = estimate_tokens(block.text) - size
+        else:
+            self._unsent = 0
+        self._gap_saving = 0
 
     @property
     def gaps(self) -> list[Gap]:
@@ -74,7 +80,8 @@ class Cut:
         if touched:
             first, last = min(first, touched[0].first), max(last, touched[-1].last)
         self._gaps[start:stop] = [merged := Gap(first, last, tokens, reason)]
-        self.saving += merged.saving - sum(gap.saving for gap in touched)
+        self._gap_saving += merged.saving - sum(gap.saving for gap in touched)
+        self.saving = max(self._gap_saving - self._unsent, 0)
 
     def _tokens(self, first: int, last: int) -> int:
         return estimate_tokens("".join(self._lines[first - 1 : last])) if first <= last else 0
@@ -93,10 +100,29 @@ class Selection:
 
 
 def _tokens_to_save(context: Context, settings: Settings) -> float:
+    """How many tokens the cuts must free, beside the thinking that goes with any of them."""
     total = sum(context.sizes)
-    if settings.max_tokens:
-        return total - settings.max_tokens * _SIZE_MARGIN
-    return total * settings.reduce
+    if not settings.max_tokens:
+        wanted = total * settings.reduce
+    elif total <= settings.max_tokens:
+        wanted = 0
+    elif context.transcript.is_plain_text:
+        wanted = total - settings.max_tokens * _SIZE_MARGIN
+    else:
+        # A conversation that is cut to just under its ceiling is over it again a turn later.
+        worth_it = total * min(settings.min_reduction + _WORTH_MARGIN, 1)
+        wanted = max(total - settings.max_tokens * _SIZE_MARGIN, worth_it)
+    if not wanted:
+        return 0
+    return max(wanted - _thinking_that_goes(context), 1)
+
+
+def _thinking_that_goes(context: Context) -> int:
+    tokens = 0
+    for number, replacement in context.thinking_edits.items():
+        if replacement is None:
+            tokens += context.sizes[number]
+    return tokens
 
 
 def _runs(block: Block, lines: Lines | None, spared: Collection[Lines]) -> Iterator[Lines | None]:
@@ -129,19 +155,20 @@ def take(
     return Selection({n: cut for n, cut in cuts.items() if cut.saving}, saved >= wanted, spared)
 
 
-def _tokens_to_spare(saving: int, total: int, wanted: float, settings: Settings) -> float:
+def _tokens_to_spare(saving: int, total: int, settings: Settings) -> float:
     """Short of the target either way, the last few points cost the most that is needed.
 
     Nothing is spared for a user who asks for more than half, or if it makes the pass not worth it.
     """
-    if settings.max_tokens or wanted > _URGENT_TARGET * total:
+    if settings.max_tokens or settings.reduce > _URGENT_TARGET:
         return 0
     above_worth = saving - (settings.min_reduction + _WORTH_MARGIN) * total
     return min(_SPARED_SHARE * total, _SPARED_SHARE_OF_SAVING * saving, above_worth)
 
 
-def select(context: Context, ranked: Ranked, settings: Settings) -> Selection:
-    wanted = _tokens_to_save(context, settings)
+def select(context: Context, ranked: Ranked, settings: Settings, at_least: float = 0) -> Selection:
+    """Choose the cuts that meet the target, or that save `at_least` so many tokens if more."""
+    wanted = max(_tokens_to_save(context, settings), at_least)
     selection = take(context, ranked.proposals, wanted)
     if context.transcript.is_plain_text and len(selection.cuts) == 1:
         from lcc._pass.referrals import referred_segments
@@ -149,9 +176,11 @@ def select(context: Context, ranked: Ranked, settings: Settings) -> Selection:
         (cut,) = selection.cuts.values()
         text = context.transcript.blocks[cut.block.id]
         if not cut.whole and (spared := referred_segments(text, cut.gaps)):
-            return take(context, ranked.proposals, wanted, spared)
+            sparing = take(context, ranked.proposals, wanted, spared)
+            if sparing.reached or not settings.max_tokens:
+                return sparing
     elif ranked.spare_last and not selection.reached:
-        spare = _tokens_to_spare(selection.saving, sum(context.sizes), wanted, settings)
+        spare = _tokens_to_spare(selection.saving, sum(context.sizes), settings)
         if spare > 0:
             return replace(take(context, ranked.proposals, selection.saving - spare), reached=False)
     return selection

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 from lcc._errors import ExactCountError
 from lcc._tokens import vocabulary
-from lcc._tokens.estimate import IMAGE_TOKENS, estimate_tokens
+from lcc._tokens.estimate import estimate_tokens
 
 if TYPE_CHECKING:
     from lcc._model import Content
@@ -119,4 +119,4 @@ class TokenCounter:
         except ExactCountError as error:
             self._give_up(error)
             self._learn(contents)
-        return [self._known[c] if isinstance(c, str) else IMAGE_TOKENS for c in contents]
+        return [self._known[c] if isinstance(c, str) else c.tokens for c in contents]

@@ -26,6 +26,7 @@ class Explanation:
 
 
 FILTERS = ("removed", "trimmed", "kept", "protected", "all")
+_REASONS_SHOWN = 6
 
 
 def explain(report: PassReport, only: str = "", limit: int = 0, blob_id: str = "") -> Explanation:
@@ -54,16 +55,47 @@ def saving_line(report: PassReport) -> str:
     )
 
 
+def _reasoning_facts(report: PassReport) -> Iterator[str]:
+    """What the pass costs the model of its own reasoning."""
+    if report.thinking_removed:
+        took = "Took" if report.applied else "Would take"
+        yield (
+            f"{took} out {plural(report.thinking_removed, 'thinking block')}, which a changed "
+            "history voids; the readable ones go to the stash."
+        )
+    if report.notes_kept:
+        yield f"The text of {plural(report.notes_kept, 'note')} between calls stays."
+    if report.reasoning_dropped:
+        yield (
+            f"The API will drop the {plural(report.reasoning_dropped, 'reasoning item')} after "
+            "the first changed result."
+        )
+    elif any(decision.kind == "reasoning" for decision in report.decisions):
+        yield report.thinking_policy
+
+
+def _what_holds_the_rest(report: PassReport) -> str:
+    """The largest reasons for which tokens stay. A report from lcc 0.1 has none."""
+    if not report.remaining:
+        return "The rest is protected or needed."
+    reasons = list(report.remaining.items())
+    lines = ["What holds the rest, in tokens:"]
+    for reason, tokens in reasons[:_REASONS_SHOWN]:
+        lines.append(f"{tokens:>9,}  {reason}")
+    others = sum(tokens for _, tokens in reasons[_REASONS_SHOWN:])
+    if others:
+        lines.append(f"{others:>9,}  other reasons")
+    return "\n".join(lines)
+
+
 def _pass_facts(report: PassReport) -> Iterator[str]:
     changed = [d for d in report.decisions if d.action != "kept" and d.kind != "thinking"]
     actions = Counter(decision.action for decision in changed)
-    kept, stashed, took = (
-        ("Kept", "Stashed", "Took")
-        if report.applied
-        else ("Would keep", "Would stash", "Would take")
-    )
+    kept, stashed = ("Kept", "Stashed") if report.applied else ("Would keep", "Would stash")
     recall = "; `lcc recall ID` returns each." if report.applied else "."
-    if not changed:
+    if not changed and report.target_met:
+        yield f"Nothing to do: the target ({report.target}) is met already."
+    elif not changed:
         yield "Nothing to do: there is nothing that can safely be removed."
     elif report.format == "text":
         gaps = sum(run.removed for decision in changed for run in decision.runs) or 1
@@ -73,17 +105,17 @@ def _pass_facts(report: PassReport) -> Iterator[str]:
         what = " and ".join(f"{share} of {plural(n, 'block')}" for share, n in amounts if n)
         messages = f"{report.messages_kept:,} of {plural(report.messages, 'message')}"
         yield f"{kept} {messages} byte for byte. {stashed} {what}{recall}"
-    if report.thinking_removed:
-        yield (
-            f"{took} out {plural(report.thinking_removed, 'thinking block')}, which a changed "
-            "history voids; the readable ones go to the stash."
-        )
-    if changed and not report.target_met:
-        yield f"The target ({report.target}) was not reached: the rest is protected or needed."
+    if changed:
+        yield from _reasoning_facts(report)
+    if not report.target_met:
+        yield f"The target ({report.target}) was not reached. {_what_holds_the_rest(report)}"
     if changed and not report.worth_it:
         yield f"Not worth it: under {report.min_reduction:.0%} (--min-reduction)."
     if report.payback_requests:
-        yield f"The lost prompt cache pays back after {plural(report.payback_requests, 'request')}."
+        yield (
+            f"The lost prompt cache pays back after {plural(report.payback_requests, 'request')}, "
+            f"if a read costs {report.cache_read_price:g} and a write {report.cache_write_price:g}."
+        )
     if report.degraded:
         yield f"Degraded: {report.degradation_reason}."
     if sent := report.network:
@@ -94,6 +126,9 @@ def _pass_facts(report: PassReport) -> Iterator[str]:
         yield f"Left out {plural(report.records_left_out, 'record')} of history that is not live."
     if report.approximate_because:
         yield f"Counts are approximate: {report.approximate_because}."
+    if report.uncounted:
+        kinds = ", ".join(f"{what} ({count:,})" for what, count in report.uncounted.items())
+        yield f"Of unknown size, so the real request may be larger: {kinds}."
     yield from (f"Note: {notice}." for notice in report.notices)
 
 
@@ -106,6 +141,9 @@ def pass_page(report: PassReport) -> Page:
         )
     elif not report.applied:
         sections.append(Section(paragraphs=("Nothing was written; -o OUT writes it anyway.",)))
+    elif report.checkpoint:
+        said = "Appended a checkpoint, so the session keeps its id. Resume with:"
+        sections.append(Section(paragraphs=(said,), command=report.resume or report.output))
     elif report.resume:
         sections.append(Section(paragraphs=("Resume with:",), command=report.resume))
     elif report.output:
@@ -128,8 +166,6 @@ def _decision_row(decision: Decision) -> tuple[str, ...]:
         if run.removed or decision.kind == "text"
     ]
     why = "\n".join(runs) or "protected: " * decision.protected + decision.reason
-    if decision.kind == "thinking":
-        size = format_size(decision.bytes)
     return decision.action, decision.id, size, label_of(decision), why
 
 

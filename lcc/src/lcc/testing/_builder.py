@@ -6,11 +6,12 @@ from typing import Any, Self
 
 from lcc._host import Host
 from lcc._json import to_json
-from lcc._model import Source, Transcript
+from lcc._model import Transcript
 from lcc._pass.context import prepare
 from lcc._ranking import Request
 from lcc._reading import read
 from lcc._settings import Settings
+from lcc._source import Source
 from lcc._storage.stubbed import Stubs
 
 

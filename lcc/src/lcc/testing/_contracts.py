@@ -11,7 +11,7 @@ from lcc._contracts import Stash
 from lcc._errors import InputError
 from lcc._host import Host
 from lcc._json import to_json
-from lcc._model import Copy, Source
+from lcc._model import Copy
 from lcc._pass import run
 from lcc._pass.check import read_back
 from lcc._pass.report import PassReport
@@ -19,6 +19,7 @@ from lcc._reading import Reading, read_with
 from lcc._restore import restore
 from lcc._result import Result
 from lcc._settings import Settings
+from lcc._source import Source
 from lcc._stubs import digest_of
 from lcc._view import render
 from lcc._view.passes import explain

@@ -1,0 +1,81 @@
+"""What a changed history does to each model's reasoning."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lcc._model_facts import Model, model_named
+
+if TYPE_CHECKING:
+    from lcc._model import Block, Edits, Transcript
+    from lcc._settings import Settings
+
+
+def _author(block: Block, transcript: Transcript, settings: Settings) -> Model:
+    """The model that wrote a block. The setting only speaks where the input names none we know."""
+    for name in (block.model, settings.model):
+        if model_named(name).family:
+            return model_named(name)
+    return model_named(block.model or transcript.model)
+
+
+def thinking_edits(transcript: Transcript, settings: Settings) -> dict[int, str | None]:
+    """The edits that thinking needs once anything else has changed.
+
+    Thinking that the API binds to the history goes, and so does that of an unknown model, since
+    a wrong guess would have the request refused. A note to the user becomes assistant text.
+    """
+    edits: dict[int, str | None] = {}
+    for block in transcript.blocks:
+        if block.kind != "thinking" or not block.is_sent:
+            continue
+        author = _author(block, transcript, settings)
+        if author.binds_thinking and block.note and block.text.strip():
+            edits[block.id] = block.text
+        elif author.binds_thinking or not author.is_claude:
+            edits[block.id] = None
+    return edits
+
+
+def count_dropped_reasoning(transcript: Transcript, settings: Settings, edits: Edits) -> int:
+    """How many reasoning items stay in the request, but will be ignored by the API."""
+    if not edits:
+        return 0
+    dropped = 0
+    for block in transcript.blocks[min(edits) :]:
+        if block.kind == "reasoning" and _author(block, transcript, settings).drops_reasoning:
+            dropped += 1
+    return dropped
+
+
+def describe_policy(transcript: Transcript, settings: Settings) -> str:
+    """Say what any change does to the reasoning in this transcript."""
+    sentences = []
+    for block in transcript.blocks:
+        if block.kind in ("thinking", "reasoning") and block.is_sent:
+            sentences.append(_policy_for(block, _author(block, transcript, settings)))
+    return " ".join(dict.fromkeys(sentences)) or "The context holds no reasoning."
+
+
+def _policy_for(block: Block, author: Model) -> str:
+    if block.kind == "thinking":
+        if author.binds_thinking:
+            return (
+                "The API binds this model's thinking to all that precedes it, so a pass takes it "
+                "out. Notes between calls stay as assistant text, and other readable thinking is "
+                "stashed."
+            )
+        if author.is_claude:
+            return "This model's thinking is not bound to the history, so it stays."
+        return (
+            "The model is unknown (--model names it) and its thinking may be bound to the history, "
+            "so a pass takes it out. Readable thinking is stashed."
+        )
+    if author.drops_reasoning:
+        return "The API drops this model's reasoning items after the first changed result."
+    if author.family == "gpt":
+        return "This model's reasoning items stay, and the API goes on using them."
+    return (
+        "Reasoning items stay in the request. From GPT-6.2 on, the API drops those after the first "
+        "changed result."
+    )
