@@ -13,6 +13,7 @@ import sessions as s
 from jev_server import KEY, judge
 from lcc.testing import ProviderContract
 from loopback import Reply, Server
+from secret_forms import FORMS
 
 
 @pytest.fixture(autouse=True)
@@ -78,6 +79,8 @@ SECRETS = [
     ("postgres://app:", "swordfish"),
     ("-----BEGIN RSA PRIVATE " + "KEY-----\n" + "filler\n" * 900, "keymaterial"),
     ("", KEY),
+    ("", "0f1e2d3c4b5a6978" * 2),
+    ("", "q8Zr/Kd2mXw+Tb7LpVn4/Hs9YcEu1GfJa6RoWi3N"),
 ]
 
 
@@ -88,6 +91,25 @@ def test_secrets_are_masked_in_outputs_commands_and_the_goal(server, lead, secre
     jev(builder.call("Bash", s.log("b") + text).chat(), goal=text)
     assert server.requests
     assert not any(secret.encode() in request.raw for request in server.requests)
+
+
+def test_no_form_of_secret_is_sent(server):
+    builder = s.talk(0)
+    for number, form in enumerate(FORMS):
+        builder.call("Bash", s.log("a", 8) + form.replace("§", f"zq{number}x"), command="./show")
+    jev(builder.chat())
+    sent = [text for r in server.requests for text in r.body["state"]["excerpts"].values()]
+    assert len(sent) == len(FORMS)
+    assert [text for text in sent if "zq" in text] == []
+
+
+@pytest.mark.parametrize("lines", [60, 600], ids=["an excerpt's cut", "several runs"])
+def test_a_cut_does_not_part_a_secret_from_its_name(server, lines):
+    text = "password: |\n" + "  swordfish and more\n" * lines
+    numbered = "".join(f"{n:6}→{line}\n" for n, line in enumerate(text.splitlines(), 1))
+    jev(s.talk(0).call("Bash", numbered, command="./show").chat(), goal=text)
+    assert server.requests
+    assert not any(b"swordfish" in request.raw for request in server.requests)
 
 
 def test_batches_stay_within_the_token_limits(server):

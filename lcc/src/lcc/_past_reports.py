@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from lcc._errors import InputError
 from lcc._files import make_private_folder, write_whole
 from lcc._json import dump_json
+from lcc._masking import mask_secrets
 from lcc._pass.report import SCHEMA, PassReport
 
 if TYPE_CHECKING:
@@ -42,9 +43,13 @@ def parse_report(data: object, name: str) -> PassReport:
     if not isinstance(data, dict) or data.get("schema") != SCHEMA:
         raise InputError(f"{name} is not a report of the form {SCHEMA}")
     try:
-        return msgspec.convert(data, PassReport)
+        report = msgspec.convert(data, PassReport)
     except msgspec.ValidationError as error:
         raise InputError(f"{name} is a damaged report: {error}") from error
+    # Earlier versions saved commands as they were.
+    for decision in report.decisions:
+        decision.target = mask_secrets(decision.target)
+    return report
 
 
 def load_report(path: Path) -> PassReport:

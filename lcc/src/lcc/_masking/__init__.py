@@ -6,7 +6,7 @@ number of times, and compiles its patterns only once a text has a word that it l
 
 from __future__ import annotations
 
-from lcc._masking import commands, named, shapes
+from lcc._masking import columns, commands, named, shapes
 from lcc._masking.scanning import MASK, Span, Text, pattern
 
 _COLOUR = r"(?:\x1b|\\{1,4}(?:u001[bB]|x1[bB]|033|e)|\^\[)\[[0-9;]{0,40}[mK]"
@@ -19,7 +19,9 @@ def mask_secrets(text: str) -> str:
     """
     plain = pattern(_COLOUR).sub("", text) if "[" in text else text
     scanned = Text(plain)
-    spans = [*named.find(scanned), *commands.find(scanned), *shapes.find(scanned)]
+    spans: list[Span] = []
+    for rules in (named, commands, columns, shapes):
+        spans.extend(rules.find(scanned))
     if not spans:
         return text
     pieces = []

@@ -17,6 +17,8 @@ _PROGRAMS = {
         r"-p(?=[^\s,])"
     ),
     "7z 7za 7zz rar unrar": r"-h?p(?=\S)",
+    "useradd usermod twine": rf"-p{_GAP}",
+    "snmpwalk snmpget snmpset": rf"-[cAX]{_GAP}",
     "sshpass": r"(?<=sshpass )-p ?",
     "mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh login": rf"-p{_GAP}",
     "sqlcmd bcp isql osql tsql zip unzip ipmitool mosquitto_pub mosquitto_sub": rf"-P(?:{_GAP})?",
@@ -34,6 +36,7 @@ _PROGRAMS = {
     "rabbitmqctl": rf"(?:add_user|change_password) {_WORD}",
     "vault": r"login (?=[^\s=-]++(?:\s|$))",
     "gh": rf"secret set \S++ (?:-b|--body){_GAP}",
+    "kubectl oc": r"--from-literal[= ]\S{1,99}?=",
     "net": rf"(?<=net )user {_WORD}",
     "mc": rf"alias set {_WORD}{_WORD}{_WORD}",
     "convertto-securestring": r"(?<=[sS]tring )(?:-String )?(?!-)",
@@ -42,12 +45,15 @@ _BEFORE_SECRET = {name: lead for names, lead in _PROGRAMS.items() for name in na
 _WORD_BYTES = bytes(byte if bytes([byte]).isalnum() or byte in b"_-" else 32 for byte in range(256))
 _ARGUMENTS = r"""(?:"[^"\n]*+"|'[^'\n]*+'|\\\r?\n|[^\n;|&]|[;|&](?=\w))*+"""
 
+# Whatever the program, -p just after a user is a password, unless it is a port.
+_USER_THEN_PASSWORD = r""" -u \S{1,99}+ -p (?![\d.:]++(?:\s|$)|-)("[^"\n]*+"?|'[^'\n]*+'?|\S++)"""
 _READS_SECRET = (
     r"(?:-stdin|--with-token|sudo -s|chpasswd|passwd|--passphrase-fd|secret (?:set|put|create))"
 )
-_PIPED = (
+_FED = (
     r"(?:echo|printf) (?:-\w |['\"]%s\S{0,3} +)?"
     rf"(?=[^|\n]{{1,200}}+\|[^|\n]{{0,200}}{_READS_SECRET})"
+    rf"|{_READS_SECRET}[^|<\n]{{0,200}}+<<< ?"
 )
 
 
@@ -55,9 +61,18 @@ def find(text: Text) -> Iterator[Span]:
     words = encode(text.lower).translate(_WORD_BYTES).decode().split()
     if not _BEFORE_SECRET.keys().isdisjoint(words):
         yield from _arguments(text)
-    if "|" in text.lower and pattern(_READS_SECRET).search(text.lower):
-        for found in pattern(_PIPED).finditer(text.lower):
+    if " -u " in text.lower:
+        for found in pattern(_USER_THEN_PASSWORD).finditer(text.lower):
+            if not text.is_placeholder(found.span(1)):
+                yield found.span(1)
+    is_fed = "|" in text.lower or "<<<" in text.lower
+    if is_fed and pattern(_READS_SECRET).search(text.lower):
+        done = 0
+        for found in pattern(_FED).finditer(text.lower):
+            if found.end() < done:
+                continue
             span = text.word(found.end())
+            done = span[1]
             if not text.is_placeholder(span):
                 yield span
 

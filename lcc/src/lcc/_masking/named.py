@@ -22,12 +22,12 @@ _LABEL = rf"(?:name|key|type|id|variable|header){QUOTE}?[ :=>]{{1,4}}{QUOTE}?[\w
 _VALUE_LABEL = rf"(?:value|default|content){QUOTE}?(?: *+(?:=>|[:=>]) *+| (?=\S))|<string>"
 _NOT_A_VALUE = (
     r"(?i:null|nil|none|undefined|true|false|yes|no|str|string|bytes|int|number|bool|boolean|any"
-    r"|required|optional|text|varchar|secretstr|unknown|write|read)(?![^\s,;:)\]}|?`\[<(\"])"
+    r"|required|optional|text|varchar|secretstr|uint8array|buffer|unknown|write|read)(?![^\s,;:)\]}|?`\[<(\"])"
 )
 _CODE = (
-    r"(?:await|new|async|function|lambda|return|typeof|not|if|match) |[{\[(]\s|&(?:str|'|self)"
+    r"(?:await|new|async|function|lambda|return|typeof|not|if|match) |[{\[(]\s|&(?:str|'|self|\[)"
     r"|[&*!$]?[A-Za-z_][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+!?"
-    r"(?:\((?:[\"'{)]|$|&|[a-z_.]++[,)(\[ ])|\[[\"'\d]|<[A-Z][a-z])"
+    r"(?:\((?:[\"'{)]|$|&|[a-z_.]++[,)(\[ =])|\[[\"'\d]|<[A-Z][a-z])"
     r"|[&$]?(?:self|this|process|os|req|request|config|settings|env|args|options|params|var|data)"
     r"(?:\??\.|->)[A-Za-z_]"
     r"|(?i:[a-z_.$]{0,40}(?:token|key|password|secret))(?:[,)]|;$| \})"
@@ -90,8 +90,8 @@ def _name_around(text: Text, position: int, earliest: int) -> _Name:
 
 def _fits(name: _Name, value: str) -> bool:
     """Whether a value is one that this name would keep secret."""
-    word = name.spelling.lower().lstrip("-")
-    if word in ("pwd", "oldpwd"):
+    word = pattern(r"[._-]").split(name.spelling.lower())[-1]
+    if name.spelling.lower() in ("pwd", "oldpwd"):
         return not pattern(r"[/~]|[A-Z]:\\").match(value)
     if name.secrecy is Secrecy.CERTAIN or name.before.endswith(("?", "&", "&amp;")):
         return True
@@ -100,7 +100,10 @@ def _fits(name: _Name, value: str) -> bool:
         is_test_result = name.spelling == "PASS" and (" " in value or value.startswith("Test"))
         return not is_count and not is_test_result and not value.startswith(("{", "."))
     if word in ("auth", "authorization", "cookie", "cookies", "jwt", "bearer", "salt"):
-        return not pattern(r"[A-Za-z ,.]*+").fullmatch(value)
+        is_sentence = pattern(r"(?:[A-Za-z,.]++ ){2}").match(value)
+        return not is_sentence and not value.startswith(("{", "("))
+    if name.spelling == "KEY":
+        return True
     return bool(pattern(r"(?=\S*?\d[A-Za-z])(?=\S*?[A-Za-z]\d)[\w+/=!@#%-]{8,}+").match(value))
 
 
@@ -118,7 +121,7 @@ def _values(text: Text, name: _Name) -> Iterator[Span]:
 
 def _assigned(text: Text, name: _Name, start: int) -> Iterator[Span]:
     """Yield what follows `=`, `:` or their like."""
-    opener = pattern(r"(?:([|>][+-]?\d?|<<[-~]?['\"]?\w++['\"]?)|[(\[{\\])?[ \t\r]*+$")
+    opener = pattern(r"(?:([|>][+-]?\d?|<<[-~]?['\"]?\w++['\"]?)|[(\[{\\])? *+(?:(?<= )# .*+)?\r?$")
     empty = opener.match(text.cased, start)
     if empty:
         if empty[1]:
@@ -130,13 +133,16 @@ def _assigned(text: Text, name: _Name, start: int) -> Iterator[Span]:
     closing = pattern(rf"{QUOTE}(?:[),;]*+(?:\s|$)|\)\))").match(text.cased, start)
     if closing:
         return
-    if name.secrecy is Secrecy.CERTAIN and text.cased.startswith(("[", "{"), start):
+    holds_secrets = name.secrecy is Secrecy.CERTAIN or "cookie" in name.spelling.lower()
+    if holds_secrets and text.cased.startswith(("[", "{"), start):
         items = list(_items(text, start))
         if items:
             yield from items
             return
     # Wrappers of a literal: SecretStr("x"), []byte("x"), a YAML tag, a block that lost its lines.
-    wrapper = pattern(rf"(?:new )?[\w.:\[\]]{{0,40}}\((?={QUOTE})|(?:!!?\w++|&\w++|[|>]-?) ")
+    wrapper = pattern(
+        rf"(?:new )?[\w.:\[\]]{{0,40}}\((?:default=)?(?={QUOTE})|(?:[!&]++\w++|[|>]-?) "
+    )
     wrapped = wrapper.match(text.cased, start)
     if wrapped and not pattern("get|env|read|load|input|fetch|require").search(wrapped[0].lower()):
         start = wrapped.end()
@@ -163,6 +169,8 @@ def _unquoted(text: Text, name: _Name, start: int) -> Span | None:
     is_tight = text.cased[start - 1] == "="
     if pattern(_NOT_A_VALUE).match(near) or near.startswith(("${", "$(", "{{")):
         return None
+    if name.spelling.lower().endswith("authorization") and pattern(r"[A-Za-z]{3,9} \S").match(near):
+        return None  # a scheme, after which the rule for headers finds the secret
     if not (is_tight and name.spelling.isupper()) and pattern(_CODE).match(near):
         return None
     if is_tight and name.before.endswith(("?", "&", "&amp;")):
@@ -236,6 +244,9 @@ def _in_element(text: Text, name: _Name) -> Span | None:
     is_attribute = pattern(rf"(?:name|key)={QUOTE}$").search(name.before[-16:])
     if not is_tag and not is_attribute:
         return None
+    attribute = pattern(r" value=").match(text.lower, name.end)
+    if attribute:
+        return text.word(attribute.end())
     content = r"[^<>\n]{0,200}+(?<!/)>\s*+(?:<!\[cdata\[((?:(?!\]\]>).)*+)|([^<]{0,5000}+)(</)?)"
     found = pattern(content).match(text.lower, name.end)
     if not found:
@@ -270,7 +281,8 @@ def _in_pair(text: Text, name: _Name) -> Span | None:
     boundary = pattern(rf"\}}|/>|\n{GUTTER} *+- |(?<![/\w])(?:name|key){QUOTE}? ?[:=>]")
     ahead = text.lower[name.end : name.end + REACH]
     label = pattern(_VALUE_LABEL).search(ahead)
-    if label and not boundary.search(ahead, 0, label.start()):
+    is_input = "type=" in name.before[-8:]
+    if label and (is_input or not boundary.search(ahead, 0, label.start())):
         start = name.end + label.end()
     else:
         offset = max(name.start - REACH, 0)
@@ -298,7 +310,11 @@ def _after_space(text: Text, name: _Name) -> Span | None:
     near = text.cased[start : start + REACH]
     if pattern(rf"[-=<>|&(){{}}#/]|{_NOT_A_VALUE}").match(near):
         return None
-    is_setting = pattern(r"(?:\b(?:env|arg|set|setx|setenv|set -\w+)|\blogin \S+|machine \S+) +$")
+    if pattern(r"(?i:for|from|and|or|with) ").match(near):
+        return None
+    is_setting = pattern(
+        r"(?:\b(?:env|arg|set|setx|setenv|set -\w+)|(?:login|machine|-u|user|username) \S+) +$"
+    )
     if pattern(r"--?\w").match(name.spelling) or is_setting.search(name.before[-80:]):
         return text.word(start)
     is_password = name.secrecy is Secrecy.CERTAIN or name.spelling.lower() in ("token", "pin")

@@ -41,8 +41,12 @@ class Text:
 
     def __init__(self, raw: str) -> None:
         self.raw = raw
-        # A file that is quoted in a JSON string has its lines again in this form.
+        # A file that is quoted in a JSON string has its lines again in this form, and XML
+        # that is quoted in HTML has its tags.
         self.cased = pattern(r"\\{1,4}[nrt]").sub(_unescape, raw) if "\\" in raw else raw
+        if "&lt;" in raw:
+            self.cased = self.cased.replace("&lt;/", "</   ").replace("&lt;", "   <")
+            self.cased = self.cased.replace("&gt;", "   >")
         # Of all characters, only this one becomes two in lower case.
         self.lower = self.cased.replace("İ", "I").lower()
 

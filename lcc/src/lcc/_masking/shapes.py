@@ -12,6 +12,7 @@ _RULES = (
     ("://", r"""://[^\s:/"'\[]{0,200}+:(?!\d{1,5}[/?#"',])([^\s"]{1,200})@[\w\[$]"""),
     ("://", r"""://[\w.%+-]{0,200}+:(?![\d$]{1,5}\b|[${<])([^\s/@"'`]{1,200})(?:…|\Z)"""),
     ("://", r"://([\w%-]{16,200}+)(?::[\w-]{0,40})?@"),
+    ("://", r"""https?://([^\s:/@"']{1,200}+)@"""),
     (":\\/\\/", r":\\/\\/[^\s:/]{0,200}+:([^\s\"]{1,200})@"),
     ("%3a%2f%2f", r"%3a%2f%2f[\w.-]{0,80}+%3a([^\s&]{1,200})%40"),
     ("@tcp(", r":([^\s:]{1,200})@tcp\("),
@@ -37,6 +38,8 @@ _RULES = (
     ("\tfalse\t", r"\t(?:true|false)\t\d{1,12}\t\S{1,200}\t(\S++)"),
     ("\ttrue\t", r"\t(?:true|false)\t\d{1,12}\t\S{1,200}\t(\S++)"),
     # SQL, and calls that take a user and a password.
+    ("password for", r"password for \S{1,99} ?= ?(?:password\()?('[^'\n]*+)"),
+    ("password for", r"password for \S{1,99}: (\S++)"),
     (
         "identified ",
         r"""identified (?:with \w{1,40} )?(?:by|as(?= ')) ('[^'\n]*+'?|"[^"\n]*+"?|[^\s;]++)""",
@@ -89,8 +92,10 @@ def _key_blocks(text: Text) -> Iterator[Span]:
     ending = pattern(rf"-{{4,5}} ?END {_KEY_LABEL}").search(text.raw, done)
     if ending:
         start = max(ending.start() - REACH, 0)
-        for line in pattern(r"([\w+/=]++)\s*+$").finditer(text.cased, start, ending.start()):
-            yield line.span(1)
+        # The full lines before the last are found as random tokens.
+        last_line = pattern(r"(\S++)\s*+\Z").search(text.cased, start, ending.start())
+        if last_line:
+            yield last_line.span(1)
 
 
 def _kubernetes_data(text: Text) -> Iterator[Span]:
@@ -140,6 +145,8 @@ def _is_mixed_case_random(token: str) -> bool:
         return False
     pieces = pattern(r"[A-Z]?[a-z]++|[A-Z]+(?![a-z])|\d++").findall(mixed)
     in_words = sum(map(len, pattern(r"[A-Z]?(?=[a-z]{0,2}[aeiou])[a-z]{3,}+").findall(mixed)))
+    if not pattern(r"[\d+]").search(token):
+        in_words *= 2  # without a digit it is more likely a name
     return len(mixed) < 4 * len(pieces) and 5 * in_words < 3 * len(mixed)
 
 
