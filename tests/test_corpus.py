@@ -80,7 +80,9 @@ def test_the_estimate_is_within_three_percent_on_the_median_session(cli):
     cli("tokenizer", "fetch", "--from", os.environ["LCC_TEST_VOCABULARY"])
     exact, counts = totals()
     assert (approximate, exact) == ({"approximate"}, {"exact"})
-    assert median(abs(a / b - 1) for a, b in zip(estimates, counts, strict=True)) < 0.03
+    errors = [a / b - 1 for a, b in zip(estimates, counts, strict=True)]
+    assert median(map(abs, errors)) < 0.03
+    assert median(errors) > 0 and min(errors) > -0.03
 
 
 def test_exact_counts_equal_tiktokens_own(vocabulary, home, monkeypatch):
