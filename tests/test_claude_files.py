@@ -159,6 +159,20 @@ def test_what_a_hook_added_beside_a_call_survives(cli, session):
     assert sent(session.read_bytes()).count("Mind the locks.") == 1
 
 
+def test_parallel_calls_keep_the_order_in_which_they_were_made():
+    records = [
+        record("u", None, "user", "Go."),
+        response("a", "u", use("first"), response="m"),
+        response("b", "a", use("second"), response="m"),
+        record("rb", "b", "user", answer("second")),
+        record("ra", "a", "user", answer("first")),
+        response("c", "ra", use("third"), response="m"),
+        record("rc", "c", "user", answer("third")),
+    ]
+    outputs = [s.log("second"), s.log("first"), s.log("third")]
+    assert sent(records) == ["Go.", "first", "second", "third", *outputs]
+
+
 def test_records_without_uuids_get_a_checkpoint_too(cli, session):
     records = s.claude(s.talk().messages)
     for each in records:

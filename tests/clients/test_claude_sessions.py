@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import random
+import re
 import shlex
 import subprocess
 import time
@@ -158,6 +159,23 @@ def test_a_nearly_full_session_goes_on_under_its_id_and_its_name(claude, program
     assert list(claude.config.glob("projects/*/*.jsonl")) == [claude.file]
 
 
+def test_a_short_file_is_still_listed_after_a_checkpoint(claude, program):
+    work(claude, "one", "--name", "ledger")
+    lines = []
+    for line in claude.file.read_bytes().splitlines():
+        record = json.loads(line)
+        record.pop("toolUseResult", None)
+        if record["type"] == "attachment":
+            record = {key: record[key] for key in ("parentUuid", "type", "uuid", "timestamp")}
+            record |= {"type": "system", "subtype": "informational", "content": "Left out."}
+        if "uuid" in record or record["type"] == "custom-title":
+            lines.append(json.dumps(record, separators=(",", ":")) + "\n")
+    claude.file.write_text("".join(lines))
+    assert claude.file.stat().st_size < 60_000
+    claude.run(program, "compact")
+    assert s.ids_in(would_send(claude, "--resume", "ledger"))
+
+
 @pytest.mark.parametrize("large", [False, True], ids=["small", "large"])
 def test_checkpoints_take_turns_with_the_clients_own_compactions(claude, program, large):
     work(claude, "one")
@@ -287,6 +305,17 @@ def test_a_session_that_a_headless_client_has_open_is_refused(claude, program):
         assert process in refusal(claude, program, "compact")
         assert process in refusal(claude, program, "restore", str(claude.file))
     compact_in_place(claude, program)
+
+
+def test_a_client_in_a_container_is_found_under_its_outer_pid(claude, program):
+    work(claude, "one")
+    command = ["unshare", "--pid", "--fork", "--mount-proc", "claude", *c.HEADLESS]
+    with c.LiveSession(
+        claude, [*command, "--input-format", "stream-json", "--resume", claude.session]
+    ) as live:
+        live.prompt("Wait.")
+        assert wait_until_open(claude).stem == "1"
+        assert re.search(r"process \d\d+", refusal(claude, program, "compact"))
 
 
 def test_an_interactive_client_blocks_a_pass_until_it_is_killed(claude, program):

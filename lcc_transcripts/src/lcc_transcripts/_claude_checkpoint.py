@@ -18,6 +18,7 @@ from lcc_transcripts._claude_log import SPOKEN, SYNTHETIC, Node
 from lcc_transcripts._records import Record, as_dict, as_str, dump_line
 
 _CAPTION = "Compacted by lcc"
+_HEAD_BYTES = 64 * 1024
 _LABEL_INTERVAL = 32 * 1024
 """The client looks for a session's name only in the last 64 KiB of its file."""
 _STAMPS = (
@@ -162,6 +163,19 @@ class Checkpoint:
             # It has served, and need not look like a message any more.
             yield self._system_record("informational", _CAPTION, uuids[-1]) | {"parentUuid": parent}
         yield pointer
+
+
+def hide_sidechains_in_head(lines: Iterable[bytes], offset: int) -> Iterator[bytes]:
+    """The lines that go at `offset`, with the sidechain flag spelled otherwise near the start.
+
+    The client searches a file's first bytes for the usual spelling, and takes a file that has
+    it for a subagent's, which it does not list.
+    """
+    for line in lines:
+        if offset < _HEAD_BYTES:
+            line = line.replace(b'"isSidechain":true', b'"isSidechain" :true')
+        yield line
+        offset += len(line)
 
 
 def lines_with_labels(records: Iterable[Record], labels: Iterable[Record]) -> Iterator[bytes]:

@@ -108,6 +108,28 @@ def _node(line: Line) -> Node:
     )
 
 
+def _calls_first(node: Node) -> tuple[bool, int]:
+    return node.type != "assistant", node.line
+
+
+def _merged(chain: list[Node], extras: dict[Node, list[Node]]) -> list[Node]:
+    """The chain with each record's extras. A response that gains some goes in the file's order."""
+    stretches: list[list[Node]] = [[]]
+    response = ""
+    for node in chain:
+        if node.type == "assistant" and not (response and node.response == response):
+            stretches.append([])
+            response = node.response
+        stretches[-1].append(node)
+    merged: list[Node] = []
+    for stretch in stretches:
+        gained = []
+        for node in stretch:
+            gained += extras.get(node, [])
+        merged += sorted(stretch + gained, key=_calls_first) if gained else stretch
+    return merged
+
+
 class Log:
     """A session file, fed one line at a time. `live` may be asked at any point."""
 
@@ -343,7 +365,7 @@ class Log:
             if node.calls:
                 placed[node.uuid] = host_of.get(node.response, node)
         extras: dict[Node, list[Node]] = {}
-        for node in sorted(aside, key=lambda node: node.type != "assistant"):
+        for node in sorted(aside, key=_calls_first):
             waiting = [c for c in node.answers if c in host_of_call and c not in answered]
             if waiting:
                 answered.update(node.answers)
@@ -352,7 +374,7 @@ class Log:
                 placed[node.uuid] = placed[node.parent]
             if node.uuid in placed:
                 extras.setdefault(placed[node.uuid], []).append(node)
-        return [each for node in chain for each in (node, *extras.get(node, ()))]
+        return _merged(chain, extras)
 
     def live(self) -> list[Node]:
         """The records that the client would load, in the order in which it sends them."""

@@ -18,7 +18,11 @@ from lcc import InputError, SessionOpenError
 from lcc.plugin import Copy, Edits, PluginInfo, Source, Stretch, Usage, hookimpl
 from lcc_transcripts._builder import Builder
 from lcc_transcripts._claude_blocks import add_records
-from lcc_transcripts._claude_checkpoint import Checkpoint, lines_with_labels
+from lcc_transcripts._claude_checkpoint import (
+    Checkpoint,
+    hide_sidechains_in_head,
+    lines_with_labels,
+)
 from lcc_transcripts._claude_folder import (
     files_of_session,
     is_own_session,
@@ -179,7 +183,8 @@ class Session:
 
             checkpoint = Checkpoint(nodes, read, changed, seed=f"{session} {size}")
             records = checkpoint.records(session, self.nodes[-1].uuid, self._log.last_prompt)
-            yield from lines_with_labels(records, self._log.labels.values())
+            lines = lines_with_labels(records, self._log.labels.values())
+            yield from hide_sidechains_in_head(lines, size)
 
     @contextmanager
     def lock(self) -> Iterator[None]:
