@@ -26,10 +26,10 @@ with atheris.instrument_imports(include=["lcc", "lcc_transcripts", "lcc_provider
     from lcc import InputError
     from lcc._host import Host
     from lcc._measure.input_map import tally
-    from lcc._model import Source
     from lcc._pass.run import compact
     from lcc._reading import read
     from lcc._restore import restore
+    from lcc._source import Source
     from lcc._stubs import find_stubs, parse_stub
 
 ODD_VALUES = [
@@ -125,7 +125,7 @@ def try_one(data):
     find_stubs(text, anywhere=True)
     try:
         reading = read(HOST, Source(data=data))
-        tally(reading.history())
+        tally(reading.history(), host.settings)
         small = compact(HOST, reading.source, "fuzz").content
     except InputError:
         return

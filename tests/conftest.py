@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import platformdirs
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
@@ -41,13 +42,12 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def stash(home):
-    return home / ".cache" / "lcc" / "stash"
+    return platformdirs.user_data_path("lcc", False) / "stash"
 
 
 @pytest.fixture
 def config():
     """Writes the user's config.toml."""
-    import platformdirs
 
     def write(text):
         path = platformdirs.user_config_path("lcc", False, ensure_exists=True) / "config.toml"

@@ -18,6 +18,8 @@ IMAGE = {
     "type": "image",
     "source": {"type": "base64", "media_type": "image/png", "data": base64.b64encode(PNG).decode()},
 }
+TOO_DEEP = b"[" * 300 + b"]" * 300 + b"\n"
+"""A line that makes a session unreadable."""
 ALL = ("--provider", "recency", "--reduce", "1")
 """Options with which everything that is not protected leaves."""
 

@@ -16,11 +16,11 @@ from lcc.testing import TranscriptBuilder
 EVERYTHING = {"provider": "recency", "reduce": 1}
 
 
-def test_a_session_is_halved_beside_itself_with_a_resume_command(cli, home):
+def test_a_copy_is_half_the_size_and_comes_with_a_resume_command(cli, home):
     folder = home / ".claude" / "projects" / re.sub("[^A-Za-z0-9]", "-", os.getcwd())
     source = s.write(s.records_in(s.SAMPLE), folder / f"{s.SESSION}.jsonl")
     before = source.read_bytes()
-    result = cli("compact", "-r", "report.json")
+    result = cli("compact", "--copy", "-r", "report.json")
     (copy,) = set(folder.iterdir()) - {source}
     report = json.loads(Path("report.json").read_bytes())
     assert source.read_bytes() == before
@@ -131,7 +131,7 @@ def test_recent_parts_pending_calls_and_tiny_outputs_stay():
     result = lcc.compact(builder.messages, inputs=True, **EVERYTHING)
     assert list(map(s.is_stub, s.outputs(result.messages))) == [False, True, True, *[False] * 3]
     assert "pending_39" in result.text
-    result = lcc.compact(builder.messages, preserve_recent=0, **EVERYTHING)
+    result = lcc.compact(builder.assistant("Seen.").messages, preserve_recent=0, **EVERYTHING)
     assert list(map(s.is_stub, s.outputs(result.messages))) == [False, *[True] * 5]
 
 

@@ -1,6 +1,8 @@
 """`measure-session`, `explain` and the reporters."""
 
+import concurrent.futures
 import json
+import os
 import time
 from pathlib import Path
 
@@ -28,9 +30,9 @@ def test_a_file_is_measured_in_every_local_mode_and_nothing_is_stored(cli, home)
         *("specialist", "mechanical", "bm25", "recency", "random"),
         *("rules:lossless", "rules:recoverable", "rules:stashed"),
     }
-    assert (found["messages"], found["tool_calls"]) == (9, 19)
+    assert (found["messages"], found["tool_calls"]) == (11, 19)
     assert modes["specialist"]["tokens_after"] == report.tokens_after
-    assert {(mode["messages_kept"], mode["messages_lost"]) for mode in modes.values()} == {(9, 0)}
+    assert {(mode["messages_kept"], mode["messages_lost"]) for mode in modes.values()} == {(11, 0)}
     assert not list(home.iterdir())
 
 
@@ -39,7 +41,7 @@ def test_the_users_own_folders_give_quantiles_and_survive_a_broken_file(cli, hom
         s.write(s.claude(s.talk(outputs).messages), home / f".claude/projects/p/{number}.jsonl")
     s.write(s.codex(s.talk(9).messages), home / ".codex/sessions/2026/rollout-a.jsonl")
     s.write([{"other": "format"}] * 2, home / ".claude/projects/p/other.jsonl")
-    (home / ".claude/projects/p/broken.jsonl").write_bytes(s.SAMPLE.read_bytes() + b"junk\n")
+    (home / ".claude/projects/p/broken.jsonl").write_bytes(s.SAMPLE.read_bytes() + s.TOO_DEEP)
     found = json.loads(cli("measure-session", "--json").stdout)
     (recency,) = (mode for mode in found["modes"] if mode["mode"] == "recency")
     assert found["formats"] == {"claude-code": 3, "codex": 1}
@@ -56,7 +58,7 @@ def test_no_form_of_a_measurement_holds_anything_from_a_session(cli, form):
     whole = s.write(records, f"{MARK}/{MARK}.jsonl")
     s.write(s.codex(marked(), MARK, cwd=MARK), f"{MARK}/rollout-{MARK}.jsonl")
     fork = s.write(s.codex(marked(), history_base={"thread_id": f"{MARK}x"}), f"{MARK}/f.jsonl")
-    (broken := Path(MARK, f"{MARK} broken.jsonl")).write_bytes(whole.read_bytes() + MARK.encode())
+    (broken := Path(MARK, f"{MARK} broken.jsonl")).write_bytes(whole.read_bytes() + s.TOO_DEEP)
     (stranger := Path(MARK, f"{MARK}.json")).write_text(json.dumps({MARK: 1}))
     inputs = {Path(MARK): 0, whole: 0, fork: 2, broken: 2, stranger: 2, Path(MARK, "gone"): 2}
     for path, code in inputs.items():
@@ -150,3 +152,20 @@ def test_output_fits_80_columns(cli, monkeypatch, command):
     monkeypatch.setenv("COLUMNS", "80")
     lcc.compact(s.SAMPLE, output="small.jsonl")
     assert max(map(len, cli(*command).stdout.splitlines())) <= 80
+
+
+def test_no_more_workers_are_asked_for_than_windows_allows(cli, monkeypatch):
+    asked = []
+
+    class Pool(concurrent.futures.ThreadPoolExecutor):
+        def __init__(self, workers, *_):
+            asked.append(workers)
+            super().__init__(1)
+
+    monkeypatch.setattr(concurrent.futures, "ProcessPoolExecutor", Pool)
+    monkeypatch.setattr(os, "cpu_count", lambda: 128)
+    s.write(s.claude(s.talk(1).messages), "logs/session.jsonl")
+    for number in range(70):
+        Path("logs", f"{number}.txt").write_text("No session.")
+    cli("measure-session", "logs")
+    assert asked == [61]

@@ -79,12 +79,12 @@ class TestMemoryStash(StashContract):
 
 PUBLIC = {
     lcc: "CheckError ConsentError Decision ExactCountError Hit InputError LccError Options "
-    "PassReport PluginError RecallError RestoreReport Result StashError "
+    "PassReport PluginError RecallError RestoreReport Result SessionOpenError StashError "
     "compact recall restore search",
     lcc.testing: "MemoryStash ProviderContract ReaderContract ReporterContract StashContract "
     "TranscriptBuilder",
-    lcc.plugin: "API_VERSION Block BlockKind Call Case Connection Content Copy Decision "
-    "Document Edits Evaluation Explanation Image Lines MEDIA_TYPE Measurement "
+    lcc.plugin: "API_VERSION Block BlockKind Call Case ClientSession Connection Content Copy "
+    "Decision Document Edits Evaluation Explanation Image Lines MEDIA_TYPE Measurement "
     "NotSent Page PassReport Piece PluginInfo PluginSettings Proposal Ranking "
     "Report Request Role Section Source Stash StashEntry Stretch Table ToolKind "
     "Transcript Usage bm25_scores count_lines digest_of dump_json encode estimate_tokens "
@@ -211,3 +211,13 @@ def test_a_plugin_has_typed_settings_of_its_own_and_cannot_print_into_the_data(
         "plugin 'own': greed"
         in process("compact", "-", "--provider", "own", stdin=GIVEN, code=2).said
     )
+
+
+@pytest.mark.parametrize(
+    "content", [b"[console_scripts]\nno equals sign\n", b"\xff\xfe[", b"[lcc.providers]\nhalf\n"]
+)
+def test_another_packages_broken_entry_points_stop_nothing(process, install, content):
+    site = install("providers", "unused", "")
+    next(site.glob("*.dist-info/entry_points.txt")).write_bytes(content)
+    assert "% saved" in process("compact", "-", stdin=s.SAMPLE.read_bytes()).said
+    assert b"specialist" in process("plugins").stdout

@@ -60,11 +60,19 @@ def test_a_last_line_cut_short_is_skipped_with_a_notice(cli, client):
 
 
 @CLIENTS
-@pytest.mark.parametrize(("number", "junk"), [(1, b"oops"), (1, b'{"a'), (5, b'{"a'), (5, b"[1]")])
-def test_a_broken_line_elsewhere_is_named(cli, client, number, junk):
-    lines = s.as_lines(client(s.talk().messages)).split(b"\n")
+@pytest.mark.parametrize("number", [1, 5])
+@pytest.mark.parametrize(
+    "junk", [b"oops", b'{"a', b'{"a": 1,}', b"\0" * 5000, b"[1]", b"7"], ids=len
+)
+def test_a_broken_line_is_skipped_with_a_notice(cli, client, number, junk):
+    clean = s.as_lines(client(s.talk().messages))
+    lines = clean.split(b"\n")
     lines.insert(number - 1, junk)
-    assert f"line {number} of" in cli("compact", "-", stdin=b"\n".join(lines), code=2).said
+    result = cli("compact", "-", *s.ALL, stdin=b"\n".join(lines))
+    assert f"line {number} is cut short or no JSON object" in result.said
+    assert s.sent(result.stdout_bytes) == s.sent(
+        cli("compact", "-", *s.ALL, stdin=clean).stdout_bytes
+    )
 
 
 @pytest.mark.parametrize(
@@ -315,11 +323,6 @@ def test_a_subagents_own_compaction_counts():
         record("summary", "b", "user", "summary", isCompactSummary=True),
     ]
     assert texts([each | {"isSidechain": True} for each in records]) == ["summary", "kept"]
-
-
-def test_a_last_line_that_is_whole_but_wrong_is_an_error(cli):
-    data = s.as_lines(s.claude(s.talk().messages)) + b'{"type": "user",}\n'
-    assert "line 20 of" in cli("compact", "-", stdin=data, code=2).said
 
 
 def test_a_call_id_with_a_lone_surrogate_is_restored():

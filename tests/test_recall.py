@@ -99,13 +99,23 @@ def test_a_wiped_cache_is_rebuilt_from_the_source_by_recall_and_restore(stash):
     assert s.sent(lcc.restore(result.path).content) == messages
 
 
-def test_restore_writes_nothing_if_a_blob_is_gone(cli, stash, home):
-    small = stashed(TEXT)
+def test_search_says_what_it_could_not_search(cli, stash):
+    small = stashed(s.log("apple"), s.log("pear"))
+    lost = s.ids_in(small)[0]
+    next(stash.glob(f"{lost}*")).unlink()
+    for query in ("apple_3", "pear_3"):
+        said = cli("search", query).said
+        assert f"1 of 2 stashed blocks could not be searched ({lost})" in said
+        assert "No match" not in said
+    with pytest.raises(lcc.RecallError, match="incomplete"):
+        lcc.search("apple", small)
+
+
+def test_the_model_hears_what_could_not_be_searched(cli, stash):
+    cli("hook", "compact", stdin=s.hook_event(s.talk().messages))
     shutil.rmtree(stash)
-    for _ in ("the ledger knows the id", "nothing does"):
-        assert "cannot restore" in cli("restore", "-", "-o", "out", stdin=small, code=2).said
-        assert not Path("out").exists()
-        shutil.rmtree(home, ignore_errors=True)
+    call = {"session": s.SESSION, "tool": "search", "arguments": {"query": "wrote"}}
+    assert "could not be searched" in cli("hook", "call", stdin=json.dumps(call)).stdout
 
 
 def test_the_ledger_tells_recall_which_stash_to_ask():

@@ -98,3 +98,26 @@ def test_shell_completion_offers_commands_and_choices(process, monkeypatch):
         monkeypatch.setenv("COMP_WORDS", words)
         monkeypatch.setenv("COMP_CWORD", str(words.count(" ")))
         assert process().stdout.decode().split() == [f"plain,{offered}"]
+
+
+@pytest.mark.parametrize("off", ["false", "0", "No", 0])
+def test_pythons_options_are_validated_like_any_other_source(off):
+    messages = s.talk(0).call("Write", "ok", content=s.log("body")).chat().messages
+    assert lcc.compact(messages, inputs=off, reduce="1", dry_run=off).messages == messages
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"inputs": "maybe"}, {"reduce": True}, {"max_tokens": 1.5}, {"provider": 3}, {"mode": "x"}],
+    ids=str,
+)
+def test_a_bad_option_in_python_is_named(option):
+    with pytest.raises(lcc.InputError, match=next(iter(option))):
+        lcc.compact(s.talk().messages, **option)
+
+
+def test_names_are_taken_in_any_letter_case(config):
+    config('provider = "RULES"\nrules_mode = " Lossless"')
+    report = lcc.compact(s.talk().messages).report
+    assert (report.provider, report.mode) == ("rules", "lossless")
+    assert lcc.compact(s.talk().messages, provider="BM25").report.provider == "bm25"

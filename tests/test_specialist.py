@@ -32,7 +32,7 @@ def folder():
         s.write((s.claude, s.codex)[seed % 2](history(seed)), f"logs/{seed}/session.jsonl")
     s.write(s.claude(s.talk().messages), "logs/short.jsonl")
     Path("logs/notes.txt").write_text("Not a session.")
-    Path("logs/broken.jsonl").write_bytes(s.as_lines(s.claude(history(9))) + b"junk\n")
+    Path("logs/broken.jsonl").write_bytes(s.as_lines(s.claude(history(9))) + s.TOO_DEEP)
     return "logs"
 
 

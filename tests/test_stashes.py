@@ -194,11 +194,11 @@ def test_verify_finds_damage_and_repair_mends_it(cli, backend):
 
 def test_repair_needs_no_ledger(cli, home):
     source = s.write(s.claude(s.talk().messages), home / ".claude/projects/p/a.jsonl")
-    small = lcc.compact(source).path
+    small = lcc.compact(source, copy=True).path
     for folder in set(home.iterdir()) - {home / ".claude"}:
         shutil.rmtree(folder)
     cli("stash", "repair")
-    assert s.sent(lcc.restore(small).content) == s.talk().messages
+    assert s.sent(lcc.restore(small, copy=True).content) == s.talk().messages
 
 
 def test_copy_moves_every_blob_both_ways(cli, location):
@@ -211,8 +211,11 @@ def test_copy_moves_every_blob_both_ways(cli, location):
 
 
 def compacted_file(name):
-    source = s.write(s.claude(s.talk(0).call("Bash", s.log(name)).chat().messages))
-    result = lcc.compact(source, provider="recency")
+    """A session in the client's folder and its copy, with the id of the one blob."""
+    folder = Path.home() / ".claude/projects/p"
+    records = s.claude(s.talk(0).call("Bash", s.log(name)).chat().messages)
+    source = s.write(records, folder / f"{uuid.uuid4()}.jsonl")
+    result = lcc.compact(source, copy=True, provider="recency")
     return source, result.path, s.ids_in(result.content)[0]
 
 
@@ -243,7 +246,7 @@ def test_gc_keeps_what_a_session_refers_to_directly_or_through_a_blob(cli, home)
         path.unlink()
     assert "Kept 2: a session or another blob refers" in cli(*APPLY, "--older-than", "0").said
     assert "Moved 0" in cli(*APPLY, inner).said
-    moved.rename(moved.with_suffix(".jsonl.zst"))
+    moved.rename(moved.with_suffix(".jsonl.xz"))
     assert "it is compressed" in cli(*APPLY, "--older-than", "0", code=1).said
 
 
@@ -278,15 +281,15 @@ def test_a_ledger_from_a_newer_version_is_left_alone(cli, home):
     small = lcc.compact(s.talk().messages)
     with closing(sqlite3.connect(next(home.rglob("ledger.db")))) as database:
         database.execute("PRAGMA user_version = 2")
-    assert "from a newer lcc" in cli("restore", "-", stdin=small.content, code=1).said
+    assert "from a newer lcc" in cli("restore", "-", stdin=small.content).said
+    assert "from a newer lcc" in cli("compact", "-", stdin=small.content, code=1).said
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="file names that are not UTF-8")
 def test_gc_sees_through_linked_folders_and_odd_file_names(cli, home):
     source, copy, _ = compacted_file("linked")
     source.unlink()
-    (projects := home / ".claude" / "projects").mkdir(parents=True)
-    (projects / "linked").symlink_to(Path.cwd())
+    (home / ".claude/projects/linked").symlink_to(Path.cwd())
     copy.rename("moved.jsonl")
     (odd := home / os.fsdecode(b"caf\xe9")).mkdir()
     os.chdir(odd)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from lcc import _recall, _restore, _search
-from lcc._errors import InputError
+from lcc._errors import InputError, RecallError
 from lcc._host import Host
 from lcc._json import to_json
 from lcc._pass import run
 from lcc._reading import Mode, source_at
+from lcc._search_scope import scope_of_source
+from lcc._settings import checked
 from lcc._source import Source
 
 if TYPE_CHECKING:
@@ -52,8 +54,22 @@ def _source(given: Input) -> Source:
         raise InputError(f"the messages are not plain JSON data: {error}") from error
 
 
-def _host(stash: StrPath | None, *, dry_run: bool = False, **options: Any) -> Host:
-    return Host.from_flags(stash=stash and os.fspath(stash), dry_run=dry_run, **options)
+def _host(stash: StrPath | None, *, forgiving: bool = False, **options: Any) -> Host:
+    return Host.from_flags(stash=stash or None, forgiving=forgiving, **options)
+
+
+def _mode(mode: Mode | None) -> Mode | None:
+    if mode not in (None, "blocks", "tool-calls"):
+        raise InputError(f"mode is {mode!r}; give 'blocks', 'tool-calls' or None")
+    return mode
+
+
+def _log(notices: Iterable[str]) -> None:
+    """Pass on what has no place in the result. Without a handler, Python prints it to stderr."""
+    for notice in notices:
+        import logging
+
+        logging.getLogger("lcc").warning("lcc: %s", notice)
 
 
 def compact(
@@ -72,10 +88,14 @@ def compact(
     A session in its client's folder gains a checkpoint, if the pass is worth it. With `copy`, or
     from any other folder, it becomes a new session beside the old, or at `output`.
     """
-    host = _host(stash, dry_run=dry_run, **options)
-    target = Path(output) if output else None
     return run.compact(
-        host, _source(source), "python", output=target, separate=copy, goal=goal, mode=mode
+        _host(stash, dry_run=checked("dry_run", dry_run, bool), **options),
+        _source(source),
+        "python",
+        output=Path(output) if output else None,
+        separate=checked("copy", copy, bool),
+        goal=checked("goal", goal or "", str),
+        mode=_mode(mode),
     )
 
 
@@ -87,19 +107,48 @@ def restore(
     mode: Mode | None = None,
     stash: StrPath | None = None,
 ) -> Result[RestoreReport]:
-    """Put back what every stub stands for."""
+    """Put back what every stub stands for.
+
+    If blobs are missing it restores the others, and raises a `RecallError` that has the `result`.
+    """
+    host = _host(stash, forgiving=True)
     target = Path(output) if output else None
-    return _restore.restore(_host(stash), _source(source), "python", target, mode, separate=copy)
+    separate = checked("copy", copy, bool)
+    result = _restore.restore(
+        host, _source(source), "python", target, _mode(mode), separate=separate
+    )
+    _log(host.take_notices())
+    if result.report.missing:
+        error = RecallError(_restore.describe_missing(host, result.report))
+        error.result = result
+        raise error
+    return result
 
 
 def recall(blob_id: str, *, lines: str = "", grep: str = "", stash: StrPath | None = None) -> bytes:
     """The exact bytes behind a stub's id, or `lines` ("40-120") of them, or matching lines."""
-    return _recall.recall(_host(stash).store, blob_id, lines, grep)
+    host = _host(stash, forgiving=True)
+    lines, grep = checked("lines", lines or "", str), checked("grep", grep or "", str)
+    try:
+        return _recall.recall(host.store, checked("blob_id", blob_id, str), lines, grep)
+    finally:
+        _log(host.take_notices())
 
 
 def search(
     query: str, source: Input, *, limit: int = 20, stash: StrPath | None = None
 ) -> list[_search.Hit]:
-    """The best matching lines in what left the session, array or text `source`."""
-    host = _host(stash)
-    return _search.search(host.store, query, _search.scope_of_source(host, _source(source)), limit)
+    """The best matching lines in what left the session, array or text `source`.
+
+    Blobs that could not be searched are logged as a warning, or raised if nothing else matched.
+    """
+    host = _host(stash, forgiving=True)
+    query, limit = checked("query", query, str), checked("limit", limit, int)
+    scope = scope_of_source(host, _source(source))
+    hits, unsearched = _search.search(host.store, query, scope, limit)
+    _log(host.take_notices())
+    if unsearched and not hits:
+        raise RecallError(f"the search is incomplete: {unsearched}")
+    if unsearched:
+        _log([unsearched])
+    return hits

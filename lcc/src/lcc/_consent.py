@@ -48,7 +48,7 @@ def authorize(
             f"'{name}' needs a connection, and LCC_DISABLE_NETWORK (or disable_network in "
             "config.toml) forbids all of them. Unset it, or do without the network"
         )
-    standing = settings.auto_remote and name in (AUTO_REMOTE_PROVIDER, settings.provider)
+    standing = settings.auto_remote and name.lower() in (AUTO_REMOTE_PROVIDER, settings.provider)
     if is_remote(info) and not (named or standing):
         raise ConsentError(
             f"'{name}' is remote, and you have not agreed to send context off this machine. "

@@ -1,5 +1,12 @@
 """Every error that lcc raises on purpose. Each says what failed and what to do next."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lcc._result import RestoreReport, Result
+
 
 class LccError(Exception):
     """The base of lcc's errors."""
@@ -15,6 +22,9 @@ class InputError(LccError):
 
 class RecallError(InputError):
     """An id names no blob, several blobs or a damaged one."""
+
+    result: Result[RestoreReport] | None = None
+    """From `restore`, what could be restored all the same."""
 
 
 class ConsentError(InputError):

@@ -14,26 +14,53 @@ if TYPE_CHECKING:
 
 
 class Host:
-    def __init__(self, settings: Settings, named: Iterable[str] = (), *, dry_run: bool = False):
+    def __init__(
+        self,
+        settings: Settings,
+        named: Iterable[str] = (),
+        *,
+        dry_run: bool = False,
+        setting_faults: list[str] | None = None,
+    ) -> None:
         self.settings = settings
-        self.named = frozenset(named)
+        self.named = frozenset(name.strip().lower() for name in named)
         """The providers that the user named for this run, which is consent to them."""
         self.dry_run = dry_run
         """Nothing is stored and nothing is sent."""
+        self.setting_faults = setting_faults
+        """If it is a list, a bad setting is noted here and ignored, and is no error."""
+        self.notices: list[str] = []
+        """What the user should hear of besides the result, such as a damaged ledger."""
 
     @classmethod
-    def from_flags(cls, *, dry_run: bool = False, **flags: Any) -> Host:
-        """`flags` must come from the user, never from a model: naming a provider is consent."""
-        return cls(load_settings(**flags), [flags.get("provider") or "auto"], dry_run=dry_run)
+    def from_flags(cls, *, dry_run: bool = False, forgiving: bool = False, **flags: Any) -> Host:
+        """`flags` must come from the user, never from a model: naming a provider is consent.
+
+        The way back to what was stashed is `forgiving`: a typo in the settings does not block it.
+        """
+        faults: list[str] | None = [] if forgiving else None
+        settings = load_settings(flags, faults)
+        named = settings.provider if flags.get("provider") else "auto"
+        return cls(settings, [named], dry_run=dry_run, setting_faults=faults)
+
+    def take_notices(self) -> tuple[str, ...]:
+        """The notices so far, for whoever shows them. Those about settings hold, and so repeat."""
+        faults = [f"{fault}; using the default" for fault in self.setting_faults or ()]
+        notices = tuple(dict.fromkeys(faults + self.notices))
+        self.notices.clear()
+        return notices
 
     @cached_property
     def plugins(self) -> Plugins:
         from lcc._plugins import Plugins
 
-        return Plugins(self.settings)
+        return Plugins(self.settings, self.setting_faults)
 
     @cached_property
     def store(self) -> Store:
         from lcc._storage.store import Store
 
-        return Store(self)
+        store = Store(self)
+        if not self.dry_run:
+            store.leave_the_cache()
+        return store

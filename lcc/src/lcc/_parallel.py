@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,6 +16,9 @@ from lcc._host import Host
 
 if TYPE_CHECKING:
     from lcc._settings import Settings
+
+_MOST_WORKERS = 61
+"""Windows refuses a larger pool."""
 
 T = TypeVar("T")
 Tracker = Callable[[int], AbstractContextManager[Callable[[], None]]]
@@ -48,8 +51,25 @@ def map_files(
             done()
 
 
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """Keep the working folder off the import path of the processes that start meanwhile.
+
+    multiprocessing starts them with `python -c`, and offers no way to pass `-P`.
+    """
+    before = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["PYTHONSAFEPATH"]
+        else:
+            os.environ["PYTHONSAFEPATH"] = before
+
+
 def _results(host: Host, work: Callable[[Host, Path], T], paths: Sequence[Path]) -> Iterator[T]:
-    workers = min(len(paths), os.cpu_count() or 1)
+    workers = min(len(paths), os.cpu_count() or 1, _MOST_WORKERS)
     if workers < 2:
         yield from (work(host, path) for path in paths)
         return
@@ -57,9 +77,11 @@ def _results(host: Host, work: Callable[[Host, Path], T], paths: Sequence[Path])
     from functools import partial
     from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, gc.get_threshold())
+    with _safe_path():
+        pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, gc.get_threshold())
+        results = pool.map(partial(_run, work, host.settings, host.named), paths)
     try:
-        yield from pool.map(partial(_run, work, host.settings, host.named), paths)
+        yield from results
     except BrokenExecutor as error:
         raise LccError("a worker process was killed, perhaps for lack of memory") from error
     finally:

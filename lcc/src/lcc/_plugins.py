@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, distributions
 from typing import TYPE_CHECKING, Any, Literal
 
 import pluggy
@@ -46,7 +46,7 @@ def distribution_of(entry: EntryPoint) -> str:
 class Plugin:
     """A loaded plugin. Each has a manager of its own, so none can wrap another's hooks."""
 
-    def __init__(self, kind: Kind, entry: EntryPoint, implementation: object, settings: Settings):
+    def __init__(self, kind: Kind, entry: EntryPoint, implementation: object) -> None:
         self.kind, self.name, self.entry = kind, entry.name, entry
         self._manager = pluggy.PluginManager("lcc")
         self._manager.add_hookspecs(_hookspecs)
@@ -62,7 +62,7 @@ class Plugin:
         if info.api != API_VERSION:
             raise self.fault(f"is for plugin API {info.api}, and this lcc has API {API_VERSION}")
         self.info = info
-        self.settings: PluginSettings = settings.of_plugin(self.name, info.settings)
+        self.settings: PluginSettings = info.settings
 
     def fault(self, what: str) -> PluginError:
         return PluginError(f"the {self.kind} '{self.name}' ({distribution_of(self.entry)}) {what}")
@@ -100,16 +100,34 @@ class _Importer(ExtensionManager[object]):
         self.failure = error
 
 
+def _find_entries() -> tuple[list[EntryPoint], list[str]]:
+    """lcc's entry points by name, and the distributions whose own could not be read.
+
+    `entry_points()` would fail for all of them if any other package's file is broken.
+    """
+    entries: dict[tuple[str, str, str], EntryPoint] = {}
+    unreadable = []
+    for distribution in distributions():
+        try:
+            if "[lcc." in (distribution.read_text("entry_points.txt") or ""):
+                for entry in distribution.entry_points:
+                    # A distribution that is on the path twice has its plugins once.
+                    entries.setdefault((entry.name, entry.group, entry.value), entry)
+        except (TypeError, ValueError, OSError):
+            unreadable.append(str(distribution.name))
+    return [entries[key] for key in sorted(entries)], unreadable
+
+
 class Plugins:
     """The installed plugins."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._entries = entry_points()
+    def __init__(self, settings: Settings, setting_faults: list[str] | None = None) -> None:
+        self._settings, self._setting_faults = settings, setting_faults
+        self._entries, self.unreadable = _find_entries()
         self._loaded: dict[tuple[Kind, str], Plugin | PluginError] = {}
 
     def entries(self, kind: Kind) -> list[EntryPoint]:
-        return sorted(self._entries.select(group=GROUPS[kind]), key=lambda entry: entry.name)
+        return [entry for entry in self._entries if entry.group == GROUPS[kind]]
 
     def names(self, kind: Kind) -> list[str]:
         return list(dict.fromkeys(entry.name for entry in self.entries(kind)))
@@ -126,7 +144,7 @@ class Plugins:
         return loaded
 
     def _only_entry(self, kind: Kind, name: str) -> EntryPoint:
-        found = [entry for entry in self.entries(kind) if entry.name == name]
+        found = [entry for entry in self.entries(kind) if entry.name.lower() == name.lower()]
         if not found:
             raise InputError(
                 f"no {kind} named '{name}' is installed (there are: "
@@ -137,6 +155,15 @@ class Plugins:
             raise PluginError(f"{owners} each have a {kind} named '{name}'. Uninstall one")
         return found[0]
 
+    def _configured(self, plugin: Plugin) -> Plugin:
+        try:
+            plugin.settings = self._settings.of_plugin(plugin.name, plugin.info.settings)
+        except InputError as error:
+            if self._setting_faults is None:
+                raise
+            self._setting_faults.append(str(error))
+        return plugin
+
     def _import(self, kind: Kind, entry: EntryPoint) -> Plugin:
         done: list[_Importer] = []
         # A daemon thread is the portable way to give up on an import that hangs.
@@ -144,7 +171,7 @@ class Plugins:
         worker.start()
         worker.join(self._settings.plugin_timeout)
         if done and not done[0].failure:
-            return Plugin(kind, entry, done[0].extensions[0].plugin, self._settings)
+            return self._configured(Plugin(kind, entry, done[0].extensions[0].plugin))
         if done:
             cause = f"{type(done[0].failure).__name__}: {done[0].failure}"
         else:

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from lcc._storage.store import Store
 
 _IMAGE_SIGNATURES = {
-    b"\x89PNG\r\n\x1a\n": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF8": "image/gif",
-    b"RIFF": "image/webp",
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8",
+    "image/webp": rb"RIFF....WEBP",
 }
 
 
@@ -27,10 +27,26 @@ def as_text(data: bytes) -> str | None:
         return None
 
 
-def media_type_of(data: bytes) -> str:
-    """Of a blob that is not text."""
-    found = (kind for start, kind in _IMAGE_SIGNATURES.items() if data.startswith(start))
-    return next(found, "application/octet-stream")
+def image_type_of(data: bytes) -> str:
+    """The media type of a picture that models can see, or an empty string."""
+    for media_type, signature in _IMAGE_SIGNATURES.items():
+        if re.match(signature, data, re.DOTALL):
+            return media_type
+    return ""
+
+
+def text_of_pdf(data: bytes) -> str:
+    """The text of each page, as far as it can be read."""
+    import io
+    import logging
+
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # a damaged file is not lcc's to report
+    try:
+        return "\n".join(page.extract_text() for page in pypdf.PdfReader(io.BytesIO(data)).pages)
+    except Exception:  # pypdf's errors on damaged files share no narrower base
+        return ""
 
 
 def unwrap_foreign(store: Store, data: bytes) -> bytes:
@@ -56,7 +72,7 @@ def recall(store: Store, blob_id: str, lines: str = "", grep: str = "") -> bytes
     if not (lines or grep):
         return data
     if (text := as_text(data)) is None:
-        raise InputError(f"{blob_id} is an image, which has no lines")
+        raise InputError(f"{blob_id} is an image or another binary file, which has no lines")
     every = split_lines(text)
     first, last = parse_lines(lines, len(every)) if lines else (1, len(every))
     chosen = every[first - 1 : last]

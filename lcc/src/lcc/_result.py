@@ -19,13 +19,18 @@ class RestoreReport:
     """How many outputs, inputs or texts came back."""
     resume: str = ""
     notices: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    """The ids of the stubs that stay because their blobs were not found."""
 
 
 @dataclass(frozen=True)
 class Result(Generic[ReportT]):
     report: ReportT
     content: bytes = b""
-    """The output, in the input's format. Empty if nothing was applied, as in a dry run."""
+    """The output, in the input's format; for a checkpoint, what was appended.
+
+    Empty if nothing was applied, as in a dry run.
+    """
     path: Path | None = None
     """Where it was written, if anywhere."""
 

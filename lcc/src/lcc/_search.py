@@ -3,28 +3,21 @@
 from __future__ import annotations
 
 import math
-import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from lcc._errors import InputError
+from lcc._errors import InputError, LccError
 from lcc._recall import as_text
 from lcc._storage.backend import batches
-from lcc._stubs import ID_DIGITS, find_stubs
+from lcc._storage.store import Store, unmatched
+from lcc._stubs import ID_DIGITS, list_ids
 from lcc._text import find_words, fold
-
-if TYPE_CHECKING:
-    from lcc._host import Host
-    from lcc._source import Source
-    from lcc._storage.store import Store
 
 MAX_QUERY_CHARACTERS = 2000
 _EXCERPT_CHARACTERS = 240
-_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,53 +30,17 @@ class Hit:
     """Whether the line holds the query as it was typed, letter case aside."""
 
 
+class Findings(NamedTuple):
+    hits: list[Hit]
+    unsearched: str = ""
+    """What could not be searched, and why."""
+
+
 class _Match(NamedTuple):
     id: str
     line: int
     exact: bool
     words: list[str]
-
-
-def scope_of_session(host: Host, session: str) -> list[str]:
-    """The ids that left a session, newest first."""
-    if rows := host.store.ledger.of_session(session):
-        return list(dict.fromkeys(row.digest for row, _ in rows))
-    from lcc._reading import find_sessions, source_at
-
-    # A client's own fork of a compacted session has stubs, and no pass of its own.
-    path = next(find_sessions(host, session=session), None) if session else None
-    return scope_of_source(host, source_at(path)) if path else []
-
-
-def scope_of_source(host: Host, source: Source) -> list[str]:
-    from lcc._reading import read
-
-    transcript = read(host, source).transcript
-    digests = {row.digest: None for row, _ in host.store.ledger.of_session(transcript.session)}
-    recorded = {digest[:ID_DIGITS] for digest in digests}
-    blocks = (block for block in reversed(transcript.blocks) if block.kind != "message")
-    named = (stub.id for block in blocks for stub in find_stubs(block.text))
-    return list(digests | dict.fromkeys(i for i in named if i[:ID_DIGITS] not in recorded))
-
-
-def scope_of_everything(host: Host) -> list[str]:
-    recorded = (row.digest for row, _ in host.store.ledger.lookup([""]))
-    return list(dict.fromkeys([*recorded, *(e.digest for e in host.store.stash.entries())]))
-
-
-def calling_session() -> str:
-    """The session in whose shell, or as whose server, this runs."""
-    return next(filter(None, map(os.environ.get, _SESSION_VARIABLES)), "")
-
-
-def scope_by_default(host: Host) -> list[str]:
-    """That of the calling session, or else of the last one compacted in this folder."""
-    if scope := scope_of_session(host, calling_session()):
-        return scope
-    for entry in host.store.ledger.passes(folder=str(Path.cwd()), limit=100):
-        if entry.stash:
-            return scope_of_session(host, entry.output_session or entry.session)
-    raise InputError("nothing has been compacted in this folder; pass --session FILE or --all")
 
 
 def _excerpt(line: str, needles: Sequence[str]) -> str:
@@ -134,15 +91,37 @@ def search_texts(query: str, texts: Iterator[tuple[str, str]], limit: int) -> li
     return [Hit(m.id, m.line, _excerpt(line, needles), m.exact) for line, m in best]
 
 
-def search(store: Store, query: str, scope: Collection[str], limit: int) -> list[Hit]:
+def search(store: Store, query: str, scope: Collection[str], limit: int) -> Findings:
+    """Search the blobs of a scope. Those that are lost are looked for last, all at once."""
+    failures: list[LccError] = []
+    missing: set[str] = set()
+
     def texts() -> Iterator[tuple[str, str]]:
         for batch in batches(scope):
-            blobs = {digest[:ID_DIGITS]: data for digest, data in store.fetch(batch).items()}
-            for blob_id in (prefix[:ID_DIGITS] for prefix in batch):
-                if text := as_text(blobs.get(blob_id, b"")):
-                    yield blob_id, text
+            blobs = store.fetch_stashed(batch, failures)
+            missing.update(unmatched(batch, blobs))
+            yield from _texts_in_order(batch, blobs)
+        recovered = store.recover(missing)
+        missing.intersection_update(unmatched(missing, recovered))
+        yield from _texts_in_order(scope, recovered)
 
-    return search_texts(query, texts(), limit)
+    hits = search_texts(query, texts(), limit)
+    if not missing:
+        return Findings(hits)
+    cause = failures[0] if failures else "they are missing or damaged; `lcc stash repair` may help"
+    return Findings(
+        hits,
+        f"{len(missing):,} of {len(scope):,} stashed blocks could not be searched "
+        f"({list_ids(missing)}): {cause}",
+    )
+
+
+def _texts_in_order(ids: Collection[str], blobs: dict[str, bytes]) -> Iterator[tuple[str, str]]:
+    by_id = {digest[:ID_DIGITS]: data for digest, data in blobs.items()}
+    for blob_id in ids:
+        text = as_text(by_id.get(blob_id[:ID_DIGITS], b""))
+        if text:
+            yield blob_id[:ID_DIGITS], text
 
 
 def caveat(hits: Sequence[Hit]) -> str:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _OFF = ("", "0", "false", "no", "off")
+_FULL_TYPES: dict[type, object] = {tuple: tuple[str, ...], type(None): float}
+"""For settings whose default does not show their whole type."""
 _ON = ("1", "true", "yes", "on")
 
 
@@ -40,8 +42,8 @@ class Settings:
     keep_tool: tuple[str, ...] = _setting((), "Protect the tools that match one of these globs.")
     require_exact_tokens: bool = _setting(False, "Fail with code 3 rather than estimate.")
     stash: str = _setting("", "A folder, `sqlite:///FILE` or `s3://BUCKET/PREFIX`.")
-    stash_dir: str = _setting("~/.cache/lcc/stash", "The stash when `stash` is not set.")
-    data_dir: str = _setting("", "Where the ledger, reports and trash are kept.")
+    stash_dir: str = _setting("", "The stash when `stash` is not set. Unset: in the data folder.")
+    data_dir: str = _setting("", "Where the stash, ledger, reports and trash are kept.")
     disable_network: bool = _setting(False, "Stop every connection, whatever else is set.")
     model: str = _setting("", "The language model, for inputs that name none that lcc knows.")
     cache_read_price: float | None = _setting(
@@ -61,6 +63,8 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
+        for name in ("provider", "rules_mode"):
+            object.__setattr__(self, name, getattr(self, name).strip().lower())
         for name in ("reduce", "min_reduction"):
             if not 0 <= (share := getattr(self, name)) <= 1:
                 raise InputError(f"{name} is {share}; give a share from 0 to 1, such as 0.5")
@@ -72,9 +76,6 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not value > 0:
                 raise InputError(f"{name} is {value}; it must be above 0")
-        for name in ("keep_regex", "keep_tool"):
-            if isinstance(getattr(self, name), str):
-                raise InputError(f"{name} takes a list of strings, not one string")
 
     @property
     def data_folder(self) -> Path:
@@ -125,25 +126,72 @@ def config_file() -> Path:
     return Path(platformdirs.user_config_dir("lcc", False), "config.toml")
 
 
-def load_settings(**flags: Any) -> Settings:
-    """A flag of `None` was not given."""
-    flags = {name: value for name, value in flags.items() if value is not None}
+def checked(name: str, value: Any, kind: Any) -> Any:
+    """A caller's value as a `kind`. Importing pydantic takes longer than a whole recall."""
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if type(value) is kind or (kind is float and type(value) is int):
+        return value
+    is_list = isinstance(value, list | tuple) and all(type(item) is str for item in value)
+    if is_list and kind == tuple[str, ...]:
+        return tuple(value)
+    from lcc._settings_schema import convert
+
+    return convert(name, value, kind)
+
+
+def _checked_flags(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that were given, with their types. A flag of `None` was not."""
     defaults = {setting.name: setting.default for setting in fields(Settings)}
-    if unknown := flags.keys() - defaults.keys():
-        raise InputError(f"there is no option named {', '.join(sorted(unknown))}")
+    flags = {}
+    for name, value in given.items():
+        if name not in defaults:
+            raise InputError(f"there is no option named {name}")
+        if value is not None:
+            kind = type(defaults[name])
+            flags[name] = checked(name, value, _FULL_TYPES.get(kind, kind))
     if "reduce" in flags and flags.setdefault("max_tokens", 0):
         raise InputError("give one target: --reduce or --max-tokens")
     if flags.get("rules_mode"):
         flags.setdefault("provider", "auto")
-    variables: dict[str, Any] = {name: value for name in defaults if (value := _variable(name))}
-    variables.pop("disable_network", None)
-    # Importing pydantic takes longer than a whole recall, so plain strings go without it.
-    if config_file().exists() or any(type(defaults[name]) is not str for name in variables):
-        from lcc._settings_schema import validate_settings
+    return flags
 
-        variables = validate_settings()
-    # A provider given now overrules a standing mode. Given together, one would be ignored.
-    for layer in (flags, variables if "provider" not in flags else {}):
-        if layer.get("rules_mode") and layer.get("provider", "auto") not in ("auto", "rules"):
-            raise InputError("a rules mode goes with the provider rules, and no other")
-    return Settings(**variables | flags)
+
+def _standing_values() -> dict[str, Any]:
+    """The settings from the variables and the config file."""
+    values = {}
+    only_strings = True
+    for setting in fields(Settings):
+        if _variable(setting.name) and setting.name != "disable_network":
+            values[setting.name] = _variable(setting.name)
+            only_strings = only_strings and type(setting.default) is str
+    if only_strings and not config_file().exists():
+        return values
+    from lcc._settings_schema import validate_settings
+
+    return validate_settings()
+
+
+def _check_rules_mode(layer: Mapping[str, Any]) -> None:
+    provider = layer.get("provider", "auto").strip().lower()
+    if layer.get("rules_mode") and provider not in ("auto", "rules"):
+        raise InputError("a rules mode goes with the provider rules, and no other")
+
+
+def load_settings(given: Mapping[str, Any], faults: list[str] | None = None) -> Settings:
+    """Lay the flags over the standing settings. With `faults`, note bad ones there and go on."""
+    flags = _checked_flags(given)
+    _check_rules_mode(flags)
+    try:
+        standing = _standing_values()
+        if "provider" not in flags:  # a provider given now overrules a standing mode
+            _check_rules_mode(standing)
+        return Settings(**standing | flags)
+    except InputError as error:
+        if faults is None:
+            raise
+        from lcc._settings_schema import salvage_settings
+
+        settings = Settings(**salvage_settings() | flags)
+        faults.append(str(error))
+        return settings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._text import count_lines, encode, split_lines
@@ -83,12 +83,28 @@ def parse_stub(text: str) -> Stub | None:
     return _as_stub(found) if found else None
 
 
+def locate_stubs(text: str) -> Iterator[tuple[int, int, Stub]]:
+    """The start and end of whatever is shaped like a stub."""
+    if " · lcc recall " in text:
+        for found in re.finditer(_STUB, text):
+            yield found.start(), found.end(), _as_stub(found)
+
+
 def find_stubs(text: str, *, anywhere: bool = False) -> list[Stub]:
     """Whatever is shaped like a stub at the start of a line, or `anywhere`."""
-    if " · lcc recall " not in text:
-        return []
     return [
-        _as_stub(found)
-        for found in re.finditer(_STUB, text)
-        if anywhere or text[found.start() - 1 : found.start()] in ("", "\n")
+        stub
+        for start, _, stub in locate_stubs(text)
+        if anywhere or text[start - 1 : start] in ("", "\n")
     ]
+
+
+def claims_less_than_a_stub(text: str) -> bool:
+    """Whether a stub stands for a few bytes of text, which no pass would take out."""
+    return bool(re.match(r"\[removed: \d+ lines?, [12]?\d B ", text))
+
+
+def list_ids(ids: Collection[str], most: int = 5) -> str:
+    """The first few ids, for a message."""
+    listed = ", ".join(sorted(blob_id[:ID_DIGITS] for blob_id in ids)[:most])
+    return listed if len(ids) <= most else f"{listed} and {len(ids) - most:,} more"

@@ -19,7 +19,7 @@ from lcc_providers_rules._repeats import repeated_passages
 
 _RUN_CHARACTERS = 1000
 _RELEVANT = 0.4
-"""In a plain text, a passage with this share of the best score stays, whatever the target."""
+"""In a plain text, a passage with this share of the best score stays, unless a ceiling is set."""
 
 
 class _Scored(NamedTuple):
@@ -49,19 +49,22 @@ def _scored(request: Request) -> list[_Scored]:
 
 
 def _for_text(request: Request) -> Ranking:
+    """Repeats, then what matches the goal least. Only under a ceiling may all the rest go."""
     repeats = [proposal for block in request.candidates for proposal in repeated_passages(block)]
-    if not request.goal.strip():
+    if not (request.goal.strip() or request.max_tokens):
         return Ranking(repeats, ("with no goal to rank against, only repeats are removed",))
     scored = _scored(request)
-    if not (best := max((each.match for each in scored), default=0)):
+    best = max((each.match for each in scored), default=0)
+    if not (best or request.max_tokens):
         return Ranking(
             repeats, ("no word of the goal is in the text, so only repeats are removed",)
         )
     # An error rarely uses the goal's words, but it is unlike the routine lines around it.
-    oddest = max(each.novelty for each in scored) or 1
-    weak = [each for each in scored if each.match < _RELEVANT * best]
-    weak.sort(key=lambda each: each.match / best + _RELEVANT * each.novelty / oddest)
-    return Ranking(repeats + [each.proposal for each in weak])
+    oddest = max((each.novelty for each in scored), default=0) or 1
+    if not request.max_tokens:
+        scored = [each for each in scored if each.match < _RELEVANT * best]
+    scored.sort(key=lambda each: each.match / (best or 1) + _RELEVANT * each.novelty / oddest)
+    return Ranking(repeats + [each.proposal for each in scored])
 
 
 @hookimpl

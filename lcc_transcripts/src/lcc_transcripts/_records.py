@@ -159,20 +159,21 @@ def read_again(stream: BinaryIO, offset: int, size: int) -> Record:
 
 def opens_with(source: Source, is_ours: Callable[[Record], bool]) -> bool:
     """Whether the file is JSON Lines with one of our records near the top, broken or not."""
-    if b"{" not in source.read(4096):
+    head = source.read(4096)
+    if b"{" not in head and not head.startswith(b"\0"):
         return False
     strangers = 0
     for number, _, raw in islice(raw_lines(source), _OPENING_LINES):
         record = None
-        if raw[:100].removeprefix(BOM).lstrip(b" \t").startswith(b"{"):
-            try:
+        opening = raw[:100].removeprefix(BOM).lstrip(b" \t")
+        if opening.startswith(b"{"):
+            with suppress(ValueError):
                 record = loads(raw, f"line {number} of {name_of(source)}")
-            except ValueError:
-                record = None
         if record and is_ours(record):
             return True
         # One line of junk on top is damage. More is prose that quotes a record.
         strangers += record is None
-        if strangers > 1 or raw.startswith((b"```", b"[")):
+        opens_an_array = opening.startswith(b"[") and not raw.rstrip().endswith(b"]")
+        if strangers > 1 or opens_an_array or opening.startswith(b"```"):
             return False
     return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from lcc._agent.tools import RECALL, SEARCH, call_recall, call_search
@@ -29,14 +30,17 @@ def _host(options: Event, *wanted: str) -> Host:
     """The options are the user's own: the client reads them from no project's settings."""
     given: dict[str, Any] = {name: options.get(name) for name in wanted}
     flags = {_SETTING_OF_OPTION[k]: v for k, v in given.items() if v not in ("", "auto")}
-    return Host.from_flags(**flags)
+    return Host.from_flags(forgiving=True, **flags)
 
 
 def host_for_passes(options: Event) -> Host:
     return _host(options, *_SETTING_OF_OPTION)
 
 
-def _tools(_event: Event) -> Event:
+def _tools(event: Event) -> Event:
+    """List the tools. A session is starting, so also carry over a stash that is in the cache."""
+    with suppress(LccError):
+        _ = _host(event.get("options", {}), "stash").store
     specs = [
         {"name": tool.name, "description": tool.description, "inputSchema": tool.schema}
         for tool in (RECALL, SEARCH)
@@ -46,7 +50,7 @@ def _tools(_event: Event) -> Event:
 
 def _call(event: Event) -> Event:
     def scope() -> list[str]:
-        from lcc._search import scope_of_session
+        from lcc._search_scope import scope_of_session
 
         return scope_of_session(host, event["session"])
 
@@ -66,7 +70,9 @@ def _guard(event: Event) -> Event:
     stubs = find_stubs(json.dumps(event["arguments"], ensure_ascii=False), anywhere=True)
     ledger = _host(event.get("options", {}), "stash").store.ledger
     rows = [*ledger.lookup({stub.id for stub in stubs}), *ledger.of_session(event["session"])]
-    if not any(row.kind == "input" for row, _ in rows):
+    # With no rows at all, the ledger may have been lost after inputs had left.
+    cannot_tell = not rows and event.get("options", {}).get("stashInputs") is True
+    if not (cannot_tell or any(row.kind == "input" for row, _ in rows)):
         return {}
     outputs = tuple(row.digest for row, _ in rows if row.kind != "input")
     inputs = tuple(row.digest for row, _ in rows if row.kind == "input")
@@ -110,13 +116,24 @@ def _turn_end(event: Event) -> Event:
     return {"compact": True}
 
 
+def _compact(event: Event) -> Event:
+    from lcc._agent.hook_pass import compact_rows
+
+    try:
+        host, fault = host_for_passes(event["options"]), ""
+    except LccError as error:
+        host, fault = _host(event["options"], "stash"), str(error)
+    reply = compact_rows(host, event, fault)
+    if "toast" in reply:
+        reply["toast"] += "".join(f" Note: {notice}." for notice in host.take_notices())
+    return reply
+
+
 def answer(name: str, data: bytes) -> Event:
     try:
         event = json.loads(data)
         if name == "compact":
-            from lcc._agent.hook_pass import compact_rows
-
-            return compact_rows(lambda: host_for_passes(event["options"]), event)
+            return _compact(event)
         return {"tools": _tools, "call": _call, "guard": _guard, "turn-end": _turn_end}[name](event)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -118,15 +118,14 @@ def _pass(host: Host, event: Event, reading: Reading) -> Event | str:
     return {"rows": rows, "toast": toast + "".join(f" Note: {p}." for p in problems if p)}
 
 
-def compact_rows(make_host: Callable[[], Host], event: Event) -> Event:
-    """`rows` replace the history, `skip` leaves it, and with neither the client summarises."""
+def compact_rows(host: Host, event: Event, fault: str = "") -> Event:
+    """`rows` replace the history, `skip` leaves it, and with neither the client summarises.
+
+    With a `fault` in the plugin's options there is no pass, but the conversation is still stashed.
+    """
     if event.get("trigger") == "precompute":
         return {"skip": "lcc needs no head start"}
-    outcome: Event | str = ""
-    try:
-        host = make_host()
-    except LccError as error:
-        host, outcome = Host.from_flags(stash=event["options"].get("stash") or None), str(error)
+    outcome: Event | str = fault
     reading = _read(host, event)
     try:
         outcome = outcome or _pass(host, event, reading)

@@ -23,11 +23,11 @@ from lcc._agent.tools import (
 from lcc._errors import InputError
 from lcc._host import Host
 from lcc._json import to_json
-from lcc._measure.run import measure_path
+from lcc._measure.run import measure_for_a_model
 from lcc._pass.run import compact
 from lcc._past_reports import latest_report, parse_report
 from lcc._reading import UnknownFormatError, source_at
-from lcc._search import calling_session, scope_of_session, scope_of_source
+from lcc._search_scope import calling_sessions, scope_of_session, scope_of_source
 from lcc._source import Source
 from lcc._text import count_lines, encode
 from lcc._view import render
@@ -106,13 +106,18 @@ class Toolbox:
 
     def __init__(self, host: Host, session_file: Path | None = None) -> None:
         self._host, self._session_file = host, session_file
+        self._reports_by_thread: dict[str, list[PassReport]] = {}
         self._reports: list[PassReport] = []
+        """Those of the thread that is calling."""
 
     def call(self, name: str, arguments: Arguments, thread: str = "") -> Reply:
         if not (tool := next((tool for tool in TOOLS if tool.name == name), None)):
             raise InputError(f"there is no tool named {name}")
         given = tool.checked(arguments)
-        thread = thread or calling_session()
+        callers = calling_sessions()
+        if not thread and len(callers) == 1:
+            thread = callers[0]
+        self._reports = self._reports_by_thread.setdefault(thread, [])
         if tool is RECALL:
             return call_recall(self._host, given)
         if tool is SEARCH:
@@ -138,7 +143,7 @@ class Toolbox:
         if "reduce" in tuning:
             tuning.setdefault("max_tokens", 0)
         settings = replace(self._host.settings, **tuning)
-        source, goal = Source(data=encode(text)), given.get("question", "")
+        source, goal = Source(data=encode(text), sealed=True), given.get("question", "")
         result = compact(self._host, source, "mcp", goal=goal, mode=mode, settings=settings)
         self._reports.append(result.report)
         return result
@@ -176,7 +181,7 @@ class Toolbox:
     def _inspect(self, given: Arguments) -> Reply:
         text, goal = given["text"], given.get("question", "")
         host = Host(self._host.settings, self._host.named, dry_run=True)
-        source = Source(data=encode(text))
+        source = Source(data=encode(text), sealed=True)
         try:
             report = compact(host, source, "mcp", goal=goal).report
         except UnknownFormatError:
@@ -187,7 +192,6 @@ class Toolbox:
 
     def _measure_session(self, given: Arguments) -> Reply:
         path = Path(os.path.expanduser(given["path"])) if given.get("path") else None
-        if path and not (path.is_file() or path.is_dir()):
-            raise InputError("the path is neither a file nor a folder")
-        found = measure_path(self._host, path, with_map=given.get("input_map", False))
+        with_map = given.get("input_map", False)
+        found = measure_for_a_model(self._host, path, with_map=with_map)
         return paged(click.unstyle(render(self._host, found, "terminal")))

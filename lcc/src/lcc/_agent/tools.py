@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lcc._errors import InputError
-from lcc._recall import as_text, media_type_of, recall
+from lcc._recall import as_text, image_type_of, recall, text_of_pdf
 
 if TYPE_CHECKING:
     from lcc._host import Host
@@ -113,8 +113,15 @@ def paged(text: str, page: int = 1) -> Reply:
 def call_recall(host: Host, arguments: Arguments) -> Reply:
     given = RECALL.checked(arguments)
     data = recall(host.store, given["id"], given.get("lines", ""), given.get("grep", ""))
-    if (text := as_text(data)) is None:
-        return Reply((), (media_type_of(data), base64.b64encode(data).decode()))
+    text = as_text(data)
+    if text is None and image_type_of(data):
+        return Reply((), (image_type_of(data), base64.b64encode(data).decode()))
+    if text is None or data.startswith(b"%PDF-"):
+        # Clients pass only text and pictures from a tool to the model.
+        text = f"This is a binary file. `lcc recall {given['id']} > FILE` writes it out."
+        readable = text_of_pdf(data) if data.startswith(b"%PDF-") else ""
+        if readable.strip():
+            text += f" It is a PDF with this text:\n{readable}"
     return paged(text or "No line matches.", given.get("page", 1))
 
 
@@ -125,8 +132,11 @@ def call_search(host: Host, arguments: Arguments, scope: Callable[[], Iterable[s
     given, ids = SEARCH.checked(arguments), list(dict.fromkeys(scope()))
     if not ids:
         return Reply(("Nothing is known to have left this session. Recall a stub by its id.",))
-    hits = search(host.store, given["query"], ids, min(max(given.get("limit", 20), 1), _MAX_HITS))
+    limit = min(max(given.get("limit", 20), 1), _MAX_HITS)
+    hits, unsearched = search(host.store, given["query"], ids, limit)
     lines = caveat(hits) + format_hits(hits)
+    if unsearched:
+        lines = f"Incomplete: {unsearched}.\n{lines or 'The others hold no match.'}"
     if not lines:
         return Reply((f"No match in the {len(ids)} blocks that left this session.",))
     data = lines.encode(errors="backslashreplace")

@@ -20,7 +20,9 @@ from lcc._cli.shared import (
     stash_option,
     stdout_guarded,
     tell,
+    tell_notices,
 )
+from lcc._errors import LccError
 from lcc._files import write_output
 
 if TYPE_CHECKING:
@@ -113,18 +115,18 @@ def restore_command(
     Example:
       lcc restore small.jsonl -o whole.jsonl
     """
-    from lcc._restore import restore
+    from lcc._restore import describe_missing, restore
     from lcc._view.page import plural
 
+    host = make_host(stash=stash, forgiving=True)
     with stdout_guarded():
-        result = restore(
-            make_host(stash=stash), source_of(file), "cli", output, mode, separate=copy
-        )
+        result = restore(host, source_of(file), "cli", output, mode, separate=copy)
     if not result.path:
         emit(result.content)
     tell(f"Restored {plural(result.report.restored, 'block')}.")
-    for notice in result.report.notices:
-        tell(f"Note: {notice}.")
+    tell_notices(result.report.notices)
     if result.path:
         resume = result.report.resume
         tell(f"Resume with:\n  {resume}" if resume else f"Written to:\n  {result.path}")
+    if result.report.missing:
+        raise LccError(describe_missing(host, result.report))

@@ -59,7 +59,7 @@ def doctor_command(stash: str | None) -> None:
     """Check the installation, and say how to mend it."""
     from lcc._setup.doctor import findings, last_passes
 
-    host = make_host(stash=stash)
+    host = make_host(stash=stash, forgiving=True)
     with stdout_guarded():
         found = list(findings(host))
     emit("".join(f"{state:<4}  {subject:<14}  {text}\n" for state, subject, text in found))
@@ -80,7 +80,7 @@ def mcp_command(provider: str | None, session: Path | None, stash: str | None) -
     from lcc._agent.mcp_server import serve
     from lcc._agent.mcp_tools import Toolbox
 
-    serve(Toolbox(make_host(provider=provider, stash=stash), session))
+    serve(Toolbox(make_host(provider=provider, stash=stash, forgiving=True), session))
 
 
 @click.command("hook", hidden=True)
@@ -117,6 +117,8 @@ def plugins_command() -> None:
                 state += f", slow to import ({seconds:.1f} s)" * (seconds > _SLOW_IMPORT_SECONDS)
                 state += f"\n    {info.unavailable}" * bool(info.unavailable)
             rows.append(f"{kind:<9} {entry.name:<12} {distribution_of(entry):<35} {state}\n")
+    for name in plugins.unreadable:
+        tell(f"Note: the entry points of {name} cannot be read, so any plugin of it is left out.")
     emit("".join(rows))
 
 

@@ -22,8 +22,8 @@ from lcc._cli.shared import (
     tell,
 )
 from lcc._errors import InputError
-from lcc._files import check_outputs, write_output
-from lcc._reading import sessions_at
+from lcc._files import write_output
+from lcc._reading import check_destinations, sessions_at
 from lcc._view.passes import FILTERS, explain
 
 if TYPE_CHECKING:
@@ -40,9 +40,9 @@ def _form_options(command: F) -> F:
     )(command)
 
 
-def _check_not_a_session(source: Path | None, *outputs: Path | None) -> None:
+def _check_not_a_session(host: Host, source: Path | None, *outputs: Path | None) -> None:
     """With a folder as the input, any session file may be part of it."""
-    check_outputs([source], *outputs)
+    check_destinations(host, [source], *outputs)
     for path in filter(None, outputs):
         if path.exists() and path.resolve().suffix in (".json", ".jsonl"):
             raise InputError(f"{path} may be a session, which lcc never overwrites; name another")
@@ -58,7 +58,10 @@ class _Forms:
             raise InputError("give one of --json, --markdown and --reporter")
         self._printed = chosen[0] if chosen else "terminal"
         self._files = {"html": flags.pop("html"), "svg": plot}
-        _check_not_a_session(source, *self._files.values())
+        self._source = source
+
+    def check(self, host: Host) -> None:
+        _check_not_a_session(host, self._source, *self._files.values())
 
     def show(self, host: Host, report: Report) -> None:
         from lcc._view import render
@@ -100,6 +103,7 @@ def explain_command(
         raise InputError("give at most one report and one id")
     path = paths[0] if paths else None
     forms, host = _Forms(flags, path), make_host()
+    forms.check(host)
     report = load_report(path) if path else latest_report(host)
     forms.show(host, explain(report, only or "", limit or 0, "".join(ids)))
 
@@ -124,6 +128,7 @@ def measure_session_command(path: Path | None, input_map: bool, goal: str, **fla
     from lcc._measure.run import measure_path
 
     forms, host = _Forms(flags, path), make_host(**flags)
+    forms.check(host)
     given = source_of(path) if path and str(path) == "-" else path
     with stdout_guarded():
         found = measure_path(host, given, with_map=input_map, goal=goal, tracker=progress)
@@ -151,7 +156,8 @@ def eval_command(
     from lcc._eval.run import evaluate
 
     forms, host = _Forms(flags, path, plot), make_host(**flags)
-    names = names or tuple(host.named - {"auto"})
+    forms.check(host)
+    names = tuple(name.lower() for name in names) or tuple(host.named - {"auto"})
     host.named = frozenset(names)
     with stdout_guarded():
         found = evaluate(host, sessions_at(host, path), names, progress)
@@ -174,7 +180,7 @@ def train_command(path: Path | None, output: Path, provider: str | None) -> None
     from lcc._eval.run import train
 
     host = make_host(provider=provider)
-    _check_not_a_session(path, output)
+    _check_not_a_session(host, path, output)
     with stdout_guarded():
         name = next(iter(host.named - {"auto"}), "specialist")
         model = train(host, sessions_at(host, path), name, progress)

@@ -28,9 +28,9 @@ def recall_command(id: str, lines: str, grep: str, stash: str | None) -> None:
     from lcc._recall import as_text, recall
 
     with stdout_guarded():
-        data = recall(make_host(stash=stash).store, id, lines, grep)
+        data = recall(make_host(stash=stash, forgiving=True).store, id, lines, grep)
     if sys.stdout.isatty() and as_text(data) is None:
-        raise InputError(f"{id} is an image; redirect it to a file")
+        raise InputError(f"{id} is an image or another binary file; redirect it to a file")
     if grep and not data:
         tell("No line matches.")
     emit(data)
@@ -57,21 +57,25 @@ def search_command(
       lcc search ECONNREFUSED
       lcc search --all "migration rollback"
     """
-    from lcc import _search
+    from lcc import _search, _search_scope
 
     if session and everything:
         raise InputError("give --session or --all, not both")
-    host = make_host(stash=stash)
+    host = make_host(stash=stash, forgiving=True)
     with stdout_guarded():
         if session:
-            scope = _search.scope_of_source(host, source_of(session))
+            scope, subject = _search_scope.scope_of_source(host, source_of(session)), str(session)
         elif everything:
-            scope = _search.scope_of_everything(host)
+            scope, subject = _search_scope.scope_of_everything(host), "any session"
         else:
-            scope = _search.scope_by_default(host)
-        hits = _search.search(host.store, " ".join(query), scope, limit)
-    if not hits:
-        tell(f"No match in {len(scope):,} stashed blocks.")
-    if caveat := _search.caveat(hits):
-        tell(caveat.strip())
+            scope, subject = _search_scope.scope_by_default(host)
+        hits, unsearched = _search.search(host.store, " ".join(query), scope, limit)
+    if unsearched:
+        tell(f"Incomplete: {unsearched}.")
+    elif not scope:
+        tell(f"Nothing has left {subject}; --all searches what left the others.")
+    elif not hits:
+        tell(f"No match in the {len(scope):,} blocks that left {subject}.")
+    if _search.caveat(hits):
+        tell(_search.caveat(hits).strip())
     emit(_search.format_hits(hits))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -64,8 +64,11 @@ def pass_options(command: F) -> F:
 
 def make_host(**flags: Any) -> Host:
     """A flag after the command beats the same flag before it."""
-    before = click.get_current_context().find_root().params
-    return Host.from_flags(**before | {k: v for k, v in flags.items() if v not in (None, ())})
+    root = click.get_current_context().find_root()
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
+    host = Host.from_flags(**root.params | given)
+    root.call_on_close(lambda: tell_notices(host.take_notices()))
+    return host
 
 
 def source_of(path: Path) -> Source:
@@ -100,6 +103,11 @@ def tell(message: str) -> None:
     from lcc._text import printable
 
     click.echo(printable(message), err=True)
+
+
+def tell_notices(notices: Iterable[str]) -> None:
+    for notice in notices:
+        tell(f"Note: {notice}.")
 
 
 @contextmanager

@@ -39,10 +39,10 @@ def ls(stash: str | None) -> None:
 @stash_command.command()
 @stash_option
 def verify(stash: str | None) -> None:
-    """Check every hash, and that no recorded blob is missing."""
+    """Check every hash, and that no blob is missing that a pass or a session names."""
     from lcc._upkeep import mend
 
-    health = mend.verify(make_host(stash=stash).store)
+    health = mend.verify(make_host(stash=stash))
     for state, digests in (("damaged", health.damaged), ("missing", health.missing)):
         emit("".join(f"{state}  {digest}\n" for digest in sorted(digests)))
     tell(
@@ -79,7 +79,7 @@ def copy(source: str, target: str) -> None:
 
     \b
     Example:
-      lcc stash copy ~/.cache/lcc/stash s3://my-bucket/lcc
+      lcc stash copy ~/.local/share/lcc/stash s3://my-bucket/lcc
     """
     from lcc._upkeep import mend
 
@@ -129,6 +129,9 @@ def gc(
     emit("".join(f"{blob.digest}  {blob.size:>9}\n" for blob in sweep.garbage))
     for why, count in sweep.kept.most_common():
         tell(f"Kept {count:,}: {why}.")
+    if sweep.needed_again:
+        verb = "Took" if apply else "--apply would take"
+        tell(f"{verb} {plural(len(sweep.needed_again), 'blob')} out of the trash: they are in use.")
     expired = f"{plural(len(sweep.expired), 'blob')} from the trash for good"
     if apply:
         moved = plural(collect(host.store, sweep), "blob")

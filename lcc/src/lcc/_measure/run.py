@@ -19,7 +19,15 @@ from lcc._parallel import Tracker, map_files, untracked
 from lcc._pass.context import prepare
 from lcc._pass.ranking import input_kind, local_providers
 from lcc._pass.run import make_plan, rehearse
-from lcc._reading import Mode, UnknownFormatError, read, sessions_at, source_at
+from lcc._reading import (
+    Mode,
+    UnknownFormatError,
+    files_under,
+    find_sessions,
+    read,
+    sessions_at,
+    source_at,
+)
 from lcc._source import Source
 from lcc._storage.stubbed import Stubs
 from lcc._tokens.counter import TokenCounter
@@ -29,6 +37,7 @@ if TYPE_CHECKING:
     from lcc._pass.report import PassReport
 
 _HISTOGRAM_BINS = 20
+_LOG_SUFFIXES = (".jsonl", ".json")
 
 
 @dataclass
@@ -40,12 +49,18 @@ class _Measured:
 
 
 def _measure(
-    host: Host, source: Source, with_map: bool, goal: str, mode: Mode | None = None
+    host: Host,
+    source: Source,
+    with_map: bool,
+    goal: str,
+    mode: Mode | None = None,
+    *,
+    sealed: bool = False,
 ) -> _Measured:
     counter = TokenCounter(required=host.settings.require_exact_tokens)
     reading = read(host, source, mode)
     # Earlier stubs stay unresolved: the stash may be remote, and a measurement sends nothing.
-    context = prepare(reading.transcript, host.settings, Stubs(), goal)
+    context = replace(prepare(reading.transcript, host.settings, Stubs(), goal), sealed=sealed)
     result = _Measured(usage=tally(reading.history(), host.settings) if with_map else Counter())
     for provider in local_providers(host):
         if input_kind(context) not in provider.info.suits:
@@ -157,3 +172,26 @@ def measure_path(
         return _pool(host, list(map_files(host, work, sessions_at(host, path), tracker)), with_map)
     except (InputError, PluginError) as error:
         raise type(error)(_without_names(str(error), path)) from None
+
+
+def _measure_sealed(own: frozenset[Path], with_map: bool, host: Host, path: Path) -> _Measured:
+    """Only the user's own sessions may name other files, as a fork names its parent."""
+    try:
+        source = Source(path, sealed=path.resolve() not in own)
+        return _measure(host, source, with_map, "", "tool-calls", sealed=True)
+    except LccError:
+        return _Measured("skipped")
+
+
+def measure_for_a_model(host: Host, path: Path | None, *, with_map: bool) -> Measurement:
+    """Measure sessions for a model, which learns nothing about any other file."""
+    own = frozenset(session.resolve() for session in find_sessions(host))
+    paths = sorted(own)
+    if path:
+        paths = files_under(path) if path.is_dir() or path.is_file() else []
+        paths = [each for each in paths if each.suffix in _LOG_SUFFIXES or each.resolve() in own]
+    results = map_files(host, partial(_measure_sealed, own, with_map), paths, untracked)
+    measured = [result for result in results if result.state == "measured"]
+    if not measured:
+        raise InputError("found no session that lcc can read there")
+    return _pool(host, measured, with_map)

@@ -109,7 +109,7 @@ def _by_nature(block: Block, size: int, settings: Settings, stubs: Stubs) -> str
         return block.held or "something that lcc does not know"
     if block.kind in ("thinking", "reasoning"):
         return "reasoning stays unless the API binds it and the history changes"
-    if block.id in stubs.dead:
+    if block.id in stubs.dead or block.id in stubs.unknown:
         return "holds a stub whose blob is missing"
     if block.id in stubs.resolved and not stubs.resolved[block.id].gaps:
         return "already a stub"

@@ -21,6 +21,7 @@ from lcc._reading import check_destinations, read
 from lcc._result import Result
 from lcc._storage.ledger import Pass, new_pass
 from lcc._storage.stubbed import resolve_stubs
+from lcc._stubs import list_ids
 from lcc._tokens.counter import TokenCounter
 
 if TYPE_CHECKING:
@@ -46,9 +47,12 @@ class Plan:
 
     @property
     def notices(self) -> tuple[str, ...]:
-        dead = sorted(set(self.context.stubs.dead.values()))
-        lost = f"the stash lacks {', '.join(dead[:5])} from an earlier pass; run `lcc stash repair`"
-        return (*self.reading.notices, *self.ranked.notices, *[lost] * bool(dead))
+        notices = (*self.reading.notices, *self.ranked.notices)
+        dead = set[str]().union(*self.context.stubs.dead.values())
+        if dead:
+            lost = f"the stash lacks {list_ids(dead)} from an earlier pass; run `lcc stash repair`"
+            notices += (lost,)
+        return notices
 
 
 def prepare_context(host: Host, reading: Reading, settings: Settings, goal: str = "") -> Context:
@@ -149,11 +153,12 @@ def compact(
         content, report = rehearse(plan, copy, counter)
     report = replace(report, checkpoint=copy.appends, notices=report.notices + notices)
     if host.dry_run:
-        return Result(replace(report, dry_run=True))
+        return Result(replace(report, dry_run=True, notices=report.notices + host.take_notices()))
     if copy.path and not output and not _is_wanted(plan, report):
         # Nobody asked for this file, and resuming it would only cost the prompt cache.
         entry = ledger_entry(via, "not worth it", reading, Copy())
         host.store.ledger.record(with_figures(entry, report))
+        report.notices += host.take_notices()
         save_report(host, report)
         return Result(report)
     report = replace(
@@ -164,6 +169,7 @@ def compact(
         output=str(copy.path or ""),
         resume=copy.resume,
     )
+    report.notices += host.take_notices()
     save_report(host, report)
     return Result(report, content, copy.path)
 

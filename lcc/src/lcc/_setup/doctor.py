@@ -82,9 +82,10 @@ def _stash(host: Host) -> Verdict:
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
             return "FIX", f"{nearest} is not a writable folder; mend that, or set LCC_STASH_DIR"
     latest = host.store.ledger.passes(limit=_PASSES_SHOWN)
-    sessions = {entry.session for entry in latest if entry.stash == stash.location}
-    rows = (use for session in sessions for use in host.store.ledger.of_session(session))
-    recent = {r.digest for r, e in rows if e.stash == stash.location and not e.failed}
+    recent: set[str] = set()
+    for entry in latest:
+        if entry.stash == stash.location and not entry.failed:
+            recent.update(host.store.ledger.digests_of_pass(entry.id))
     if broken := recent - stash.get(recent).keys():
         return "FIX", f"{len(broken)} recent blobs are missing or damaged; run `lcc stash repair`"
     size = format_size(sum(entry.size for entry in entries))
@@ -108,6 +109,8 @@ def _plugins(host: Host) -> Verdict:
 
 def _settings(host: Host) -> Verdict:
     check_choice(host)
+    if host.setting_faults:
+        return "FIX", f"{'; '.join(host.setting_faults)}. The checks here use the default"
     installed = {name for kind in GROUPS for name in host.plugins.names(kind)}
     if unknown := host.settings.plugins.keys() - installed:
         return (
@@ -122,10 +125,10 @@ _CHECKS: dict[str, Callable[[Host], Verdict]] = {
     "Its plugin": _claude_plugin,
     "Codex": _codex_version,
     "Its MCP server": _codex_server,
-    "Settings": _settings,
     "Stash": _stash,
     "Vocabulary": _vocabulary,
     "lcc's plugins": _plugins,
+    "Settings": _settings,  # last, since the others come across bad settings
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from lcc._consent import authorize
+from lcc._consent import authorize, is_remote
 from lcc._errors import InputError, StashError
 from lcc._stubs import digest_of
 from lcc.stashes.files import FileStash
@@ -29,6 +29,7 @@ class Backend:
         scheme, separator, _ = location.partition("://")
         self.location = location
         self._plugin = host.plugins.load("stash", scheme) if separator else None
+        self.is_remote = bool(self._plugin and is_remote(self._plugin.info))
         with self._using("open"):
             self._stash = self._open(host)
             self.location = self._stash.location

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from lcc._files import make_private_folder
 from lcc._text import decode, encode
 
 VERSION = 1
+STASH_FAILED = "failed: the stash could not be written"
 _LOCK_WAIT_SECONDS = 60
 _SCHEMA = (
     """CREATE TABLE IF NOT EXISTS passes (
@@ -51,8 +53,8 @@ class Pass(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        """It gave out no stub, so nothing depends on its blobs."""
-        return self.outcome.startswith("failed")
+        """It did not get as far as storing its blobs."""
+        return self.outcome == STASH_FAILED
 
 
 class Stashed(NamedTuple):
@@ -63,18 +65,52 @@ class Stashed(NamedTuple):
     """The stash had it before this ledger knew it, so someone else may depend on it."""
 
 
+class _Damaged(StashError):
+    """The file was no sound ledger, and has been set aside."""
+
+
+def _is_damage(error: sqlite3.Error) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return True
+    return str(error).startswith(("no such", "Could not decode", "unsupported file format"))
+
+
 class Ledger:
-    def __init__(self, folder: Path) -> None:
+    """It is only an index. A damaged one is set aside, and one that cannot be read is empty."""
+
+    def __init__(self, folder: Path, notices: list[str]) -> None:
         self.path = folder / "ledger.db"
+        self._notices = notices
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
+        status = None
         try:
+            status = self.path.stat()
             database = sqlite3.connect(self.path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
             with closing(database):
                 yield database
         except sqlite3.Error as error:
+            if status and _is_damage(error):
+                self._set_aside(status, error)
+                raise _Damaged(f"the ledger {self.path} was damaged; try again") from error
             raise StashError(f"cannot use the ledger {self.path}: {error}") from error
+
+    def _set_aside(self, damaged: os.stat_result, cause: Exception) -> None:
+        aside = self.path.with_name(f"ledger.db.damaged-{time.time_ns()}")
+        try:
+            if not os.path.samestat(self.path.stat(), damaged):
+                return  # another process was quicker, and has begun a new one
+            self.path.rename(aside)
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise StashError(f"the ledger {self.path} is damaged: {cause}") from error
+        self._notices.append(
+            f"the ledger was damaged ({cause}), and is now {aside}. No blob is lost with it, but "
+            "one in another stash than the usual one now needs --stash"
+        )
 
     def _version(self, database: sqlite3.Connection) -> int:
         version: int = database.execute("PRAGMA user_version").fetchone()[0]
@@ -98,7 +134,14 @@ class Ledger:
             yield database
             database.execute("COMMIT")
 
-    def record(self, entry: Pass, blobs: Iterable[Stashed] = ()) -> int | None:
+    def record(self, entry: Pass, blobs: Collection[Stashed] = ()) -> int | None:
+        """Add a pass with the blobs that it is about to store. Returns its number."""
+        try:
+            return self._insert(entry, blobs)
+        except _Damaged:
+            return self._insert(entry, blobs)
+
+    def _insert(self, entry: Pass, blobs: Collection[Stashed]) -> int | None:
         with self._locked() as database:
             marks = ", ".join("?" * len(entry))
             number = database.execute(
@@ -108,9 +151,29 @@ class Ledger:
             database.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?, ?, ?)", rows)
         return number
 
+    def _update(self, statement: str, *parameters: object) -> None:
+        with suppress(_Damaged), self._locked() as database:
+            database.execute(statement, _stored(parameters))
+
     def amend(self, number: int | None, outcome: str) -> None:
-        with self._locked() as database:
-            database.execute("UPDATE passes SET outcome = ? WHERE id = ?", (outcome, number))
+        self._update("UPDATE passes SET outcome = ? WHERE id = ?", outcome, number)
+
+    def relocate(self, old_stash: str, new_stash: str) -> None:
+        self._update("UPDATE passes SET stash = ? WHERE stash = ?", new_stash, old_stash)
+
+    def drop_repeats(self, number: int | None) -> None:
+        """Forget earlier rows that say nothing that those of this pass do not."""
+        self._update(
+            """DELETE FROM blobs WHERE (digest, pass, call, kind) IN (
+                SELECT old.digest, old.pass, old.call, old.kind FROM blobs AS new
+                JOIN blobs AS old ON old.digest = new.digest AND old.pass < new.pass
+                    AND old.call = new.call AND old.kind = new.kind AND NOT old.found
+                JOIN passes AS a ON a.id = old.pass JOIN passes AS b ON b.id = new.pass
+                WHERE new.pass = ?
+                AND (a.session, a.output_session, a.source, a.output, a.stash, a.folder)
+                  = (b.session, b.output_session, b.source, b.output, b.stash, b.folder))""",
+            number,
+        )
 
     @contextmanager
     def collecting(self, digests: Iterable[str], last_pass: int, stash: str) -> Iterator[list[str]]:
@@ -125,14 +188,18 @@ class Ledger:
 
     def _rows(self, query: str, *each: tuple[object, ...]) -> list[list[Any]]:
         """Run the query once for each set of parameters. Reading creates nothing."""
-        if not self.path.exists():
+        try:
+            with self._open() as database:
+                database.execute("BEGIN")
+                if not self._version(database) and not self.path.stat().st_size:
+                    return []
+                results = (database.execute(query, _stored(parameters)) for parameters in each)
+                return [_loaded(row) for rows in results for row in rows]
+        except (FileNotFoundError, NotADirectoryError, _Damaged):
             return []
-        with self._open() as database:
-            database.execute("BEGIN")
-            if not self._version(database):
-                return []
-            results = (database.execute(query, _stored(parameters)) for parameters in each)
-            return [_loaded(row) for rows in results for row in rows]
+        except (StashError, OSError) as error:
+            self._notices.append(f"went without the ledger: {error}")
+            return []
 
     def _blobs(self, where: str, *each: tuple[object, ...]) -> list[tuple[Stashed, Pass]]:
         query = (
@@ -154,6 +221,19 @@ class Ledger:
                 VALUES (?1) UNION SELECT session FROM passes JOIN earlier ON output_session = name)
             SELECT id FROM passes WHERE session = ?1 OR output_session IN earlier)"""
         return self._blobs(lineage, (session,)) if session else []
+
+    def digests_in(self, stash: str) -> set[str]:
+        query = "SELECT digest FROM blobs WHERE pass IN (SELECT id FROM passes WHERE stash = ?)"
+        return {digest for (digest,) in self._rows(query, (stash,))}
+
+    def digests_of_pass(self, number: int | None) -> list[str]:
+        query = "SELECT digest FROM blobs WHERE pass = ?"
+        return [digest for (digest,) in self._rows(query, (number,))]
+
+    def files(self) -> set[str]:
+        """Every file that a pass has read or written."""
+        query = "SELECT source FROM passes UNION SELECT output FROM passes"
+        return {name for (name,) in self._rows(query, ()) if name}
 
     def passes(self, *, session: str = "", folder: str = "", limit: int = 10) -> list[Pass]:
         """The latest passes, newest first: of one session, in one folder, or of all."""

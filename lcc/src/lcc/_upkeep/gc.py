@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -10,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc._errors import InputError
-from lcc._reading import find_sessions
+from lcc._reading import session_folders
 from lcc._storage.backend import Backend, batches
 from lcc._storage.store import parse_id
 from lcc._stubs import ID_DIGITS
-from lcc._upkeep.references import ids_in, ids_in_file
+from lcc._upkeep.references import ids_in, ids_in_file, session_files
 
 if TYPE_CHECKING:
     from lcc._contracts import StashEntry
@@ -44,44 +45,64 @@ class Sweep:
     garbage: list[StashEntry] = field(default_factory=list)
     kept: Counter[str] = field(default_factory=Counter)
     expired: list[StashEntry] = field(default_factory=list)
+    needed_again: list[str] = field(default_factory=list)
+    """Blobs in the trash that a session refers to after all."""
+
+
+class _Files:
+    """What became of the files that the ledger names."""
+
+    def __init__(self, host: Host) -> None:
+        self.existing = {name for name in host.store.ledger.files() if os.path.exists(name)}
+        self._folders = session_folders(host)
+
+    def may_hold_stubs_unseen(self, entry: Pass) -> bool:
+        """Only a client deletes its own sessions. Any other file that is gone may have moved."""
+        if not entry.output:
+            return True
+        if entry.output in self.existing:
+            return False
+        return not any(Path(entry.output).is_relative_to(folder) for folder in self._folders)
 
 
 def _why_kept(
-    blob: StashEntry, uses: list[tuple[Stashed, Pass]], policy: Policy, exists: dict[str, bool]
+    blob: StashEntry, uses: list[tuple[Stashed, Pass]], policy: Policy, files: _Files
 ) -> str:
+    """Why a blob stays even if nothing is seen to refer to it, or an empty string."""
+    if policy.named:
+        return "" if blob.digest.startswith(tuple(policy.named)) else "not named"
     passes = [entry for _, entry in uses]
-    last_entry = max((entry.time for entry in passes), default=0)
-    days = (time.time() - max(blob.stored_at, last_entry)) / DAY
-    named = blob.digest.startswith(tuple(policy.named))
-    if policy.named and not named:
-        return "not named"
-    if any(exists.get(entry.output) or exists.get(entry.source) for entry in passes) and not named:
+    if any(entry.output in files.existing or entry.source in files.existing for entry in passes):
         return "a file in the ledger still exists"
+    last_entry = max((entry.time for entry in passes), default=0)
     untracked = (
         not uses
-        or any(row.found or not entry.output for row, entry in uses)
+        or any(row.found or files.may_hold_stubs_unseen(entry) for row, entry in uses)
         or blob.stored_at > last_entry + _PASS_SECONDS
     )
     limit = policy.untracked_older_than_days if untracked else policy.older_than_days
-    if named:
-        return ""
     if limit is None:
         return "its stubs may be where lcc cannot look"
+    days = (time.time() - max(blob.stored_at, last_entry)) / DAY
     return "not old enough" if days < limit else ""
 
 
-def _reachable(stash: Backend, roots: set[str], by_id: dict[str, list[str]]) -> set[str]:
-    """Ids named by the roots, or by the blobs that those name, and so on."""
+def _reachable(places: dict[Backend, list[StashEntry]], roots: set[str]) -> set[str]:
+    """The ids in `roots`, those that their blobs name, and so on."""
     reached, frontier = set(roots), roots
     while frontier:
-        digests = [digest for blob_id in frontier for digest in by_id.get(blob_id, ())]
-        blobs = (data for batch in batches(digests) for data in stash.get_unchecked(batch).values())
-        frontier = set[str]().union(*map(ids_in, blobs)) - reached
+        named: set[str] = set()
+        for place, entries in places.items():
+            digests = [entry.digest for entry in entries if entry.digest[:ID_DIGITS] in frontier]
+            for batch in batches(digests):
+                named.update(*map(ids_in, place.get_unchecked(batch).values()))
+        frontier = named - reached
         reached |= frontier
     return reached
 
 
 def survey(host: Host, policy: Policy) -> Sweep:
+    """Find what gc would move to the trash, delete from it, and take out of it again."""
     store, stash = host.store, host.store.stash
     if stash.shared and not policy.sole_user:
         raise InputError(
@@ -89,30 +110,34 @@ def survey(host: Host, policy: Policy) -> Sweep:
             "If this machine is its only user, pass --sole-user"
         )
     sweep = Sweep(max((entry.id or 0 for entry in store.ledger.passes(limit=1)), default=0))
-    blobs = stash.entries()
+    blobs, trashed = stash.entries(), store.trash.entries()
     for prefix in map(parse_id, policy.named):
         if (count := sum(blob.digest.startswith(prefix) for blob in blobs)) != 1:
             raise InputError(f"{prefix} names {count} blobs in {stash.location}, not one")
     uses: dict[str, list[tuple[Stashed, Pass]]] = {}
     for row, entry in store.ledger.lookup([""]):
         uses.setdefault(row.digest, []).append((row, entry))
-    files = {name for each in uses.values() for _, e in each for name in (e.source, e.output)}
-    exists = {name: Path(name).exists() for name in files if name}
-    reasons = {b.digest: _why_kept(b, uses.get(b.digest, []), policy, exists) for b in blobs}
-    if not all(reasons.values()):
-        sessions = {*find_sessions(host, strict=True), *(Path(n) for n in exists if exists[n])}
-        roots = set[str]().union(*(ids_in_file(path, strict=True) for path in sessions))
-        by_id: dict[str, list[str]] = {}
-        for digest in reasons:
-            by_id.setdefault(digest[:ID_DIGITS], []).append(digest)
-        roots |= {digest[:ID_DIGITS] for digest, why in reasons.items() if why}
-        needed = _reachable(stash, roots, by_id)
-        for digest in (d for blob_id in needed for d in by_id.get(blob_id, ())):
-            reasons[digest] = reasons[digest] or "a session or another blob refers to it"
-    sweep.garbage = [blob for blob in blobs if not reasons[blob.digest]]
-    sweep.kept.update(filter(None, reasons.values()))
+    files = _Files(host)
+    reasons = {b.digest: _why_kept(b, uses.get(b.digest, []), policy, files) for b in blobs}
+    needed: set[str] = set()
+    if trashed or not all(reasons.values()):
+        roots = {digest[:ID_DIGITS] for digest, why in reasons.items() if why}
+        for path in session_files(host, strict=True):
+            roots |= ids_in_file(path, strict=True)
+        needed = _reachable({stash: blobs, store.trash: trashed}, roots)
+    for blob in blobs:
+        if reasons[blob.digest]:
+            sweep.kept[reasons[blob.digest]] += 1
+        elif blob.digest[:ID_DIGITS] in needed:
+            sweep.kept["a session or another blob refers to it"] += 1
+        else:
+            sweep.garbage.append(blob)
     cutoff = time.time() - policy.grace_days * DAY
-    sweep.expired = [blob for blob in store.trash.entries() if blob.stored_at < cutoff]
+    for blob in trashed:
+        if blob.digest[:ID_DIGITS] in needed:
+            sweep.needed_again.append(blob.digest)
+        elif blob.stored_at < cutoff:
+            sweep.expired.append(blob)
     return sweep
 
 
@@ -127,6 +152,10 @@ def _move_to_trash(store: Store, digests: Collection[str], last_pass: int) -> in
 
 def collect(store: Store, sweep: Sweep) -> int:
     """Carry out a survey. Returns how many blobs went to the trash."""
+    for batch in batches(sweep.needed_again):
+        blobs = store.trash.get(batch)
+        store.stash.put(blobs)
+        store.trash.delete(store.stash.get(blobs).keys())
     store.trash.delete([blob.digest for blob in sweep.expired])
     digests = [blob.digest for blob in sweep.garbage]
     return sum(_move_to_trash(store, batch, sweep.last_pass) for batch in batches(digests))

@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from lcc._errors import InputError, StashError
-from lcc._reading import files_under, find_sessions
+from lcc._host import Host
+from lcc._reading import files_under, find_sessions, read
+from lcc._source import Source
 from lcc._storage.backend import Backend, batches
+from lcc._storage.store import Store, unmatched
+from lcc._storage.stubbed import resolve_stubs
 from lcc._stubs import ID_DIGITS
 from lcc._upkeep.originals import find_originals
-from lcc._upkeep.references import ids_in_file
-
-if TYPE_CHECKING:
-    from lcc._host import Host
-    from lcc._storage.store import Store
+from lcc._upkeep.references import ids_in_file, session_files
 
 
 class Health(NamedTuple):
     sound: set[str]
     damaged: set[str]
     missing: set[str]
-    """Those that the ledger places in this stash."""
+    """Those that the ledger places in this stash, and those that a session's stubs name."""
 
 
-def verify(store: Store) -> Health:
+def _check_stash(store: Store) -> Health:
     present = {entry.digest for entry in store.stash.entries()}
     sound = {digest for batch in batches(present) for digest in store.stash.get(batch)}
     expected = {
@@ -36,24 +37,40 @@ def verify(store: Store) -> Health:
     return Health(sound, present - sound, expected - present)
 
 
+def verify(host: Host) -> Health:
+    """Check the stash against its hashes, the ledger and the stubs in the user's sessions."""
+    store, health = host.store, _check_stash(host.store)
+    recorded = {row.digest for row, _ in store.ledger.lookup([""])}
+    accounted = {digest[:ID_DIGITS] for digest in health.sound | health.damaged | recorded}
+    onlooker = Host(host.settings, dry_run=True)
+    for path in session_files(host):
+        strays = ids_in_file(path, strict=False) - accounted
+        if not strays:
+            continue
+        health.missing.update(store.trash.match(strays))
+        with suppress(InputError):  # not every file that a pass wrote is still a session
+            transcript = read(onlooker, Source(path)).transcript
+            health.missing.update(resolve_stubs(onlooker.store, transcript).missing & strays)
+    return health
+
+
 def repair(host: Host, folders: Sequence[Path]) -> tuple[set[str], set[str]]:
     """The digests that were rebuilt, and those that should be there and still are not."""
-    store, health = host.store, verify(host.store)
+    store, health = host.store, verify(host)
     paths = [path for folder in folders for path in files_under(folder)]
     paths = paths if folders else list(find_sessions(host))
     broken = health.damaged | health.missing
     # Stubs name blobs that a lost ledger no longer knows of.
     accounted = {digest[:ID_DIGITS] for digest in health.sound | broken}
     named = {blob_id for path in paths for blob_id in ids_in_file(path, strict=False)} - accounted
-    rows = store.ledger.lookup(broken)
-    sources: Iterable[Path] = (Path(entry.source) for _, entry in rows if entry.source)
-    wanted, rebuilt = broken | named, set[str]()
-    for path in dict.fromkeys([*sources, *paths]):
-        found = find_originals([path], wanted)
+    found = store.find_lost(broken | named)
+    store.stash.put(found)
+    rebuilt = set(found)
+    for path in paths:
+        found = find_originals([path], unmatched(broken | named, rebuilt))
         store.stash.put(found)
-        rebuilt |= found.keys()
-        wanted -= found.keys() | {digest[:ID_DIGITS] for digest in found}
-    return rebuilt, broken - rebuilt
+        rebuilt.update(found)
+    return rebuilt, unmatched(broken, rebuilt)
 
 
 def copy(source: Backend, target: Backend) -> tuple[int, int, set[str]]:

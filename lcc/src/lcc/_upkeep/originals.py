@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from lcc._source import Source
 from lcc._stubs import digest_of
 from lcc._text import encode
 
@@ -51,12 +52,14 @@ def _blobs_in(data: bytes) -> Iterator[bytes]:
 
 
 def _candidates(path: Path) -> Iterator[bytes]:
-    with suppress(OSError), path.open("rb") as file:
-        if path.stat().st_size <= _LARGEST_PIECE:
-            yield (whole := file.read())
+    source = Source(path)
+    with suppress(OSError):
+        if path.stat().st_size <= _LARGEST_PIECE and path.suffix != ".zst":
+            whole = source.read()
+            yield whole
             if path.suffix != ".jsonl":
                 yield from _blobs_in(whole)
-            file.seek(0)
+    with suppress(OSError), source.open() as file:
         for line in iter(partial(file.readline, _LARGEST_PIECE), b""):
             if line.lstrip(b"\xef\xbb\xbf").startswith(b"{"):
                 yield from _blobs_in(line)

@@ -6,10 +6,19 @@ import re
 from pathlib import Path
 
 from lcc._errors import StashError
+from lcc._host import Host
+from lcc._reading import find_sessions
+from lcc._source import Source
 
 _MENTION = re.compile(rb"lcc recall ([0-9a-f]{12})")
 _CHUNK_BYTES, _OVERLAP_BYTES = 8 * 1024**2, 32
-_COMPRESSED_SUFFIXES = (".zst", ".gz", ".xz")
+_UNREADABLE_SUFFIXES = (".gz", ".xz")
+
+
+def session_files(host: Host, *, strict: bool = False) -> set[Path]:
+    """The user's sessions, and the files of past passes that are still there."""
+    recorded = {Path(name) for name in host.store.ledger.files()}
+    return {*find_sessions(host, strict=strict), *filter(Path.is_file, recorded)}
 
 
 def ids_in(data: bytes) -> set[str]:
@@ -20,9 +29,9 @@ def ids_in_file(path: Path, *, strict: bool) -> set[str]:
     """With `strict`, a file that exists and cannot be searched is an error."""
     ids: set[str] = set()
     try:
-        if path.suffix in _COMPRESSED_SUFFIXES and path.exists():
+        if path.suffix in _UNREADABLE_SUFFIXES and path.exists():
             raise OSError(0, "it is compressed")
-        with path.open("rb") as file:
+        with Source(path).open() as file:
             tail = b""
             while chunk := file.read(_CHUNK_BYTES):
                 ids |= ids_in(tail + chunk)
