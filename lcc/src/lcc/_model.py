@@ -172,7 +172,10 @@ class ClientSession(Protocol):
     """What a `Document` also has if its client lets a session be compacted under the same id."""
 
     def name_checkpoint(self) -> Copy | None:
-        """Its own path, id and resume command, or `None` if it is not in the client's folder."""
+        """Its own path, id and resume command, or `None` if it is not in the client's folder.
+
+        For a compressed session, give the path of a plain file, which the host makes.
+        """
 
     def render_checkpoint(self, edits: Edits) -> Iterable[bytes]:
         """The bytes to append, after which the client sends the context with `edits` applied.

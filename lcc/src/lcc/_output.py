@@ -54,12 +54,18 @@ def write(reading: Reading, copy: Copy, content: bytes) -> None:
         write_output(copy.path, content)
         return
     with reading.reader.blamed(), document.lock():
-        if _has_changed(copy.path, reading.status):
+        # A compressed session goes on in a new, plain file, since half a frame would spoil it.
+        original = reading.source.path or copy.path
+        unpacks = original != copy.path
+        if _has_changed(original, reading.status) or (unpacks and copy.path.exists()):
             raise SessionOpenError(
                 f"{copy.path} changed while lcc read it, so nothing was appended. "
                 "Leave the client, and try again"
             )
-        append_whole(copy.path, content)
+        if unpacks:
+            write_output(copy.path, reading.source.read() + content)
+        else:
+            append_whole(copy.path, content)
 
 
 def _has_changed(path: Path, before: os.stat_result | None) -> bool:

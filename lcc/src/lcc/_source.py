@@ -26,10 +26,10 @@ class Source:
         if self.data is not None or not self.path:
             return io.BytesIO(self.data or b"")
         file = self.path.open("rb")
-        if self.appended:
-            file = io.BufferedReader(_Extended(file, self.appended))
         if self.path.suffix == ".zst":
             file = io.BufferedReader(_Unpacked(file))
+        if self.appended:
+            file = io.BufferedReader(_Extended(file, self.appended))
         return file
 
     def read(self, size: int = -1) -> bytes:
