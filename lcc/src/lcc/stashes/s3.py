@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
 from lcc import InputError
-from lcc.plugin import PluginInfo, StashEntry, hookimpl
+from lcc.plugin import PluginInfo, PluginSettings, StashEntry, hookimpl
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -33,10 +33,21 @@ def _translated() -> Iterator[None]:
         raise OSError(str(error)) from error
 
 
+def _resolves_to_amazon() -> bool:
+    """Ask a client without credentials, since even looking for those may connect somewhere."""
+    import boto3
+    from botocore import UNSIGNED
+    from botocore.config import Config
+
+    client = boto3.Session().client("s3", config=Config(signature_version=UNSIGNED))
+    return ".amazonaws." in client.meta.endpoint_url
+
+
 class S3Stash:
     shared = True
 
-    def __init__(self, bucket: str, prefix: str) -> None:
+    def __init__(self, bucket: str, prefix: str, *, require_endpoint: bool = False) -> None:
+        self._require_endpoint = require_endpoint
         self._bucket, self._prefix = bucket, prefix + "/" * bool(prefix)
         self.location = f"s3://{bucket}/{prefix}".rstrip("/")
 
@@ -45,6 +56,12 @@ class S3Stash:
         import boto3
         from botocore.config import Config
 
+        if self._require_endpoint and _resolves_to_amazon():
+            raise OSError(
+                "no S3 endpoint is set, and Amazon's may not be the one that your shell uses. "
+                "Under Codex, run `lcc setup codex` and start Codex again; "
+                "elsewhere, set AWS_ENDPOINT_URL_S3 or turn require_endpoint off"
+            )
         config = Config(
             max_pool_connections=_AT_ONCE,
             connect_timeout=5,
@@ -109,12 +126,18 @@ class S3Stash:
 @hookimpl
 def lcc_describe_plugin() -> PluginInfo:
     missing = "" if find_spec("boto3") else "S3 needs boto3; install lcc with its extra 's3'"
-    return PluginInfo(api=1, summary="An S3-compatible bucket", remote=True, unavailable=missing)
+    return PluginInfo(
+        api=1,
+        summary="An S3-compatible bucket",
+        remote=True,
+        unavailable=missing,
+        settings={"require_endpoint": False},
+    )
 
 
 @hookimpl
-def lcc_open_stash(location: str) -> S3Stash:
+def lcc_open_stash(location: str, settings: PluginSettings) -> S3Stash:
     bucket, _, prefix = location.removeprefix("s3://").partition("/")
     if not bucket:
         raise InputError(f"write s3://BUCKET or s3://BUCKET/PREFIX, not {location}")
-    return S3Stash(bucket, prefix.strip("/"))
+    return S3Stash(bucket, prefix.strip("/"), require_endpoint=bool(settings["require_endpoint"]))
