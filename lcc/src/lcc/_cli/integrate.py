@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 from collections.abc import Iterable
@@ -74,9 +75,11 @@ def doctor_command(stash: str | None) -> None:
 @stash_option
 def mcp_command(provider: str | None, session: Path | None, stash: str | None) -> None:
     """Serve lcc's tools over MCP on stdio."""
-    from lcc._setup.codex import require_sdk
+    from lcc._setup.codex import may_hide_s3_endpoint, require_sdk
 
     require_sdk()
+    if may_hide_s3_endpoint():
+        os.environ["LCC_S3_REQUIRE_ENDPOINT"] = "true"
     from lcc._agent.mcp_server import serve
     from lcc._agent.mcp_tools import Toolbox
 

@@ -71,6 +71,10 @@ def _codex_server(_host: Host) -> Verdict:
         return "FIX", f"`{server.get('command')}` cannot be found; run `lcc setup codex`"
     if not (server.get("required") and "deferred" in server.get("omit_tools_from", ())):
         return "FIX", "recall is not listed in the first request; run `lcc setup codex`"
+    missing = codex.missing_variables(server)
+    if missing:
+        others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+        return "FIX", f"Codex does not pass it {missing[0]}{others}; run `lcc setup codex`"
     return "ok", f"registered in {codex.config_path()}"
 
 
