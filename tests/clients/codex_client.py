@@ -1,10 +1,14 @@
 """The real Codex CLI, in an empty environment, against a scripted Responses API."""
 
 import json
+import shutil
 import subprocess
 import uuid
 from collections import deque
+from contextlib import contextmanager
+from pathlib import Path
 
+import sessions
 from loopback import Reply, event_stream
 
 CONFIG = """\
@@ -23,6 +27,7 @@ request_max_retries = 0
 stream_max_retries = 0
 """
 HEADLESS = ["exec", "--json", "--skip-git-repo-check", "-s", "danger-full-access"]
+CLIENT = {"name": "tests", "version": "1"}
 
 
 def say(text):
@@ -67,6 +72,7 @@ class ResponsesApi:
         self.script = deque()
         self.input_tokens = 1000
         self.turns, self.summaries, self.refusals = [], [], []
+        self.subagent_turns = []
 
     def __call__(self, request):
         if not request.path.endswith("/responses"):
@@ -84,6 +90,9 @@ class ResponsesApi:
             self.summaries.append(body)
             self.input_tokens = 1000
             items = [say("The agent read some logs.")]
+        elif "x-openai-subagent" in request.headers:
+            self.subagent_turns.append(body)
+            items = [say("At your service.")]
         else:
             self.turns.append(body)
             step = self.script.popleft() if self.script else [say("Done.")]
@@ -103,6 +112,38 @@ class ResponsesApi:
         )
 
 
+class AppServer:
+    """The server behind the interactive client, which has the commands that `exec` lacks."""
+
+    def __init__(self, process):
+        self.process, self.asked = process, 0
+        self.ask("initialize", clientInfo=CLIENT, capabilities={"experimentalApi": True})
+
+    def ask(self, method, **params):
+        self.asked += 1
+        print(
+            json.dumps({"id": self.asked, "method": method, "params": params}),
+            file=self.process.stdin,
+            flush=True,
+        )
+        reply = self.wait_for(id=self.asked)
+        assert "error" not in reply, reply
+        return reply["result"]
+
+    @property
+    def pid(self):
+        """That of the program itself, which npm's launcher starts."""
+        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children")
+        return int(children.read_text())
+
+    def wait_for(self, **fields):
+        for line in self.process.stdout:
+            message = json.loads(line)
+            if fields.items() <= message.items():
+                return message
+        raise AssertionError(f"the server ended before it sent {fields}")
+
+
 class Codex:
     def __init__(self, root, path, url, api):
         self.api = api
@@ -119,7 +160,7 @@ class Codex:
         }
         self.thread = None
 
-    def run(self, *command):
+    def run(self, *command, code=0):
         done = subprocess.run(
             command,
             input="",
@@ -129,13 +170,44 @@ class Codex:
             text=True,
             timeout=120,
         )
-        assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+        assert done.returncode == code, done.stdout[-2000:] + done.stderr[-2000:]
         return done
 
     def prompt(self, text, *steps, verb="resume"):
         self.api.script.extend(steps)
         done = self.run("codex", *HEADLESS, *([verb, self.thread] if self.thread else []), text)
         self.thread = json.loads(done.stdout.split("\n")[0])["thread_id"]
+
+    @contextmanager
+    def server(self):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(
+            ["codex", "app-server"], env=self.env, cwd=self.work, text=True, **pipes
+        ) as process:
+            yield AppServer(process)
+
+    def summarise(self):
+        """What `/compact` does."""
+        with self.server() as server:
+            server.ask("thread/resume", threadId=self.thread)
+            server.ask("thread/compact/start", threadId=self.thread)
+            server.wait_for(method="turn/completed")
+
+    @contextmanager
+    def undone(self):
+        """Put Codex's home and the current thread back afterwards."""
+        saved, thread = self.home.with_name("saved"), self.thread
+        shutil.copytree(self.home, saved, symlinks=True)
+        yield
+        shutil.rmtree(self.home)
+        saved.rename(self.home)
+        self.thread = thread
+
+    def start_from(self, records):
+        """Replace the rollout, and delete the indexes that Codex made of the old one."""
+        sessions.write(records, self.file)
+        for index in self.home.glob("*.sqlite*"):
+            index.unlink()
 
     @property
     def file(self):

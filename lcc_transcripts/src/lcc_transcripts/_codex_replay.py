@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-import glob
-import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
 from lcc import InputError
 from lcc.plugin import Source
-from lcc_transcripts._builder import role_of
+from lcc_transcripts._codex_files import parent_file
+from lcc_transcripts._codex_history import unpack_checkpoint
+from lcc_transcripts._codex_records import (
+    is_header,
+    is_item,
+    is_own_checkpoint,
+    is_prompt,
+    kind_of,
+    payload_of,
+)
 from lcc_transcripts._records import (
     Line,
     Record,
@@ -23,53 +30,17 @@ from lcc_transcripts._records import (
     read_again,
     read_lines,
 )
-from lcc_transcripts._system import files_below
 
-_FOLDERS = ("sessions", "archived_sessions")
 _MAX_FORK_DEPTH = 200
 _LARGEST_EVENT_BYTES = 100_000
 """Events repeat images and outputs for the terminal. Larger ones stay in the original only."""
-
-
-def codex_home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
-
-
-def rollouts(home: Path, thread: str = "") -> Iterator[Path]:
-    pattern = f"rollout-*{glob.escape(Path(thread).name)}.jsonl*"
-    return (path for folder in _FOLDERS for path in files_below(home / folder, pattern))
-
-
-def is_header(record: Record) -> bool:
-    """The first rollouts had a bare header, and bare items after it."""
-    bare = "type" not in record and {"id", "timestamp", "instructions"} <= record.keys()
-    return bare or (record.get("type") == "session_meta" and "payload" in record)
-
-
-def payload_of(record: Record) -> Record:
-    return as_dict(record["payload"]) if "payload" in record else record
-
-
-def is_item(record: Record) -> bool:
-    return record.get("type") == "response_item" or ("payload" not in record and "type" in record)
-
-
-def _is_prompt(item: Record) -> bool:
-    texts = [as_str(as_dict(part).get("text")) for part in as_list(item.get("content"))]
-    return item.get("role") == "user" and all(role_of("user", text) == "user" for text in texts)
-
-
-def _parent_file(source: Source, thread: str) -> Path:
-    path = source.path.resolve() if source.path else None
-    homes = [up.parent for up in (path.parents if path else ()) if up.name in _FOLDERS]
-    found = [*path.parent.glob(f"*{glob.escape(Path(thread).name)}.jsonl")] if path else []
-    found = found or [file for home in (*homes, codex_home()) for file in rollouts(home, thread)]
-    if plain := [file for file in found if file.suffix == ".jsonl"]:
-        return plain[0]
-    state = (
-        f"is compressed; unpack {found[0]}" if found else "was not found; put it beside the fork"
-    )
-    raise InputError(f"{name_of(source)} is a fork of thread {thread}, whose rollout {state}")
+_STATE_KINDS = (
+    "dynamic_tools_updated",
+    "task_started",
+    "thread_settings_applied",
+    "token_usage_record",
+    "turn_context",
+)
 
 
 def with_ancestry(
@@ -85,9 +56,10 @@ def with_ancestry(
         found = (line for line in read_lines(lineage[-1][0], []) if is_header(line.record))
         headers.append(next(found, Line(0, 0, 0, {})))
         base = as_dict(payload_of(headers[-1].record).get("history_base"))
-        if not (thread := as_str(base.get("thread_id"))):
+        rollout_id = as_str(base.get("thread_id"))
+        if not rollout_id:
             break
-        parent = _parent_file(lineage[-1][0], thread)
+        parent = parent_file(lineage[-1][0], rollout_id)
         parents.append(parent)
         lineage.append((Source(parent), as_count(base.get("end_ordinal_exclusive"))))
     else:
@@ -112,17 +84,28 @@ class Entry:
     source: Source
     offset: int
     size: int
-    is_item: bool
-    is_prompt: bool
-    prompts: list[int]
+    is_item: bool = False
+    is_prompt: bool = False
+    prompts: list[int] = field(default_factory=list)
     """In a checkpoint, the places of the prompts in its history."""
     history_end: int | None = None
+    replaced: list[Entry] | None = None
+    """For a checkpoint that a rollback undoes, the entries that then come back."""
 
 
 def _shortened(checkpoint: Record, end: int) -> Record:
-    payload = payload_of(checkpoint)
-    lists = (key for key in payload if key.startswith("replacement_history"))
-    return checkpoint | {"payload": payload | {key: as_list(payload[key])[:end] for key in lists}}
+    """A checkpoint without its items from `end` on."""
+    payload = dict(payload_of(checkpoint))
+    dropped = as_list(payload.get("replacement_history"))[end:]
+    dropped_ids = {as_str(as_dict(item).get("id")) for item in dropped} - {""}
+    for key in ("replacement_history", "replacement_history_metadata"):
+        if isinstance(payload.get(key), list):
+            payload[key] = payload[key][:end]
+    retained = as_dict(payload.get("retained_context"))
+    for key in retained.keys() & {"user_messages", "assistant_messages"}:
+        messages = map(as_dict, as_list(retained[key]))
+        retained[key] = [m for m in messages if as_str(m.get("message_id")) not in dropped_ids]
+    return checkpoint | {"payload": payload}
 
 
 class Replay:
@@ -130,44 +113,92 @@ class Replay:
         self.header = header
         self.entries: list[Entry] = []
         self.left_out = 0
+        self.checkpoints = 0
+        self.last_ordinal = as_count(header.get("ordinal"))
+        self.latest: dict[str, Record] = {}
+        """By kind, the payload of the last record that states something about the whole thread."""
+
+    @property
+    def model(self) -> str:
+        """The model of the last turn so far."""
+        return as_str(self.latest.get("turn_context", {}).get("model"))
 
     def add(self, source: Source, line: Line) -> Entry | None:
-        record, payload = line.record, payload_of(line.record)
-        if payload.get("type") == "thread_rolled_back":
+        record = line.record
+        payload = payload_of(record)
+        kind = kind_of(record)
+        self.last_ordinal = max(self.last_ordinal, as_count(record.get("ordinal")))
+        if kind in _STATE_KINDS or (kind == "token_count" and payload.get("info")):
+            self.latest[kind] = payload
+        if kind == "thread_rolled_back":
             for _ in range(as_count(payload.get("num_turns"))):
                 if not self._drop_turn():
                     break
             return None
         if record.get("type") == "event_msg" and line.size > _LARGEST_EVENT_BYTES:
             return None
-        prompts = []
-        if record.get("type") == "compacted":
-            history = payload.get("replacement_history")
-            prompts = [n for n, item in enumerate(as_list(history)) if _is_prompt(as_dict(item))]
-            items = sum(entry.is_item for entry in self.entries)
-            # Without a replacement, the client rebuilds one from the earlier prompts.
-            self.entries = [e for e in self.entries if history is None and e.is_prompt]
-            self.left_out += items - len(self.entries)
-        item = is_item(record)
-        entry = Entry(source, line.offset, line.size, item, item and _is_prompt(payload), prompts)
+        entry = Entry(source, line.offset, line.size)
+        if is_item(record):
+            entry.is_item = True
+            entry.is_prompt = is_prompt(payload)
+        elif kind == "compacted":
+            self._start_anew(entry, record)
         self.entries.append(entry)
         return entry
 
+    def _start_anew(self, entry: Entry, checkpoint: Record) -> None:
+        self.checkpoints += 1
+        payload = payload_of(checkpoint)
+        history = payload.get("replacement_history")
+        for place, item in enumerate(as_list(history)):
+            if is_prompt(as_dict(item)):
+                entry.prompts.append(place)
+        if is_own_checkpoint(checkpoint) and "resume_metadata" not in payload:
+            entry.replaced = self.entries  # Codex takes it for a part of the turn before it
+        self.left_out += _count_items(self.entries)
+        if history is None:
+            # Without a replacement, the client rebuilds one from the earlier prompts.
+            self.entries = [earlier for earlier in self.entries if earlier.is_prompt]
+            self.left_out -= len(self.entries)
+        else:
+            self.entries = []
+
     def _drop_turn(self) -> bool:
-        for index in reversed(range(len(self.entries))):
+        """Drop the last prompt and all that follows it. Returns whether there was one."""
+        while self.entries:
+            index = self._last_with_prompt()
+            if index is None:
+                break
             entry = self.entries[index]
-            if entry.is_prompt or entry.prompts:
-                if entry.prompts:
-                    entry.history_end = entry.prompts.pop()
-                end = index if entry.is_prompt else index + 1
-                self.left_out += sum(each.is_item for each in self.entries[end:])
-                del self.entries[end:]
-                return True
+            if entry.replaced is not None:
+                self.entries = entry.replaced
+                self.left_out -= _count_items(self.entries)
+                continue
+            if entry.prompts:
+                entry.history_end = entry.prompts.pop()
+                index += 1
+            self.left_out += _count_items(self.entries[index:])
+            del self.entries[index:]
+            return True
         return False
 
+    def _last_with_prompt(self) -> int | None:
+        for index in reversed(range(len(self.entries))):
+            if self.entries[index].is_prompt or self.entries[index].prompts:
+                return index
+        return None
+
     def records(self) -> Iterator[Record]:
+        """Read the live records again."""
         for source, entries in groupby(self.entries, lambda entry: entry.source):
             with source.open() as stream:
                 for entry in entries:
-                    record, end = read_again(stream, entry.offset, entry.size), entry.history_end
-                    yield record if end is None else _shortened(record, end)
+                    record = read_again(stream, entry.offset, entry.size)
+                    unpack_checkpoint(record)
+                    if entry.history_end is not None:
+                        record = _shortened(record, entry.history_end)
+                    yield record
+
+
+def _count_items(entries: list[Entry]) -> int:
+    return sum(entry.is_item for entry in entries)
