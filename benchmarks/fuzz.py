@@ -125,7 +125,7 @@ def try_one(data):
     find_stubs(text, anywhere=True)
     try:
         reading = read(HOST, Source(data=data))
-        tally(reading.history(), host.settings)
+        tally(reading.history(), HOST.settings)
         small = compact(HOST, reading.source, "fuzz").content
     except InputError:
         return

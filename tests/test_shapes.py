@@ -278,8 +278,10 @@ def test_a_model_recalls_a_pdf_as_its_text_and_never_as_a_picture(cli):
     stream = pypdf.generic.DecodedStreamObject()
     stream.set_data(b"BT /F1 9 Tf (Shard 7 is full) Tj ET")
     page.replace_contents(stream)
-    fonts = {pypdf.generic.NameObject("/Font"): pypdf.generic.DictionaryObject()}
-    page[pypdf.generic.NameObject("/Resources")] = pypdf.generic.DictionaryObject(fonts)
+    resources = b"<< /Font << /F1 << /Subtype /Type1 /BaseFont /Helvetica >> >> >> "
+    page[pypdf.generic.NameObject("/Resources")] = pypdf.generic.read_object(
+        io.BytesIO(resources), None
+    )
     writer.write(file)
     data = base64.b64encode(file.getvalue()).decode()
     block = document("base64", media_type="application/pdf", data=data)
