@@ -19,7 +19,7 @@ def think(text="Weighing the next step."):
     return {"type": "thinking", "thinking": text}
 
 
-def use(name, **arguments):
+def use(name, /, **arguments):
     return {
         "type": "tool_use",
         "id": f"toolu_{uuid.uuid4().hex[:20]}",
