@@ -45,11 +45,15 @@ class Blocks:
         self.sources: list[tuple[Record, int]] = []
         """Each document and search result, once for each block of it, with that block's id."""
         self._made_by_code: set[str] = set()
+        self._tasks = _tools.RunningTasks()
         self._part = 0
 
     def transcript(
         self, session: str = "", left_out: int = 0, notices: Iterable[str] = ()
     ) -> Transcript:
+        for number in self._tasks.results(self.blocks):
+            if not self.blocks[number].held:
+                self.amend(number, number + 1, held="it names a task that is still running")
         blocks = tuple(self.blocks)
         return Transcript(blocks, session, self.cwd, left_out, tuple(notices), model=self.model)
 
@@ -119,6 +123,7 @@ class Blocks:
         named = arguments if isinstance(arguments, dict) else {"input": arguments}
         call = _tools.describe_call(call_id, tool, named, self.cwd)
         self.calls[call_id] = call
+        self._tasks.note_call(call_id, named)
         self._part += 1
         start = len(self.blocks)
         short = "\n".join([text for text, _ in strings if not _stands_alone(text)])

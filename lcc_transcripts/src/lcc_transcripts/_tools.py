@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from lcc.plugin import Call, Lines, ToolKind, one_line
+from lcc.plugin import Block, Call, Lines, ToolKind, one_line
 from lcc_transcripts._records import Record, as_count, as_list, as_str, first_str
 
 _TOOLS: dict[ToolKind, str] = {
@@ -44,6 +44,21 @@ _FAILURE = re.compile(
 )
 _WRAPPED_FAILURE = re.compile(r'"metadata":\s?\{"exit_code":\s?-?[1-9]')
 _REMINDER = "<system-reminder>"
+
+_CLAUDE_START = re.compile(
+    r"(?:Command [^\n]{0,200}?background[^\n]{0,80}?ID:|Monitor started \(task"
+    r"|Async agent launched[^\n]*\nagentId:|Workflow launched[^\n]*?Task ID:) ([\w-]+)"
+)
+_CLAUDE_STOP = re.compile(r"Successfully (?:stopped task|killed shell): ")
+_CLAUDE_TASK = re.compile(r"<task[-_]id>([\w-]+)</task[-_]id>")
+_CLAUDE_END = re.compile(r"<status>(?:completed|failed|killed|stopped)</status>")
+_CODEX_RUNNING = re.compile(r"^(?:Process|Script) running with (session|cell) ID (\S+)", re.M)
+_CODEX_RUNNING_IN_SCRIPT = re.compile(r'"(session)_id":\s?(\d+),\s?"original_token_count"')
+_CODEX_END = re.compile(
+    r"^(?:Process exited|Script (?:completed|failed|terminated)|write_stdin failed: Unknown)", re.M
+)
+_SCRIPTED_POLL = re.compile(r'write_stdin\(\s{0,9}\{\s{0,9}"?session_id"?:\s{0,9}(\d+)')
+_OPENING_CHARACTERS = 1000
 
 
 def _command_of(arguments: Record, tool: str) -> str:
@@ -123,3 +138,90 @@ def why_held(text: str) -> str:
     if (at := text.find(_REMINDER)) >= 0 and "user sent " in text[at:]:
         return "a prompt typed while the tool ran is part of it"
     return ""
+
+
+class RunningTasks:
+    """Follows background commands, agents and scripts from their start to their end.
+
+    The model can reach one only by the id in a result, so that result stays while it runs.
+    """
+
+    def __init__(self) -> None:
+        self._asked: dict[str, list[str]] = {}
+        """For each call, the tasks that it asks about."""
+        self._cells: dict[str, list[str]] = {}
+        """For each script that went on running, the tasks that it asks about."""
+
+    def note_call(self, call_id: str, arguments: Record) -> None:
+        asked = []
+        for kind in ("session", "cell"):
+            if isinstance(arguments.get(f"{kind}_id"), str | int):
+                asked.append(f"{kind} {arguments[f'{kind}_id']}")
+        for number in _SCRIPTED_POLL.findall(first_str(arguments, "input", "code")):
+            asked.append(f"session {number}")
+        task = first_str(arguments, "task_id", "bash_id", "shell_id")
+        if task:
+            asked.append(task)
+        self._asked[call_id] = asked
+
+    def results(self, blocks: Iterable[Block]) -> set[int]:
+        """The ids of the first and the latest block that name each task that has not ended."""
+        naming: dict[str, list[int]] = {}
+        for block in blocks:
+            for task in self._ended_in(block):
+                naming.pop(task, None)
+            if block.kind == "output":
+                for task in _running_in(block.text):
+                    naming.setdefault(task, []).append(block.id)
+                    if task.startswith("cell ") and block.call:
+                        self._cells.setdefault(task, self._asked.get(block.call.id, []))
+        kept: set[int] = set()
+        for numbers in naming.values():
+            kept.update((numbers[0], numbers[-1]))
+        return kept
+
+    def _ended_in(self, block: Block) -> list[str]:
+        if block.role == "assistant":
+            return []
+        ended = []
+        for notice in block.text.split("<task-notification>")[1:]:
+            ended += _finished_tasks(notice)
+        if not block.call:
+            return ended
+        opening = block.text[:_OPENING_CHARACTERS]
+        asked = self._asked.get(block.call.id, [])
+        if not asked:
+            return ended
+        if _CLAUDE_STOP.search(opening) or _CLAUDE_END.search(opening):
+            return ended + asked
+        header = _HEADER.match(opening)
+        if _CODEX_END.search(header[0] if header else opening[:40]):
+            ended += [task for task in asked if task.startswith("cell ")]
+            if not opening.startswith("Script"):
+                ended += asked
+        if '"exit_code":' in opening:  # a script printed what `write_stdin` returned
+            for task in asked:
+                ended += [task, *self._cells.get(task, [])]
+        return ended
+
+
+def _finished_tasks(notice: str) -> list[str]:
+    """The tasks that one of Claude Code's notifications reports as ended."""
+    status = _CLAUDE_END.search(notice, 0, _OPENING_CHARACTERS)
+    return _CLAUDE_TASK.findall(notice, 0, status.start()) if status else []
+
+
+def _running_in(output: str) -> list[str]:
+    """The tasks of which an output says that they are running."""
+    opening = output[:_OPENING_CHARACTERS]
+    header = _HEADER.match(opening)
+    found = _CODEX_RUNNING.findall(header[0]) if header else []
+    if not header or opening.startswith("Script"):
+        found += _CODEX_RUNNING_IN_SCRIPT.findall(opening)
+    tasks = [f"{kind} {number}" for kind, number in found]
+    # A command that is moved to the background has this line after what it had printed.
+    last_line = output[-_OPENING_CHARACTERS:].rstrip().rpartition("\n")[2]
+    started = _CLAUDE_START.match(opening) or _CLAUDE_START.match(last_line)
+    if started:
+        tasks.append(started[1])
+    return tasks
