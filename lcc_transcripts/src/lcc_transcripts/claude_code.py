@@ -31,6 +31,7 @@ from lcc_transcripts._claude_folder import (
 )
 from lcc_transcripts._claude_log import SPOKEN, Log, Node, model_of
 from lcc_transcripts._claude_running import process_with
+from lcc_transcripts._claude_state import drop_repeated_output, hold_inputs
 from lcc_transcripts._records import (
     UUID,
     Record,
@@ -56,12 +57,6 @@ def _is_ours(record: Record) -> bool:
     )
 
 
-def _set_content(record: Record, content: object) -> None:
-    """Give a record its edited content."""
-    record["message"]["content"] = content
-    record.pop("toolUseResult", None)  # the output again, for the terminal
-
-
 class Session:
     """A session's live context, which can be written as a copy or appended as a checkpoint."""
 
@@ -76,7 +71,8 @@ class Session:
         builder = Builder(cwd, thinking_display="updates")
         self.starts = add_records(builder, self.nodes, self._records)
         """For each record, and for the end, how many blocks come before it."""
-        builder.cwd, self._slots = cwd, builder.slots
+        hold_inputs(builder)
+        builder.cwd, self._slots, self._calls = cwd, builder.slots, builder.calls
         if log.bridged:
             notices = [*notices, f"{log.bridged} link(s) to a missing record were bridged"]
         left_out = log.spoken - sum(node.type in SPOKEN for node in self.nodes)
@@ -119,7 +115,8 @@ class Session:
         if "isSidechain" in record:
             record["isSidechain"] = node.sidechain
         if node in contents:
-            _set_content(record, contents[node])
+            record["message"]["content"] = contents[node]
+            drop_repeated_output(record, self._calls)
         message = as_dict(record.get("message"))
         if "usage" in message:
             message["usage"] = _NO_USAGE  # or the client would summarise at once
