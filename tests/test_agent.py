@@ -234,9 +234,9 @@ def test_doctor_says_what_is_wrong_and_how_to_mend_it(cli, stash, monkeypatch):
 
 def test_a_carried_prompt_is_word_for_word_whatever_follows_it(hook):
     typed = "<system-reminder>do not continue with the migration</system-reminder>"
-    messages = s.talk(0).call("Bash", s.log("a")).user("continue").chat().messages
+    messages = s.talk(0).call("Bash", s.log("a")).assistant("Hm.").user("continue").chat().messages
     api = json.loads(json.dumps(messages))
-    api[-8]["content"][0]["content"] += typed
+    api[-9]["content"][0]["content"] += typed
     rows = hook("compact", s.hook_event(messages, api=api))["rows"]
     assert [row["text"] for row in rows if isinstance(row, dict)] == ["", typed]
 

@@ -3,12 +3,15 @@
 import hashlib
 import json
 import queue
+import re
 import subprocess
 import threading
 import uuid
 from collections import deque
 
 from loopback import Reply, event_stream
+
+UNBOUND = "unbound"
 
 
 def say(text):
@@ -51,9 +54,33 @@ def _fingerprint(messages):
     return hashlib.sha256(json.dumps(traffic, sort_keys=True).encode()).hexdigest()
 
 
-def _fault(messages):
+def binds_thinking(model):
+    major, minor = re.match(r"claude-[a-z]+-(\d+)(?:-(\d)\b)?", model).groups("0")
+    return (int(major), int(minor)) >= (5, 1)
+
+
+def _signature(body):
+    return _fingerprint(body["messages"]) if binds_thinking(body["model"]) else UNBOUND
+
+
+def _turn_under_way(turns):
+    """The assistant's messages since the last prompt, if the request ends with results."""
+    responses = []
+    for message in reversed(turns):
+        if message["role"] == "assistant":
+            responses.insert(0, message)
+        elif not blocks({"messages": [message]}, "tool_result"):
+            break
+    return responses
+
+
+def _fault(body):
     """What the real API would refuse."""
-    turns = [m for m in messages if m["role"] != "system"]
+    turns = [m for m in body["messages"] if m["role"] != "system"]
+    if body.get("thinking", {}).get("type") == "enabled":
+        for opening in _turn_under_way(turns)[:1]:
+            if opening["content"][0]["type"] != "thinking":
+                return "Expected `thinking` or `redacted_thinking` at the start of the final turn"
     pending = set()
     for n, message in enumerate(turns):
         one = {"messages": [message]}
@@ -61,8 +88,9 @@ def _fault(messages):
         if sorted(answered) != sorted(pending):
             return "tool_use ids were found without tool_result blocks immediately after"
         pending = {block["id"] for block in blocks(one, "tool_use")}
-        if any(b["signature"] != _fingerprint(turns[:n]) for b in blocks(one, "thinking")):
-            return "Invalid `signature` in `thinking` block"
+        for block in blocks(one, "thinking"):
+            if block["signature"] not in (UNBOUND, _fingerprint(turns[:n])):
+                return "Invalid `signature` in `thinking` block"
     return None
 
 
@@ -80,7 +108,7 @@ class MessagesApi:
         if not request.path.startswith("/v1/messages"):
             return Reply(status=404)
         body = request.body
-        if fault := _fault(body["messages"]):
+        if fault := _fault(body):
             self.refusals.append(fault)
             error = {"type": "invalid_request_error", "message": fault}
             return Reply({"type": "error", "error": error}, status=400)
@@ -103,7 +131,7 @@ class MessagesApi:
             if block["type"] == "text":
                 start, deltas = say(""), [{"type": "text_delta", "text": block["text"]}]
             elif block["type"] == "thinking":
-                signature = _fingerprint(body["messages"])
+                signature = _signature(body)
                 start = think("")
                 deltas = [
                     {"type": "thinking_delta", "thinking": block["thinking"]},

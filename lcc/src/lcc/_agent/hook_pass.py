@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from lcc._agent.start_hooks import StartHooks
 from lcc._errors import LccError
 from lcc._host import Host
 from lcc._json import dump_json
 from lcc._model import Copy
 from lcc._pass.changes import Changes
 from lcc._pass.run import Plan, ledger_entry, make_plan, prepare_context, rehearse, with_figures
+from lcc._pass.thinking import thinking_edits
 from lcc._past_reports import save_report
 from lcc._reading import Reading, find_sessions, read
 from lcc._source import Source
@@ -21,6 +23,9 @@ from lcc._tokens.counter import TokenCounter
 from lcc._view.passes import saving_line
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
+    from lcc._model import Transcript
     from lcc._settings import Settings
     from lcc._storage.ledger import Pass
 
@@ -31,6 +36,8 @@ _ROOM = 0.5
 _FIXED_TOKENS = 20_000
 """About what the system prompt and tools take, which no pass shrinks."""
 _DEEPEST = 0.9
+_READ_FIELDS = ("session", "cwd", "model", "cacheSeconds", "messages", "api")
+_ROW_FIELDS = ("role", "text", "toolUses", "toolResults")
 _MAX_REPLY_BYTES = 4 * 1024**2 - 4096
 
 
@@ -45,28 +52,69 @@ def _with_room(settings: Settings, event: Event) -> Settings:
     return replace(settings, reduce=max(settings.reduce, round(share, 2)))
 
 
-def _read(host: Host, event: Event, *, carry: bool = False) -> Reading:
-    rows = {key: event.get(key) for key in ("session", "cwd", "messages", "api")}
-    return read(host, Source(data=dump_json({"lcc_hook": 1, "carry": carry} | rows)))
+def _read(host: Host, event: Event, **for_reader: object) -> Reading:
+    given = {key: event.get(key) for key in _READ_FIELDS}
+    return read(host, Source(data=dump_json({"lcc_hook": 1} | for_reader | given)))
 
 
-def _plans(host: Host, event: Event, reading: Reading) -> Iterator[Plan]:
-    """Each goes deeper: riders move to rows of their own, then large inputs leave."""
+def _models_whose_thinking_stays(transcript: Transcript, settings: Settings) -> list[str]:
+    edits = thinking_edits(transcript, settings)
+    models = set()
+    for block in transcript.blocks:
+        if block.kind == "thinking" and block.id not in edits:
+            models.add(block.model)
+    return sorted(models)
+
+
+def _injected(reading: Reading) -> list[str]:
+    return [block.text for block in reading.transcript.blocks if block.kind == "attachment"]
+
+
+def _plans(host: Host, event: Event, reading: Reading, hooks: StartHooks) -> Iterator[Plan]:
+    """Plans that go ever deeper: riders move to rows of their own, then large inputs leave."""
     settings = replace(_with_room(host.settings, event), inputs=False)
     goal = event.get("instructions") or ""
+    facts = {
+        "repeated": hooks.out_of_date(_injected(reading)),
+        "thinkingStays": _models_whose_thinking_stays(reading.transcript, settings),
+    }
+    if any(facts.values()):
+        reading = _read(host, event, **facts)
     context = prepare_context(host, reading, settings, goal)
     yield make_plan(host, reading, settings, context)
-    reading = _read(host, event, carry=True)
+    reading = _read(host, event, carry=True, **facts)
     for inputs in dict.fromkeys((False, event["options"].get("stashInputs") is True)):
         settings = replace(settings, inputs=inputs)
         deeper = prepare_context(host, reading, settings, goal)
         if len(deeper.candidates) > len(context.candidates):
-            yield make_plan(host, reading, settings, context := deeper)
+            context = deeper
+            yield make_plan(host, reading, settings, context)
+
+
+def _session_file(host: Host, event: Event, reading: Reading) -> Path | None:
+    name = f"agent-{event['agent']}" if event.get("agent") else reading.transcript.session
+    return next(find_sessions(host, session=name), None)
+
+
+def _for_client(row: Event) -> Event | str:
+    """A row's handle, or else the fields from which the client builds it."""
+    if "handle" in row:
+        return str(row["handle"])
+    for result in row.get("toolResults") or ():
+        result.pop("recordFields", None)
+    return {key: row[key] for key in _ROW_FIELDS if key in row}
+
+
+def _still_attached(rows: list[Event]) -> Iterator[str]:
+    """The injected texts on the rows that the client keeps whole."""
+    for row in rows:
+        if "handle" in row:
+            for block in row.get("attached", ()):
+                yield block.get("text", "")
 
 
 def _entry(host: Host, event: Event, reading: Reading, outcome: str) -> Pass:
-    name = f"agent-{event['agent']}" if event.get("agent") else reading.transcript.session
-    path = next(find_sessions(host, session=name), None)
+    path = _session_file(host, event, reading)
     entry = ledger_entry("hook", outcome, reading, Copy(path, reading.transcript.session))
     return entry._replace(source=entry.output)
 
@@ -92,7 +140,8 @@ def _hand_over(host: Host, event: Event, reading: Reading, why: str) -> Event:
 
 def _pass(host: Host, event: Event, reading: Reading) -> Event | str:
     """The reply, or why there is none."""
-    for plan in _plans(host, event, reading):
+    hooks = StartHooks(_session_file(host, event, reading))
+    for plan in _plans(host, event, reading, hooks):
         if plan.selection.reached:
             break
     counter = TokenCounter(approximate_because="the hook does not load the vocabulary")
@@ -101,8 +150,12 @@ def _pass(host: Host, event: Event, reading: Reading) -> Event | str:
     if not report.worth_it:
         save_report(host, report)
         return f"a pass frees only {report.reduction:.0%} (under {report.min_reduction:.0%})"
-    rows = [row.get("handle") or row for row in json.loads(output)["messages"]]
-    if len(dump_json(rows)) > _MAX_REPLY_BYTES:
+    rows = json.loads(output)["messages"]
+    reply = {
+        "rows": list(map(_for_client, rows)),
+        "startOutput": hooks.instructions(_injected(reading), _still_attached(rows)),
+    }
+    if len(dump_json(reply)) > _MAX_REPLY_BYTES:
         return "the edits are over the 4 MiB that the client reads"
     entry = with_figures(_entry(host, event, reading, "compacted"), report)
     # The session keeps its file, so what its earlier passes recorded need not be recorded again.
@@ -115,7 +168,7 @@ def _pass(host: Host, event: Event, reading: Reading) -> Event | str:
     save_report(host, replace(report, applied=True, stash=entry.stash))
     toast = f"Compacted with no summary: {saving_line(report)}. What left can be recalled."
     problems = (report.degradation_reason, *report.notices)
-    return {"rows": rows, "toast": toast + "".join(f" Note: {p}." for p in problems if p)}
+    return reply | {"toast": toast + "".join(f" Note: {p}." for p in problems if p)}
 
 
 def compact_rows(host: Host, event: Event, fault: str = "") -> Event:

@@ -3,9 +3,13 @@
 const TIMEOUT_MS = 120_000;
 const TOAST_MS = 10_000;
 const OWN_TOOL = /^mcp__lcc__(recall|search)$/;
+const CACHE_SECONDS = { "5m": 300, "1h": 3600 };
+const NEW_START_OUTPUT = "SessionStart:compact hook success: ";
 
 let options = {};
 let compactingAtTurnEnd = false;
+// By agent, what the last pass said about the output of SessionStart hooks, which run again next.
+const startOutput = new Map();
 
 async function ask($, name, event) {
   const session = await $.session.id();
@@ -21,8 +25,18 @@ async function ask($, name, event) {
 
 async function contextSize($) {
   // The summary is estimated locally. Only it knows a window that the user has made smaller.
-  const { context } = await $.session.usage({ breakdown: "summary" });
-  return { tokens: context.tokens, window: context.breakdown?.rawMaxTokens ?? context.window };
+  const { context, promptCache } = await $.session.usage({ breakdown: "summary" });
+  return {
+    tokens: context.tokens,
+    window: context.breakdown?.rawMaxTokens ?? context.window,
+    cacheSeconds: CACHE_SECONDS[promptCache?.ttl],
+  };
+}
+
+function leanResult({ tool_use_id, text, isError, result }) {
+  const isRecord = result && typeof result === "object" && !Array.isArray(result);
+  const recordFields = isRecord ? Object.keys(result).filter((key) => result[key]) : [];
+  return { tool_use_id, text, isError, recordFields };
 }
 
 // Rows repeat each output up to three times. lcc needs it once.
@@ -32,7 +46,7 @@ function lean({ role, text, toolUses, toolResults, handle }) {
     text,
     handle,
     toolUses: toolUses.map(({ tool_use_id, tool, input }) => ({ tool_use_id, tool, input })),
-    toolResults: toolResults?.map(({ tool_use_id, text, isError }) => ({ tool_use_id, text, isError })),
+    toolResults: toolResults?.map(leanResult),
   };
 }
 
@@ -47,6 +61,7 @@ async function compact($, e, next) {
       agent: e.agentId,
       instructions: e.instructions,
       cwd: await $.session.cwd(),
+      model: e.agentId ? undefined : await $.session.model(),
       ...(await contextSize($)),
       messages: e.messages.map(lean),
       api: await $.session.messages({ as: "api", agentId: e.agentId }),
@@ -57,9 +72,39 @@ async function compact($, e, next) {
   }
   if (reply.toast) await $.ui.toast(reply.toast, { timeoutMs: TOAST_MS });
   if (reply.skip) return { skip: reply.skip };
+  startOutput.set(e.agentId, reply.startOutput);
   if (!reply.rows) return next(e);
   const byHandle = new Map(e.messages.map((row) => [row.handle, row]));
   return { messages: reply.rows.map((row) => byHandle.get(row) ?? row) };
+}
+
+function isKept(told, output) {
+  return told.kept.some((text) => `\n${text}\n`.includes(`\n${output.trim()}\n`));
+}
+
+async function runStartHooks($, e, next) {
+  const result = await next(e);
+  if (e.source !== "compact") startOutput.clear();
+  const told = startOutput.get(e.agent_id);
+  if (!told) return result;
+  // The client then asks about each old output, and after those about each new one.
+  if (told.drop.length) $.ui.invalidate("prompt.attachment");
+  const fresh = (result.additionalContext ?? []).filter((context) => !isKept(told, context));
+  return { ...result, additionalContext: [...told.add.splice(0), ...fresh] };
+}
+
+function keepOneCopy($, e, next) {
+  const told = startOutput.get(e.agentId);
+  if (!told || e.origin.event !== "SessionStart") return next(e);
+  const index = told.drop.indexOf(e.text.trim());
+  if (index >= 0) {
+    told.drop.splice(index, 1);
+    return { text: null };
+  }
+  if (e.text.startsWith(NEW_START_OUTPUT) && isKept(told, e.text.slice(NEW_START_OUTPUT.length))) {
+    return { text: null };
+  }
+  return next(e);
 }
 
 async function answerOwnTool($, e) {
@@ -115,6 +160,9 @@ export function register(on, configured) {
   options = configured;
   on("session.start", start);
   on("session.compact", compact);
+  on("classic.SessionStart", runStartHooks);
+  on("prompt.attachment", { type: "hook_success" }, keepOneCopy);
+  on("prompt.attachment", { type: "hook_additional_context" }, keepOneCopy);
   on("tool.call", callTool);
   on("turn.complete", endTurn);
 }
