@@ -19,12 +19,12 @@ import numpy as np
 from scipy.optimize import minimize
 
 import token_samples
-from lcc._host import Host
-from lcc._reading import read
-from lcc._source import Source
-from lcc._text import encode
-from lcc._tokens import estimate, vocabulary
-from lcc._tokens.counter import TokenCounter
+from lcc._core.source import Source
+from lcc._core.text import encode
+from lcc._core.tokens import estimate, vocabulary
+from lcc._core.tokens.counter import TokenCounter
+from lcc._plugins.host import Host
+from lcc._plugins.readers import read
 
 FIRST_CHARACTER = estimate.PAIR_WEIGHTS + len(estimate.LONG_WORDS)
 WEIGHTS = FIRST_CHARACTER + 2 * estimate.BONDS * len(estimate.SCRIPT_STARTS)

@@ -12,12 +12,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from lcc._eval.replay import score_session
-from lcc._eval.run import pool, training_cases
-from lcc._host import Host
-from lcc._parallel import map_files, untracked
-from lcc._pass.ranking import local_providers
-from lcc._view import render
+from lcc._analysis.evaluate import pool, training_cases
+from lcc._analysis.parallel import map_files, untracked
+from lcc._analysis.score import score_session
+from lcc._pass.rank import local_providers
+from lcc._plugins.host import Host
+from lcc._plugins.reporters import render
 from lcc.plugin import digest_of
 from lcc_providers_specialist._training import examples_of, fit
 

@@ -17,20 +17,20 @@ import atheris
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 with atheris.instrument_imports(include=["lcc", "lcc_transcripts", "lcc_providers_rules"]):
-    import lcc_transcripts.claude_code
-    import lcc_transcripts.claude_hook
+    import lcc_transcripts.claude.hook_reader
+    import lcc_transcripts.claude.reader
     import lcc_transcripts.codex
     import lcc_transcripts.messages
     import lcc_transcripts.text  # noqa: F401
     import sessions as s
     from lcc import InputError
-    from lcc._host import Host
-    from lcc._measure.input_map import tally
-    from lcc._pass.run import compact
-    from lcc._reading import read
-    from lcc._restore import restore
-    from lcc._source import Source
-    from lcc._stubs import find_stubs, parse_stub
+    from lcc._analysis.input_map import tally
+    from lcc._core.source import Source
+    from lcc._core.stubs import find_stubs, parse_stub
+    from lcc._pass.compact import compact
+    from lcc._pass.restore import restore
+    from lcc._plugins.host import Host
+    from lcc._plugins.readers import read
 
 ODD_VALUES = [
     None,

@@ -8,7 +8,7 @@ import unicodedata
 import uuid
 from itertools import pairwise, permutations
 
-from lcc._tokens.estimate import SCRIPT_STARTS
+from lcc._core.tokens.estimate import SCRIPT_STARTS
 
 ALPHABETS = {
     "DNA": "acgt",

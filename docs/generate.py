@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from lcc._cli import main
-from lcc._json import to_json
-from lcc._settings import Settings
+from lcc._core.jsontext import to_json
+from lcc._plugins.settings import Settings
 
 FOLDER = Path(__file__).parent
 MARK = "<!-- The rest is written by docs/generate.py. -->\n"

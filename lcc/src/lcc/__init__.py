@@ -5,7 +5,7 @@ Plugin authors import from `lcc.plugin` and `lcc.testing`.
 
 from typing import TYPE_CHECKING
 
-from lcc._errors import (
+from lcc._core.errors import (
     CheckError,
     ConsentError,
     ExactCountError,
@@ -16,21 +16,21 @@ from lcc._errors import (
     SessionOpenError,
     StashError,
 )
-from lcc._lazy import lazy_exports
+from lcc._core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from lcc._api import Options, compact, recall, restore, search
-    from lcc._pass.report import Decision, PassReport
-    from lcc._result import RestoreReport, Result
-    from lcc._search import Hit
+    from lcc._core.reports.passes import Decision, PassReport
+    from lcc._core.result import RestoreReport, Result
+    from lcc._stash.search import Hit
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
             "lcc._api": "Options compact recall restore search",
-            "lcc._pass.report": "Decision PassReport",
-            "lcc._result": "RestoreReport Result",
-            "lcc._search": "Hit",
+            "lcc._core.reports.passes": "Decision PassReport",
+            "lcc._core.result": "RestoreReport Result",
+            "lcc._stash.search": "Hit",
         },
     )
 

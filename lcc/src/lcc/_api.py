@@ -7,19 +7,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from lcc import _recall, _restore, _search
-from lcc._errors import InputError, RecallError
-from lcc._host import Host
-from lcc._json import to_json
-from lcc._pass import run
-from lcc._reading import Mode, source_at
-from lcc._search_scope import scope_of_source
-from lcc._settings import checked
-from lcc._source import Source
+from lcc._core.errors import InputError, RecallError
+from lcc._core.jsontext import to_json
+from lcc._core.source import Source
+from lcc._pass import compact as run
+from lcc._pass import restore as _restore
+from lcc._plugins.host import Host
+from lcc._plugins.readers import Mode, source_at
+from lcc._plugins.settings import checked
+from lcc._stash import recall as _recall
+from lcc._stash import search as _search
+from lcc._stash.scope import scope_of_source
 
 if TYPE_CHECKING:
-    from lcc._pass.report import PassReport
-    from lcc._result import RestoreReport, Result
+    from lcc._core.reports.passes import PassReport
+    from lcc._core.result import RestoreReport, Result
 
 StrPath = str | os.PathLike[str]
 Input = StrPath | bytes | Sequence[Mapping[str, Any]] | Mapping[str, Any]

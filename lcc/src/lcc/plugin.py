@@ -2,21 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from lcc._lazy import lazy_exports
+from lcc._core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from lcc._bm25 import bm25_scores
-    from lcc._connection import Connection, NotSent
-    from lcc._contracts import API_VERSION, PluginInfo, PluginSettings, Stash, StashEntry
-    from lcc._coverage import Piece, order_by_coverage
-    from lcc._eval.cases import Case
-    from lcc._eval.report import Evaluation
-    from lcc._files import is_shared, make_private_folder, sync_folder, write_whole
-    from lcc._hookspecs import hookimpl
-    from lcc._json import dump_json, to_json
-    from lcc._masking import mask_secrets
-    from lcc._measure.report import Measurement
-    from lcc._model import (
+    from lcc._core.bm25 import bm25_scores
+    from lcc._core.connection import Connection, NotSent
+    from lcc._core.contracts import API_VERSION, PluginInfo, PluginSettings, Stash, StashEntry
+    from lcc._core.coverage import Piece, order_by_coverage
+    from lcc._core.files import is_shared, make_private_folder, sync_folder, write_whole
+    from lcc._core.jsontext import dump_json, to_json
+    from lcc._core.masking import mask_secrets
+    from lcc._core.model import (
         Block,
         BlockKind,
         Call,
@@ -33,11 +29,16 @@ if TYPE_CHECKING:
         Transcript,
         Usage,
     )
-    from lcc._pass.report import Decision, PassReport
-    from lcc._ranking import Proposal, Ranking, Request
-    from lcc._source import Source
-    from lcc._stubs import MEDIA_TYPE, digest_of, parse_stub
-    from lcc._text import (
+    from lcc._core.pages import Report, page_of
+    from lcc._core.pages.page import Page, Section, Table
+    from lcc._core.pages.passes import Explanation, label_of
+    from lcc._core.proposals import Case, Proposal, Ranking, Request
+    from lcc._core.reports.evaluation import Evaluation
+    from lcc._core.reports.measurement import Measurement
+    from lcc._core.reports.passes import Decision, PassReport
+    from lcc._core.source import Source
+    from lcc._core.stubs import MEDIA_TYPE, digest_of, parse_stub
+    from lcc._core.text import (
         count_lines,
         encode,
         find_lines,
@@ -48,37 +49,34 @@ if TYPE_CHECKING:
         split_lines,
         split_runs,
     )
-    from lcc._tokens.estimate import estimate_tokens
-    from lcc._view import Report, page_of
-    from lcc._view.page import Page, Section, Table
-    from lcc._view.passes import Explanation, label_of
+    from lcc._core.tokens.estimate import estimate_tokens
+    from lcc._plugins.hookspecs import hookimpl
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
-            "lcc._bm25": "bm25_scores",
-            "lcc._connection": "Connection NotSent",
-            "lcc._contracts": "API_VERSION PluginInfo PluginSettings Stash StashEntry",
-            "lcc._coverage": "Piece order_by_coverage",
-            "lcc._eval.cases": "Case",
-            "lcc._eval.report": "Evaluation",
-            "lcc._files": "is_shared make_private_folder sync_folder write_whole",
-            "lcc._hookspecs": "hookimpl",
-            "lcc._json": "dump_json to_json",
-            "lcc._masking": "mask_secrets",
-            "lcc._measure.report": "Measurement",
-            "lcc._model": "Block BlockKind Call ClientSession Content Copy Document Edits "
+            "lcc._core.bm25": "bm25_scores",
+            "lcc._core.connection": "Connection NotSent",
+            "lcc._core.contracts": "API_VERSION PluginInfo PluginSettings Stash StashEntry",
+            "lcc._core.coverage": "Piece order_by_coverage",
+            "lcc._core.reports.evaluation": "Evaluation",
+            "lcc._core.files": "is_shared make_private_folder sync_folder write_whole",
+            "lcc._plugins.hookspecs": "hookimpl",
+            "lcc._core.jsontext": "dump_json to_json",
+            "lcc._core.masking": "mask_secrets",
+            "lcc._core.reports.measurement": "Measurement",
+            "lcc._core.model": "Block BlockKind Call ClientSession Content Copy Document Edits "
             "Image Lines Role Stretch ToolKind Transcript Usage",
-            "lcc._pass.report": "Decision PassReport",
-            "lcc._ranking": "Proposal Ranking Request",
-            "lcc._source": "Source",
-            "lcc._stubs": "MEDIA_TYPE digest_of parse_stub",
-            "lcc._text": "count_lines encode find_lines find_values "
+            "lcc._core.reports.passes": "Decision PassReport",
+            "lcc._core.proposals": "Case Proposal Ranking Request",
+            "lcc._core.source": "Source",
+            "lcc._core.stubs": "MEDIA_TYPE digest_of parse_stub",
+            "lcc._core.text": "count_lines encode find_lines find_values "
             "find_words one_line printable split_lines split_runs",
-            "lcc._tokens.estimate": "estimate_tokens",
-            "lcc._view": "Report page_of",
-            "lcc._view.page": "Page Section Table",
-            "lcc._view.passes": "Explanation label_of",
+            "lcc._core.tokens.estimate": "estimate_tokens",
+            "lcc._core.pages": "Report page_of",
+            "lcc._core.pages.page": "Page Section Table",
+            "lcc._core.pages.passes": "Explanation label_of",
         },
     )
 

@@ -6,10 +6,10 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from lcc._agent.tools import RECALL, SEARCH, call_recall, call_search
-from lcc._errors import InputError, LccError
-from lcc._host import Host
-from lcc._storage.ledger import Pass, new_pass
+from lcc._core.errors import InputError, LccError
+from lcc._plugins.host import Host
+from lcc._stash.ledger import Pass, new_pass
+from lcc._stash.tools import RECALL, SEARCH, call_recall, call_search
 
 Event = dict[str, Any]
 
@@ -50,7 +50,7 @@ def _tools(event: Event) -> Event:
 
 def _call(event: Event) -> Event:
     def scope() -> list[str]:
-        from lcc._search_scope import scope_of_session
+        from lcc._stash.scope import scope_of_session
 
         return scope_of_session(host, event["session"])
 
@@ -65,7 +65,7 @@ def _call(event: Event) -> Event:
 
 def _guard(event: Event) -> Event:
     """Models imitate a stubbed input, and would write the stub into a file."""
-    from lcc._stubs import find_stubs
+    from lcc._core.stubs import find_stubs
 
     stubs = find_stubs(json.dumps(event["arguments"], ensure_ascii=False), anywhere=True)
     ledger = _host(event.get("options", {}), "stash").store.ledger

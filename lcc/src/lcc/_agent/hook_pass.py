@@ -8,26 +8,26 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from lcc._agent.start_hooks import StartHooks
-from lcc._errors import LccError
-from lcc._host import Host
-from lcc._json import dump_json
-from lcc._model import Copy
+from lcc._core.errors import LccError
+from lcc._core.jsontext import dump_json
+from lcc._core.model import Copy
+from lcc._core.pages.passes import saving_line
+from lcc._core.source import Source
+from lcc._core.tokens.counter import TokenCounter
 from lcc._pass.changes import Changes
-from lcc._pass.run import Plan, ledger_entry, make_plan, prepare_context, rehearse, with_figures
+from lcc._pass.compact import Plan, ledger_entry, make_plan, prepare_context, rehearse, with_figures
 from lcc._pass.thinking import thinking_edits
-from lcc._past_reports import save_report
-from lcc._reading import Reading, find_sessions, read
-from lcc._source import Source
-from lcc._storage.stubbed import resolve_stubs
-from lcc._tokens.counter import TokenCounter
-from lcc._view.passes import saving_line
+from lcc._plugins.host import Host
+from lcc._plugins.readers import Reading, find_sessions, read
+from lcc._stash.past_reports import save_report
+from lcc._stash.resolve import resolve_stubs
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from lcc._model import Transcript
-    from lcc._settings import Settings
-    from lcc._storage.ledger import Pass
+    from lcc._core.model import Transcript
+    from lcc._plugins.settings import Settings
+    from lcc._stash.ledger import Pass
 
 Event = dict[str, Any]
 

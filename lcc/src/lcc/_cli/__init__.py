@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-from lcc._errors import LccError
+from lcc._core.errors import LccError
 
 _COMMANDS = {
     "compact": "compact",
@@ -44,7 +44,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except (LccError, OSError) as error:
-            from lcc._text import printable
+            from lcc._core.text import printable
 
             click.echo(f"lcc: {printable(str(error))}", err=True)
             ctx.exit(getattr(error, "exit_code", 1))

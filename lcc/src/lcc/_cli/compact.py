@@ -22,11 +22,11 @@ from lcc._cli.shared import (
     tell,
     tell_notices,
 )
-from lcc._errors import LccError
-from lcc._files import write_output
+from lcc._core.errors import LccError
+from lcc._core.files import write_output
 
 if TYPE_CHECKING:
-    from lcc._reading import Mode
+    from lcc._plugins.readers import Mode
 
 
 @click.command("compact")
@@ -66,15 +66,15 @@ def compact_command(
       lcc compact session.jsonl --max-tokens 60000 -r report.html
       lcc compact build.log -q "why the link step fails" > short.log
     """
-    from lcc._tokens.counter import TokenCounter
+    from lcc._core.tokens.counter import TokenCounter
 
     host = make_host(**flags)
     counter = TokenCounter(required=host.settings.require_exact_tokens, beside=True)
     with counter, stdout_guarded():
         # Imported now, while the counter's helper is already loading the vocabulary.
-        from lcc._pass.run import compact
-        from lcc._reading import newest_session
-        from lcc._view import render
+        from lcc._pass.compact import compact
+        from lcc._plugins.readers import newest_session
+        from lcc._plugins.reporters import render
 
         source = source_of(input or newest_session(host))
         if not input:
@@ -115,8 +115,8 @@ def restore_command(
     Example:
       lcc restore small.jsonl -o whole.jsonl
     """
-    from lcc._restore import describe_missing, restore
-    from lcc._view.page import plural
+    from lcc._core.pages.page import plural
+    from lcc._pass.restore import describe_missing, restore
 
     host = make_host(stash=stash, forgiving=True)
     with stdout_guarded():

@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from lcc._cli.shared import PATH, emit, make_host, stash_option, stdout_guarded, tell
-from lcc._errors import LccError
+from lcc._core.errors import LccError
 
 _SLOW_IMPORT_SECONDS = 1
 
@@ -80,8 +80,8 @@ def mcp_command(provider: str | None, session: Path | None, stash: str | None) -
     require_sdk()
     if may_hide_s3_endpoint():
         os.environ["LCC_S3_REQUIRE_ENDPOINT"] = "true"
-    from lcc._agent.mcp_server import serve
-    from lcc._agent.mcp_tools import Toolbox
+    from lcc._mcp.server import serve
+    from lcc._mcp.toolbox import Toolbox
 
     serve(Toolbox(make_host(provider=provider, stash=stash, forgiving=True), session))
 
@@ -91,7 +91,7 @@ def mcp_command(provider: str | None, session: Path | None, stash: str | None) -
 def hook_command(event: str) -> None:
     """Answer the Claude Code plugin: JSON in, JSON out."""
     from lcc._agent.hook import answer
-    from lcc._json import to_json
+    from lcc._core.jsontext import to_json
 
     with stdout_guarded():
         reply = answer(event, sys.stdin.buffer.read())
@@ -101,8 +101,8 @@ def hook_command(event: str) -> None:
 @click.command("plugins")
 def plugins_command() -> None:
     """List the installed readers, providers, stashes and reporters."""
-    from lcc._consent import is_remote
-    from lcc._plugins import GROUPS, distribution_of
+    from lcc._plugins.consent import is_remote
+    from lcc._plugins.loading import GROUPS, distribution_of
 
     plugins, rows = make_host().plugins, []
     for kind in GROUPS:
@@ -134,6 +134,6 @@ def tokenizer_command() -> None:
 @click.option("--from", "source", type=PATH, metavar="FILE", help="A local copy, or its .gz.")
 def fetch(source: Path | None) -> None:
     """Cache o200k_base (3.6 MB). No pass ever downloads it."""
-    from lcc._tokens import vocabulary
+    from lcc._core.tokens import vocabulary
 
     tell(f"Cached the vocabulary in {vocabulary.fetch(make_host().settings, source)}")

@@ -21,14 +21,14 @@ from lcc._cli.shared import (
     stdout_guarded,
     tell,
 )
-from lcc._errors import InputError
-from lcc._files import write_output
-from lcc._reading import check_destinations, sessions_at
-from lcc._view.passes import FILTERS, explain
+from lcc._core.errors import InputError
+from lcc._core.files import write_output
+from lcc._core.pages.passes import FILTERS, explain
+from lcc._plugins.readers import check_destinations, sessions_at
 
 if TYPE_CHECKING:
-    from lcc._host import Host
-    from lcc._view import Report
+    from lcc._core.pages import Report
+    from lcc._plugins.host import Host
 
 
 def _form_options(command: F) -> F:
@@ -64,7 +64,7 @@ class _Forms:
         _check_not_a_session(host, self._source, *self._files.values())
 
     def show(self, host: Host, report: Report) -> None:
-        from lcc._view import render
+        from lcc._plugins.reporters import render
 
         with stdout_guarded():
             for name, path in self._files.items():
@@ -95,7 +95,7 @@ def explain_command(
       lcc explain a4685c71f6e6
       lcc explain --only protected --html map.html
     """
-    from lcc._past_reports import latest_report, load_report
+    from lcc._stash.past_reports import latest_report, load_report
 
     ids = [word for word in what if re.fullmatch("[0-9a-f]{12,64}", word)]
     paths = [Path(word) for word in what if word not in ids]
@@ -125,7 +125,7 @@ def measure_session_command(path: Path | None, input_map: bool, goal: str, **fla
       lcc measure-session --input-map
       lcc measure-session ~/.codex/sessions --markdown
     """
-    from lcc._measure.run import measure_path
+    from lcc._analysis.measure import measure_path
 
     forms, host = _Forms(flags, path), make_host(**flags)
     forms.check(host)
@@ -153,7 +153,7 @@ def eval_command(
     Example:
       lcc eval --provider specialist --provider rules --plot curves.svg
     """
-    from lcc._eval.run import evaluate
+    from lcc._analysis.evaluate import evaluate
 
     forms, host = _Forms(flags, path, plot), make_host(**flags)
     forms.check(host)
@@ -177,7 +177,7 @@ def train_command(path: Path | None, output: Path, provider: str | None) -> None
     Example:
       lcc train -o mine.onnx && lcc compact --specialist-model mine.onnx
     """
-    from lcc._eval.run import train
+    from lcc._analysis.evaluate import train
 
     host = make_host(provider=provider)
     _check_not_a_session(host, path, output)

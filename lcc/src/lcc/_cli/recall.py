@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from lcc._cli.shared import INPUT, emit, make_host, source_of, stash_option, stdout_guarded, tell
-from lcc._errors import InputError
+from lcc._core.errors import InputError
 
 
 @click.command("recall")
@@ -25,7 +25,7 @@ def recall_command(id: str, lines: str, grep: str, stash: str | None) -> None:
       lcc recall a4685c71f6e6 --grep 'Error|FAILED'
       lcc recall 0c1f55d2a9be > screenshot.png
     """
-    from lcc._recall import as_text, recall
+    from lcc._stash.recall import as_text, recall
 
     with stdout_guarded():
         data = recall(make_host(stash=stash, forgiving=True).store, id, lines, grep)
@@ -57,7 +57,8 @@ def search_command(
       lcc search ECONNREFUSED
       lcc search --all "migration rollback"
     """
-    from lcc import _search, _search_scope
+    from lcc._stash import scope as _search_scope
+    from lcc._stash import search as _search
 
     if session and everything:
         raise InputError("give --session or --all, not both")

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from lcc._host import Host
+from lcc._plugins.host import Host
 
 if TYPE_CHECKING:
-    from lcc._source import Source
+    from lcc._core.source import Source
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -72,8 +72,8 @@ def make_host(**flags: Any) -> Host:
 
 
 def source_of(path: Path) -> Source:
-    from lcc._reading import source_at
-    from lcc._source import Source
+    from lcc._core.source import Source
+    from lcc._plugins.readers import source_at
 
     if str(path) != "-":
         return source_at(path)
@@ -87,7 +87,7 @@ def stdout_guarded() -> redirect_stdout[Any]:
 
 def emit(data: bytes | str) -> None:
     """Data goes to stdout: exactly into a pipe or file, and harmlessly onto a terminal."""
-    from lcc._text import encode, printable
+    from lcc._core.text import encode, printable
 
     data = encode(data) if isinstance(data, str) else data
     if sys.stdout.isatty():
@@ -100,7 +100,7 @@ def emit(data: bytes | str) -> None:
 
 
 def tell(message: str) -> None:
-    from lcc._text import printable
+    from lcc._core.text import printable
 
     click.echo(printable(message), err=True)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from lcc._cli.shared import PATH, emit, make_host, stash_option, tell
-from lcc._errors import LccError
-from lcc._stubs import format_size
-from lcc._view.page import plural
+from lcc._core.errors import LccError
+from lcc._core.pages.page import plural
+from lcc._core.stubs import format_size
 
 _DAYS = click.FloatRange(0)
 
@@ -40,7 +40,7 @@ def ls(stash: str | None) -> None:
 @stash_option
 def verify(stash: str | None) -> None:
     """Check every hash, and that no blob is missing that a pass or a session names."""
-    from lcc._upkeep import mend
+    from lcc._stash import upkeep as mend
 
     health = mend.verify(make_host(stash=stash))
     for state, digests in (("damaged", health.damaged), ("missing", health.missing)):
@@ -62,7 +62,7 @@ def repair(folders: tuple[Path, ...], stash: str | None) -> None:
     It reads the files that the ledger names, and those under each DIR. Default: both clients'
     folders.
     """
-    from lcc._upkeep import mend
+    from lcc._stash import upkeep as mend
 
     rebuilt, lost = mend.repair(make_host(stash=stash), folders)
     emit("".join(f"not found  {digest}\n" for digest in sorted(lost)))
@@ -81,7 +81,7 @@ def copy(source: str, target: str) -> None:
     Example:
       lcc stash copy ~/.local/share/lcc/stash s3://my-bucket/lcc
     """
-    from lcc._upkeep import mend
+    from lcc._stash import upkeep as mend
 
     store = make_host().store
     copied, present, damaged = mend.copy(store.open(source), store.open(target))
@@ -121,7 +121,7 @@ def gc(
       lcc stash gc
       lcc stash gc --untracked-older-than 180 --apply
     """
-    from lcc._upkeep.gc import Policy, collect, survey
+    from lcc._stash.gc import Policy, collect, survey
 
     host = make_host(stash=stash)
     named = [blob_id.lower() for blob_id in ids]

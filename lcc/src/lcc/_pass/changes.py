@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from lcc._storage.ledger import Stashed
-from lcc._storage.stubbed import Stubbed
-from lcc._stubs import blob_of, digest_of, with_stubs
-from lcc._text import count_lines
+from lcc._core.stubs import blob_of, digest_of, with_stubs
+from lcc._core.text import count_lines
+from lcc._stash.ledger import Stashed
+from lcc._stash.resolve import Stubbed
 
 if TYPE_CHECKING:
-    from lcc._model import Block, Content, Lines, Transcript
-    from lcc._pass.context import Context
-    from lcc._pass.selection import Cut, Selection
+    from lcc._core.model import Block, Content, Lines, Transcript
+    from lcc._pass.protect import Context
+    from lcc._pass.select import Cut, Selection
 
 
 @dataclass

@@ -6,16 +6,16 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from lcc._errors import CheckError, InputError
-from lcc._reading import read_with
-from lcc._source import Source
-from lcc._storage.stubbed import explain_stubs
-from lcc._stubs import find_stubs
+from lcc._core.errors import CheckError, InputError
+from lcc._core.source import Source
+from lcc._core.stubs import find_stubs
+from lcc._plugins.readers import read_with
+from lcc._stash.resolve import explain_stubs
 
 if TYPE_CHECKING:
-    from lcc._model import Block, Content, Edits
+    from lcc._core.model import Block, Content, Edits
     from lcc._pass.changes import Changes
-    from lcc._reading import Reading
+    from lcc._plugins.readers import Reading
 
 
 def _identity(block: Block, content: Content | None) -> tuple[object, ...]:

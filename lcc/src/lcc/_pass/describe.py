@@ -8,18 +8,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile
 from typing import TYPE_CHECKING
 
-from lcc._masking import mask_secrets
-from lcc._pass.context import countable, within_limit
-from lcc._pass.report import SCHEMA, Decision, PassReport, Run, Traffic
+from lcc._core.masking import mask_secrets
+from lcc._core.reports.passes import SCHEMA, Decision, PassReport, Run, Traffic
+from lcc._core.stubs import ID_DIGITS, blob_of
+from lcc._core.text import count_lines
+from lcc._pass.protect import countable, within_limit
 from lcc._pass.thinking import count_dropped_reasoning, describe_policy
-from lcc._stubs import ID_DIGITS, blob_of
-from lcc._text import count_lines
 
 if TYPE_CHECKING:
-    from lcc._model import Block, Edits
-    from lcc._model_facts import Prices
-    from lcc._pass.run import Plan
-    from lcc._tokens.counter import TokenCounter
+    from lcc._core.llms import Prices
+    from lcc._core.model import Block, Edits
+    from lcc._core.tokens.counter import TokenCounter
+    from lcc._pass.compact import Plan
 
 _GUARANTEES = {
     "rule": "Fixed rules chose what left. They do not judge meaning.",

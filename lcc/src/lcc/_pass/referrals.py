@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from lcc._text import find_values, split_runs
+from lcc._core.text import find_values, split_runs
 
 if TYPE_CHECKING:
-    from lcc._model import Block, Lines
-    from lcc._pass.selection import Gap
+    from lcc._core.model import Block, Lines
+    from lcc._pass.select import Gap
 
 MAX_RESTORED = 8
 _MAX_HOLDERS = 3

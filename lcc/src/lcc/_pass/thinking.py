@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lcc._model_facts import Model, model_named
+from lcc._core.llms import Model, model_named
 
 if TYPE_CHECKING:
-    from lcc._model import Block, Edits, Transcript
-    from lcc._settings import Settings
+    from lcc._core.model import Block, Edits, Transcript
+    from lcc._plugins.settings import Settings
 
 
 def _author(block: Block, transcript: Transcript, settings: Settings) -> Model:

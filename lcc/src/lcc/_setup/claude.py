@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lcc._agent.hook import host_for_passes
-from lcc._errors import InputError, LccError
-from lcc._files import make_private_folder
-from lcc._pass.ranking import check_choice
+from lcc._core.errors import InputError, LccError
+from lcc._core.files import make_private_folder
+from lcc._pass.rank import check_choice
 from lcc._setup.programs import own_executable, run_client
 
 if TYPE_CHECKING:
-    from lcc._settings import Settings
+    from lcc._plugins.settings import Settings
 
 PLUGIN = "lcc@lcc"
 OLDEST_VERSION = (2, 1, 287)

@@ -11,8 +11,8 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from lcc._errors import InputError, LccError
-from lcc._files import make_private_folder, write_output
+from lcc._core.errors import InputError, LccError
+from lcc._core.files import make_private_folder, write_output
 from lcc._setup.codex_variables import S3_ENDPOINT, needed_variables
 from lcc._setup.programs import own_executable
 

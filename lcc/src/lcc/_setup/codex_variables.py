@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import fields
 
-from lcc._settings import Settings
+from lcc._plugins.settings import Settings
 
 S3_ENDPOINT = (
     "AWS_ENDPOINT_URL_S3",

@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from lcc._agent.hook import host_for_passes
-from lcc._errors import ExactCountError, LccError
-from lcc._pass.ranking import check_choice
-from lcc._plugins import GROUPS
-from lcc._settings import config_file
+from lcc._core.errors import ExactCountError, LccError
+from lcc._core.stubs import format_size
+from lcc._core.tokens import vocabulary
+from lcc._pass.rank import check_choice
+from lcc._plugins.loading import GROUPS
+from lcc._plugins.settings import config_file
 from lcc._setup import claude, codex
 from lcc._setup.programs import run_client
-from lcc._stubs import format_size
-from lcc._tokens import vocabulary
 
 if TYPE_CHECKING:
-    from lcc._host import Host
-    from lcc._storage.ledger import Pass
+    from lcc._plugins.host import Host
+    from lcc._stash.ledger import Pass
 
 _PASSES_SHOWN = 5
 

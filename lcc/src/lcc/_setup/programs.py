@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from lcc._errors import LccError
+from lcc._core.errors import LccError
 
 _TIMEOUT_SECONDS = 120
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from lcc._host import Host
-from lcc._json import to_json
-from lcc._model import Transcript
-from lcc._pass.context import prepare
-from lcc._ranking import Request
-from lcc._reading import read
-from lcc._settings import Settings
-from lcc._source import Source
-from lcc._storage.stubbed import Stubs
+from lcc._core.jsontext import to_json
+from lcc._core.model import Transcript
+from lcc._core.proposals import Request
+from lcc._core.source import Source
+from lcc._pass.protect import prepare
+from lcc._plugins.host import Host
+from lcc._plugins.readers import read
+from lcc._plugins.settings import Settings
+from lcc._stash.resolve import Stubs
 
 
 class TranscriptBuilder:

@@ -7,22 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lcc._contracts import Stash
-from lcc._errors import InputError
-from lcc._host import Host
-from lcc._json import to_json
-from lcc._model import Copy
-from lcc._pass import run
+from lcc._core.contracts import Stash
+from lcc._core.errors import InputError
+from lcc._core.jsontext import to_json
+from lcc._core.model import Copy
+from lcc._core.pages.passes import explain
+from lcc._core.reports.passes import PassReport
+from lcc._core.result import Result
+from lcc._core.source import Source
+from lcc._core.stubs import digest_of
+from lcc._pass import compact as run
 from lcc._pass.check import read_back
-from lcc._pass.report import PassReport
-from lcc._reading import Reading, read_with
-from lcc._restore import restore
-from lcc._result import Result
-from lcc._settings import Settings
-from lcc._source import Source
-from lcc._stubs import digest_of
-from lcc._view import render
-from lcc._view.passes import explain
+from lcc._pass.restore import restore
+from lcc._plugins.host import Host
+from lcc._plugins.readers import Reading, read_with
+from lcc._plugins.reporters import render
+from lcc._plugins.settings import Settings
 from lcc.testing._builder import TranscriptBuilder
 
 _HOSTILE = "<script>alert(1)</script> \x1b[2J"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Mapping
 
-from lcc._contracts import StashEntry
+from lcc._core.contracts import StashEntry
 
 
 class MemoryStash:

@@ -1,0 +1,1 @@
+"""Measure and evaluate passes without storing anything."""

@@ -1,0 +1,88 @@
+"""Run a function over many files on all cores, a few at a time."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from lcc._core.errors import LccError
+from lcc._plugins.host import Host
+
+if TYPE_CHECKING:
+    from lcc._plugins.settings import Settings
+
+_MOST_WORKERS = 61
+"""Windows refuses a larger pool."""
+
+T = TypeVar("T")
+Tracker = Callable[[int], AbstractContextManager[Callable[[], None]]]
+"""Given the number of files, it yields a function to call after each."""
+
+
+def untracked(_total: int) -> AbstractContextManager[Callable[[], None]]:
+    return nullcontext(lambda: None)
+
+
+def _start_worker(*thresholds: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; only the parent answers
+    sys.stdout = sys.stderr
+    gc.set_threshold(*thresholds)
+
+
+def _run(
+    work: Callable[[Host, Path], T], settings: Settings, named: frozenset[str], path: Path
+) -> T:
+    return work(Host(settings, named), path)
+
+
+def map_files(
+    host: Host, work: Callable[[Host, Path], T], paths: Sequence[Path], tracker: Tracker
+) -> Iterator[T]:
+    """Results in the order of `paths`. Each worker holds one file at a time."""
+    with tracker(len(paths)) as done:
+        for result in _results(host, work, paths):
+            yield result
+            done()
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """Keep the working folder off the import path of the processes that start meanwhile.
+
+    multiprocessing starts them with `python -c`, and offers no way to pass `-P`.
+    """
+    before = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["PYTHONSAFEPATH"]
+        else:
+            os.environ["PYTHONSAFEPATH"] = before
+
+
+def _results(host: Host, work: Callable[[Host, Path], T], paths: Sequence[Path]) -> Iterator[T]:
+    workers = min(len(paths), os.cpu_count() or 1, _MOST_WORKERS)
+    if workers < 2:
+        yield from (work(host, path) for path in paths)
+        return
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+    from functools import partial
+    from multiprocessing import get_context
+
+    with _safe_path():
+        pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, gc.get_threshold())
+        results = pool.map(partial(_run, work, host.settings, host.named), paths)
+    try:
+        yield from results
+    except BrokenExecutor as error:
+        raise LccError("a worker process was killed, perhaps for lack of memory") from error
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""The model, stubs, text, tokens, errors and report types. It knows no plugin and no stash."""

@@ -1,0 +1,123 @@
+"""Private files that appear whole or not at all."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from lcc._core.errors import InputError, LccError
+
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+_WRITABLE_BY_OTHERS = 0o022
+
+
+def make_private_folder(folder: Path) -> None:
+    """Create it and its missing parents. One that exists keeps its permissions."""
+    if not folder.is_dir():
+        if folder.parent != folder:
+            make_private_folder(folder.parent)
+        folder.mkdir(0o700, exist_ok=True)
+
+
+def is_shared(path: Path) -> bool:
+    """Whether another account owns it or may write to it. Windows does not tell this way."""
+    if not (hasattr(os, "getuid") and path.exists()):
+        return False
+    status = path.stat()
+    return status.st_uid != os.getuid() or bool(status.st_mode & _WRITABLE_BY_OTHERS)
+
+
+def _write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def write_whole(path: str | Path, data: bytes, *, durable: bool = True) -> None:
+    """With bare system calls, since a pass writes thousands of small files."""
+    temporary = os.path.join(os.path.dirname(path), f".tmp-{os.urandom(8).hex()}")
+    try:
+        descriptor = os.open(temporary, _NEW_FILE, 0o600)
+        try:
+            _write_all(descriptor, data)
+            if durable:
+                os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise
+
+
+def sync_folder(folder: Path) -> None:
+    """Make renames in it survive a power cut. Windows cannot open a folder, nor needs to."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _is_stream(path: Path, descriptor: int) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    except OSError:
+        return False
+
+
+def is_plain_file(path: Path) -> bool:
+    """False for a device, a pipe, or the file behind stdout or stderr."""
+    special = path.exists() and not path.is_file()
+    return not (special or _is_stream(path, 1) or _is_stream(path, 2))
+
+
+def write_output(path: Path, data: bytes) -> None:
+    """Write a file that the user named, through a link if it is one."""
+    try:
+        if is_plain_file(path):
+            write_whole(Path(os.path.realpath(path)), data)
+        else:  # a rename would replace it
+            stream = next((n for n in (1, 2) if _is_stream(path, n)), None)
+            with open(stream or path, "wb", closefd=not stream) as file:
+                file.write(data)
+    except OSError as error:
+        raise LccError(f"cannot write {path}: {error.strerror}") from error
+
+
+def append_whole(path: Path, data: bytes) -> None:
+    """Append durably. If that fails, as on a full disk, take back what was written of it."""
+    try:
+        with path.open("r+b", buffering=0) as file:
+            size = file.seek(0, os.SEEK_END)
+            try:
+                _write_all(file.fileno(), data)
+                os.fsync(file.fileno())
+            except BaseException:
+                with suppress(OSError):
+                    file.truncate(size)
+                raise
+    except OSError as error:
+        raise LccError(f"cannot append to {path}: {error.strerror}") from error
+
+
+def check_outputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
+    """Refuse an output that would land on an input, on another output, or nowhere."""
+    taken = [("the input", path) for path in inputs if path]
+    for path in filter(None, outputs):
+        real = Path(os.path.realpath(path))
+        if real.is_dir():
+            raise InputError(f"{path} is a folder; name a file")
+        if real.is_symlink() or not (path.exists() or real.parent.is_dir()):
+            raise InputError(f"cannot write {path}: its folder does not exist")
+        if path.is_file() and _is_stream(path, 0):
+            taken.append(("the input", path))
+        for name, other in taken:
+            linked = path.exists() and other.exists() and path.samefile(other)
+            if linked or str(real) == os.path.realpath(other):
+                raise InputError(f"{path} is {name}, which lcc never overwrites; name another")
+        taken.append(("also the output", path))

@@ -1,0 +1,29 @@
+"""The kinds of report, and the page of each."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypeAlias
+
+from lcc._core.errors import InputError
+from lcc._core.pages.passes import Explanation, explanation_page, pass_page
+from lcc._core.reports.passes import PassReport
+from lcc._plugins.consent import authorize
+
+if TYPE_CHECKING:
+    from lcc._core.pages.page import Page
+    from lcc._core.reports.evaluation import Evaluation
+    from lcc._core.reports.measurement import Measurement
+
+Report: TypeAlias = "PassReport | Explanation | Measurement | Evaluation"
+
+
+def page_of(report: Report) -> Page:
+    if isinstance(report, PassReport):
+        return pass_page(report)
+    if isinstance(report, Explanation):
+        return explanation_page(report)
+    from lcc._core.pages.evaluation import evaluation_page
+    from lcc._core.pages.measurement import measurement_page
+    from lcc._core.reports.measurement import Measurement
+
+    return measurement_page(report) if isinstance(report, Measurement) else evaluation_page(report)

@@ -1,0 +1,1 @@
+"""The typed results of a pass, a measurement and an evaluation."""

@@ -1,1 +1,0 @@
-"""Replay sessions, and compare what each provider keeps with what the agent used next."""

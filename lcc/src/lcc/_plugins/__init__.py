@@ -1,0 +1,1 @@
+"""Find, load and configure plugins, call them, and decide what they may send."""

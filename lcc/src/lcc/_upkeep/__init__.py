@@ -1,1 +1,0 @@
-"""Looking after the stash: listing, verifying, copying, repairing and collecting."""

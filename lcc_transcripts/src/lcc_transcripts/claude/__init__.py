@@ -1,0 +1,1 @@
+"""Claude Code: its session files, its plugin's hook, setup and checks."""

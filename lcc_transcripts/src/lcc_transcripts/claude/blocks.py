@@ -1,0 +1,123 @@
+"""Turn the live records of a Claude Code session into the blocks that the client sends."""
+
+from __future__ import annotations
+
+from lcc_transcripts._shared.builder import Builder
+from lcc_transcripts._shared.records import Record, as_dict, as_str
+from lcc_transcripts.claude.attachments import derived_content, rendered_content
+from lcc_transcripts.claude.log import SPOKEN, SYNTHETIC, Node, model_of
+
+
+def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> list[int]:
+    """Add the records' blocks. Returns, for each record and for the end, how many come before."""
+    starts = []
+    # These versions record what they send of an attachment, so the rest is known not to be sent.
+    recording = {as_str(record.get("version")) for record in records if "renderedRole" in record}
+    for index, (node, record) in enumerate(zip(nodes, records, strict=True)):
+        starts.append(len(builder.blocks))
+        builder.cwd = node.cwd or builder.cwd
+        if node.type in SPOKEN:
+            _add_message(builder, index, node, record)
+            if not _may_hold_notes(record, nodes[index : index + 2]):
+                builder.amend(starts[-1], note=False)
+        elif node.type == "attachment":
+            _add_attachment(builder, index, record, as_str(record.get("version")) in recording)
+        elif record.get("subtype") == "local_command":
+            builder.attachment(as_str(record.get("content")))
+    starts.append(len(builder.blocks))
+
+    last_response = starts[_start_of_last_response(nodes, records)]
+    _hold_unseen(builder, last_response)
+    _mark_unsent(builder, last_response, starts[_end_of_stripped_thinking(records)])
+    return starts
+
+
+def _is_synthetic(record: Record) -> bool:
+    return as_str(record["message"]["model"]) == SYNTHETIC
+
+
+def _add_message(builder: Builder, index: int, node: Node, record: Record) -> None:
+    if record.get("isVirtual") or (record.get("isApiErrorMessage") and _is_synthetic(record)):
+        return  # only for the terminal
+    role = node.type
+    if role == "assistant":
+        builder.model = model_of(record)
+    elif record.get("isMeta") or record.get("isCompactSummary"):
+        role = "system"
+    builder.content((index, "message", "content"), role, record["message"]["content"])
+
+
+def _may_hold_notes(record: Record, this_and_next: list[Node]) -> bool:
+    """Whether a record's thinking may be a note. Among summaries, one comes right before a call."""
+    display = record.get("thinkingDisplay", "updates")
+    if display == "summarized":
+        return any(node.calls for node in this_and_next)
+    return bool(display == "updates")
+
+
+def _add_attachment(builder: Builder, index: int, record: Record, is_recorded: bool) -> None:
+    attachment = as_dict(record.get("attachment"))
+    rendered = rendered_content(record)
+    if attachment.get("type") == "queued_command":
+        start = len(builder.blocks)
+        builder.content((index, "attachment", "prompt"), "user", attachment.get("prompt"))
+        # The prompt is the user's message. Only the sentences around it are the client's.
+        frame = "\n".join(as_str(block.get("text")) for block in rendered)
+        for block in builder.blocks[start:]:
+            frame = frame.replace(block.text, "", 1)
+        builder.attachment(frame)
+    elif rendered:
+        builder.attachment(rendered)
+    elif "renderedRole" in record or not is_recorded:
+        builder.attachment(derived_content(attachment))
+
+
+def _start_of_last_response(nodes: list[Node], records: list[Record]) -> int:
+    """The index of the first record of the model's last response, or 0 if there is none."""
+    for index in reversed(range(len(nodes))):
+        node, record = nodes[index], records[index]
+        if node.type != "assistant" or record.get("isApiErrorMessage"):
+            continue
+        # A hook's rebuilt copy of a response is marked as synthetic too.
+        if _is_synthetic(record) and not node.calls and record.get("rowSource") != "hook":
+            continue
+        if not node.response:
+            return index
+        return [each.response for each in nodes].index(node.response)
+    return 0
+
+
+def _end_of_stripped_thinking(records: list[Record]) -> int:
+    """The index of the record before which no thinking is sent, since the API refused it."""
+    for index in reversed(range(len(records))):
+        attachment = as_dict(records[index].get("attachment"))
+        if attachment.get("type") == "thinking_stripped" and attachment.get("scope") == "all":
+            return index
+    return 0
+
+
+def _hold_unseen(builder: Builder, last_response: int) -> None:
+    """Hold the results of the last response, which may lie between its calls."""
+    for block in builder.blocks[last_response:]:
+        if block.kind == "output" and not block.held:
+            builder.amend(block.id, block.id + 1, held="the model has not seen it yet")
+
+
+def _mark_unsent(builder: Builder, last_response: int, stripped: int) -> None:
+    """Mark what the client drops: stripped thinking, and a call or a result without the other."""
+    called, answered = set(), set()
+    for block in builder.blocks:
+        if block.call and block.kind == "input":
+            called.add(block.call.id)
+        elif block.call:
+            answered.add(block.call.id)
+    for block in builder.blocks:
+        if block.call and block.kind == "input":
+            # A call of the last response is sent, with a result that says it was interrupted.
+            is_sent = block.call.id in answered or block.id >= last_response
+        elif block.call:
+            is_sent = block.call.id in called
+        else:
+            is_sent = block.kind != "thinking" or block.id >= stripped
+        if not is_sent:
+            builder.amend(block.id, block.id + 1, token_limit=0)

@@ -1,0 +1,105 @@
+"""The state that Claude Code rebuilds from a session's records, and what a pass must keep for it.
+
+Beside each result the client stores a record of its own (`toolUseResult`), which is never sent.
+On a resume it reads some of these records, and some inputs: a scheduled job is the record of
+`CronCreate` together with its input. The tools that are listed here are known to leave no such
+state, and every other one is taken to leave some.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from lcc.plugin import Call
+from lcc_transcripts._shared.builder import Builder
+from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
+
+STATE = "the client rebuilds its state from it"
+
+_SUBAGENT_TOOLS = ("Agent", "Task")
+_STATELESS_TOOLS = frozenset(
+    {
+        *("Bash", "PowerShell", "BashOutput", "TaskOutput", "GetTask", *_SUBAGENT_TOOLS),
+        *("Read", "NotebookRead", "Grep", "Glob", "LS", "LSP", "WebFetch", "WebSearch"),
+        *("Write", "Edit", "MultiEdit", "NotebookEdit"),
+        *("ListMcpResourcesTool", "ReadMcpResourceTool", "ReadMcpResourceDirTool"),
+        *("CronList", "ListAgents", "TaskList", "TaskGet", "TodoRead"),
+        "TodoWrite",  # only the newest list counts, and the host keeps that
+    }
+)
+_STATE_FIELDS = frozenset({"backgroundTaskId", "isAsync", "taskId", "worktreePath", "artifactRead"})
+"""With one of these in its record, even a listed tool has left state."""
+
+_LISTINGS = (
+    "The following deferred tools are now available",
+    "# MCP Server Instructions",
+    "Available agent types",
+)
+_ANNOUNCEMENTS = (
+    "# Environment",
+    "You are powered by",
+    "Today's date",
+    "The date has changed",
+    "The following deferred tools",
+    "The following skills",
+    "The following MCP servers",
+    "New agent types",
+    "Codebase and user instructions",
+    "Contents of ",
+    "Attribution for git commits",
+    "Base directory for this skill",
+    "Plan mode ",
+    "A plan file exists",
+    "## Re-entering Plan Mode",
+    "## Exited ",
+    "## Auto Mode",
+)
+
+
+def is_stateless(tool: str, record_fields: Iterable[str] = ()) -> bool:
+    """Whether the client needs neither the input of a call nor its record, with these fields."""
+    if not _STATE_FIELDS.isdisjoint(record_fields):
+        return False
+    return tool in _STATELESS_TOOLS or tool.startswith("mcp__")
+
+
+def unwrapped(text: str) -> str:
+    """An injected text without the tags that the client puts around it."""
+    return text.strip().removeprefix("<system-reminder>").removesuffix("</system-reminder>").strip()
+
+
+def is_listing(text: str) -> bool:
+    """Whether the client adds an injected text again as soon as the history lacks it."""
+    return unwrapped(text).startswith(_LISTINGS)
+
+
+def is_announcement(text: str) -> bool:
+    """Whether the client remembers an injected text by its attachment.
+
+    If only the words were kept, it would announce the same again. After a summary these texts
+    also mark the row that holds its list of scheduled jobs, which no request shows.
+    """
+    return unwrapped(text).startswith(_ANNOUNCEMENTS) or "<task-notification>" in text
+
+
+def hold_inputs(builder: Builder) -> None:
+    """Hold the inputs that the client reads again. A job would fire with a stub as its prompt."""
+    for block in builder.blocks:
+        if block.kind != "input" or block.held or not block.call:
+            continue
+        if not is_stateless(block.call.tool):
+            builder.amend(block.id, block.id + 1, held=STATE)
+
+
+def drop_repeated_output(record: Record, calls: Mapping[str, Call]) -> None:
+    """Take `toolUseResult` off an edited record of a session file, unless it holds state.
+
+    That of a read must go, or the client would answer a second read with "file unchanged".
+    """
+    fields = as_dict(record.get("toolUseResult"))
+    for block in map(as_dict, as_list(record["message"]["content"])):
+        call = calls.get(as_str(block.get("tool_use_id")))
+        # A subagent's record is the only link from the call to the subagent's own file.
+        if call and (call.tool in _SUBAGENT_TOOLS or not is_stateless(call.tool, fields)):
+            return
+    record.pop("toolUseResult", None)

@@ -1,0 +1,1 @@
+"""Codex CLI: its rollouts, setup and checks."""

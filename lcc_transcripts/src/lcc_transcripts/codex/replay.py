@@ -1,0 +1,204 @@
+"""Replay a Codex rollout as the client does, keeping only what is still live."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+from lcc import InputError
+from lcc.plugin import Source
+from lcc_transcripts._shared.records import (
+    Line,
+    Record,
+    as_count,
+    as_dict,
+    as_list,
+    as_str,
+    name_of,
+    read_again,
+    read_lines,
+)
+from lcc_transcripts.codex.files import parent_file
+from lcc_transcripts.codex.history import unpack_checkpoint
+from lcc_transcripts.codex.records import (
+    is_header,
+    is_item,
+    is_own_checkpoint,
+    is_prompt,
+    kind_of,
+    payload_of,
+)
+
+_MAX_FORK_DEPTH = 200
+_LARGEST_EVENT_BYTES = 100_000
+"""Events repeat images and outputs for the terminal. Larger ones stay in the original only."""
+_STATE_KINDS = (
+    "dynamic_tools_updated",
+    "task_started",
+    "thread_settings_applied",
+    "token_usage_record",
+    "turn_context",
+)
+
+
+def with_ancestry(
+    source: Source, notices: list[str], parents: list[Path]
+) -> Iterator[tuple[Source, Line]]:
+    """The header, then the history of a fork's parents, then the file's own records.
+
+    It adds to `notices`, and lists the `parents` that it reads.
+    """
+    lineage: list[tuple[Source, int | None]] = [(source, None)]
+    headers: list[Line] = []
+    while len(lineage) <= _MAX_FORK_DEPTH:
+        found = (line for line in read_lines(lineage[-1][0], []) if is_header(line.record))
+        headers.append(next(found, Line(0, 0, 0, {})))
+        base = as_dict(payload_of(headers[-1].record).get("history_base"))
+        rollout_id = as_str(base.get("thread_id"))
+        if not rollout_id:
+            break
+        parent = parent_file(lineage[-1][0], rollout_id)
+        parents.append(parent)
+        lineage.append((Source(parent), as_count(base.get("end_ordinal_exclusive"))))
+    else:
+        raise InputError(f"{name_of(source)} is a fork whose parents go round in a circle")
+    yield source, headers[0]
+    for file, end in reversed(lineage):
+        reached = 0
+        for line in read_lines(file, notices if end is None else []):
+            reached = as_count(line.record.get("ordinal")) + 1
+            if end is not None and reached > end:
+                break
+            if not is_header(line.record):
+                yield file, line
+        if end and reached < end:
+            raise InputError(f"{name_of(file)} ends before the point where its fork begins")
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """Where a record lies. Until the end of the file, any of them may turn out to be dead."""
+
+    source: Source
+    offset: int
+    size: int
+    is_item: bool = False
+    is_prompt: bool = False
+    prompts: list[int] = field(default_factory=list)
+    """In a checkpoint, the places of the prompts in its history."""
+    history_end: int | None = None
+    replaced: list[Entry] | None = None
+    """For a checkpoint that a rollback undoes, the entries that then come back."""
+
+
+def _shortened(checkpoint: Record, end: int) -> Record:
+    """A checkpoint without its items from `end` on."""
+    payload = dict(payload_of(checkpoint))
+    dropped = as_list(payload.get("replacement_history"))[end:]
+    dropped_ids = {as_str(as_dict(item).get("id")) for item in dropped} - {""}
+    for key in ("replacement_history", "replacement_history_metadata"):
+        if isinstance(payload.get(key), list):
+            payload[key] = payload[key][:end]
+    retained = as_dict(payload.get("retained_context"))
+    for key in retained.keys() & {"user_messages", "assistant_messages"}:
+        messages = map(as_dict, as_list(retained[key]))
+        retained[key] = [m for m in messages if as_str(m.get("message_id")) not in dropped_ids]
+    return checkpoint | {"payload": payload}
+
+
+class Replay:
+    def __init__(self, header: Record) -> None:
+        self.header = header
+        self.entries: list[Entry] = []
+        self.left_out = 0
+        self.checkpoints = 0
+        self.last_ordinal = as_count(header.get("ordinal"))
+        self.latest: dict[str, Record] = {}
+        """By kind, the payload of the last record that states something about the whole thread."""
+
+    @property
+    def model(self) -> str:
+        """The model of the last turn so far."""
+        return as_str(self.latest.get("turn_context", {}).get("model"))
+
+    def add(self, source: Source, line: Line) -> Entry | None:
+        record = line.record
+        payload = payload_of(record)
+        kind = kind_of(record)
+        self.last_ordinal = max(self.last_ordinal, as_count(record.get("ordinal")))
+        if kind in _STATE_KINDS or (kind == "token_count" and payload.get("info")):
+            self.latest[kind] = payload
+        if kind == "thread_rolled_back":
+            for _ in range(as_count(payload.get("num_turns"))):
+                if not self._drop_turn():
+                    break
+            return None
+        if record.get("type") == "event_msg" and line.size > _LARGEST_EVENT_BYTES:
+            return None
+        entry = Entry(source, line.offset, line.size)
+        if is_item(record):
+            entry.is_item = True
+            entry.is_prompt = is_prompt(payload)
+        elif kind == "compacted":
+            self._start_anew(entry, record)
+        self.entries.append(entry)
+        return entry
+
+    def _start_anew(self, entry: Entry, checkpoint: Record) -> None:
+        self.checkpoints += 1
+        payload = payload_of(checkpoint)
+        history = payload.get("replacement_history")
+        for place, item in enumerate(as_list(history)):
+            if is_prompt(as_dict(item)):
+                entry.prompts.append(place)
+        if is_own_checkpoint(checkpoint) and "resume_metadata" not in payload:
+            entry.replaced = self.entries  # Codex takes it for a part of the turn before it
+        self.left_out += _count_items(self.entries)
+        if history is None:
+            # Without a replacement, the client rebuilds one from the earlier prompts.
+            self.entries = [earlier for earlier in self.entries if earlier.is_prompt]
+            self.left_out -= len(self.entries)
+        else:
+            self.entries = []
+
+    def _drop_turn(self) -> bool:
+        """Drop the last prompt and all that follows it. Returns whether there was one."""
+        while self.entries:
+            index = self._last_with_prompt()
+            if index is None:
+                break
+            entry = self.entries[index]
+            if entry.replaced is not None:
+                self.entries = entry.replaced
+                self.left_out -= _count_items(self.entries)
+                continue
+            if entry.prompts:
+                entry.history_end = entry.prompts.pop()
+                index += 1
+            self.left_out += _count_items(self.entries[index:])
+            del self.entries[index:]
+            return True
+        return False
+
+    def _last_with_prompt(self) -> int | None:
+        for index in reversed(range(len(self.entries))):
+            if self.entries[index].is_prompt or self.entries[index].prompts:
+                return index
+        return None
+
+    def records(self) -> Iterator[Record]:
+        """Read the live records again."""
+        for source, entries in groupby(self.entries, lambda entry: entry.source):
+            with source.open() as stream:
+                for entry in entries:
+                    record = read_again(stream, entry.offset, entry.size)
+                    unpack_checkpoint(record)
+                    if entry.history_end is not None:
+                        record = _shortened(record, entry.history_end)
+                    yield record
+
+
+def _count_items(entries: list[Entry]) -> int:
+    return sum(entry.is_item for entry in entries)

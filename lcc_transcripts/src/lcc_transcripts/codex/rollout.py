@@ -1,0 +1,156 @@
+"""A Codex rollout as a document, which is written back as a checkpoint or as a copy."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
+
+from lcc import InputError
+from lcc.plugin import Copy, Edits, Source
+from lcc_transcripts._shared.records import UUID, Record, as_dict, dump_line
+from lcc_transcripts._shared.slots import apply_edits
+from lcc_transcripts._shared.system import COPY, MAKE_FOLDER, command
+from lcc_transcripts.codex import files as files
+from lcc_transcripts.codex.blocks import Context
+from lcc_transcripts.codex.checkpoint import checkpoint_records
+from lcc_transcripts.codex.history import repack_checkpoint
+from lcc_transcripts.codex.lock import thread_lock
+from lcc_transcripts.codex.records import is_item, payload_of
+from lcc_transcripts.codex.replay import Replay
+from lcc_transcripts.codex.truncation import rough_tokens
+
+_FILE_NAME = rf"rollout-\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d-({UUID})\.jsonl"
+_FORK_KEYS = ("history_base", "forked_from_id", "forked_from_ordinal_exclusive")
+
+
+class Rollout:
+    def __init__(
+        self,
+        source: Source,
+        replay: Replay,
+        context: Context,
+        notices: list[str],
+        parents: list[Path],
+    ) -> None:
+        self._source = source
+        self._replay = replay
+        self._records = context.records
+        self._slots = context.slots
+        self._timestamp = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
+        self.transcript = replace(context.transcript(notices), also_read=tuple(parents))
+
+    def name_checkpoint(self) -> Copy | None:
+        path = self._source.path
+        if not path or not self._takes_checkpoint():
+            return None
+        entry = files.own_entry(path)
+        if not entry:
+            return None
+        plain = files.unpacked_path(entry)
+        if plain != entry and plain.exists():
+            raise InputError(f"this thread has been unpacked to {plain}; name that file")
+        if not files.is_current(entry):
+            return None
+        thread = self.transcript.session
+        resume = command("codex", "resume", thread)
+        if files.is_archived(entry):
+            resume = f"{command('codex', 'unarchive', thread)} && {resume}"
+        # Half a compressed frame would spoil the whole file. Codex, too, unpacks it to write on.
+        if path.suffix == ".zst":
+            path = plain
+        return Copy(path, thread, resume)
+
+    def _takes_checkpoint(self) -> bool:
+        """The first formats do not: bare items, and a summary without its history."""
+        if "payload" not in self._replay.header:
+            return False
+        if not re.fullmatch(r"[\w-]+", self.transcript.session):
+            return False  # the id names a lock file
+        for record in self._records:
+            if record.get("type") == "compacted":
+                return payload_of(record).get("replacement_history") is not None
+        return True
+
+    def render_checkpoint(self, edits: Edits) -> Iterator[bytes]:
+        if not self._ends_with_newline():
+            yield b"\n"
+        edited = apply_edits(self._records, self._slots, edits)
+        records = checkpoint_records(self._replay, edited, self._rough_size(edits))
+        for ordinal, record in enumerate(records, self._replay.last_ordinal + 1):
+            line: Record = {"timestamp": self._timestamp}
+            if "ordinal" in self._replay.header:
+                line["ordinal"] = ordinal
+            yield dump_line(line | record)
+
+    def _ends_with_newline(self) -> bool:
+        with self._source.open() as stream:
+            stream.seek(-1, os.SEEK_END)
+            return stream.read(1) == b"\n"
+
+    def _rough_size(self, edits: Edits) -> int:
+        """The tokens of the edited context's text, by Codex's own measure."""
+        total = 0
+        for block in self.transcript.blocks:
+            content = edits.get(block.id, block.content)
+            tokens = rough_tokens(content) if isinstance(content, str) else 0
+            total += tokens if block.token_limit is None else min(tokens, block.token_limit)
+        return total
+
+    def lock(self) -> AbstractContextManager[None]:
+        return thread_lock(files.codex_home(), self.transcript.session, self._source.path or Path())
+
+    def name_copy(self, output: Path | None) -> Copy:
+        named = re.fullmatch(_FILE_NAME, output.name) if output else None
+        thread = named[1] if named else str(uuid.uuid4())
+        name = f"rollout-{time.strftime('%Y-%m-%dT%H-%M-%S')}-{thread}.jsonl"
+        if output:
+            path = output
+        elif self._source.path:
+            path = self._source.path.with_name(name)
+        else:
+            return Copy(None, thread)
+        resume = command("codex", "resume", thread)
+        sessions = files.codex_home() / files.ACTIVE
+        if (output and not named) or not path.resolve().is_relative_to(sessions.resolve()):
+            resume = f"{command(COPY, path.resolve(), sessions / name)} && {resume}"
+            if not sessions.is_dir():
+                resume = f"{command(*MAKE_FOLDER, sessions)} && {resume}"
+        return Copy(path, thread, resume)
+
+    def render(self, edits: Edits, copy: Copy) -> Iterator[bytes]:
+        yield dump_line(_header_of_copy(self._replay.header, copy.session))
+        for record in apply_edits(self._records, self._slots, edits):
+            payload = as_dict(record.get("payload"))
+            if "thread_id" in payload and not is_item(record):
+                renamed = _renamed(payload, ("thread_id", "session_id"), copy.session)
+                yield dump_line(record | {"payload": renamed})
+            else:
+                yield dump_line(_without_usage(repack_checkpoint(record)))
+
+
+def _header_of_copy(header: Record, thread: str) -> Record:
+    """A fork's copy holds its parents' history too, so it is no longer a fork."""
+    meta = {key: value for key, value in payload_of(header).items() if key not in _FORK_KEYS}
+    meta = _renamed(meta, ("id", "session_id"), thread)
+    header = header | {"payload": meta} if "payload" in header else meta
+    return header | {"ordinal": 0} if "ordinal" in header else header
+
+
+def _renamed(payload: Record, keys: tuple[str, ...], thread: str) -> Record:
+    return payload | {key: thread for key in keys if thread and key in payload}
+
+
+def _without_usage(record: Record) -> Record:
+    """Zero a token count. With the old figure, the client would summarise at once."""
+    payload = as_dict(record.get("payload"))
+    last = as_dict(as_dict(payload.get("info")).get("last_token_usage"))
+    if not last:
+        return record
+    info = payload["info"] | {"last_token_usage": dict.fromkeys(last, 0)}
+    return record | {"payload": payload | {"info": info}}

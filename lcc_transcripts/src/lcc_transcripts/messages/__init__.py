@@ -1,0 +1,1 @@
+"""Message arrays of the model APIs."""
