@@ -307,7 +307,7 @@ def test_an_empty_session_is_never_found(projects):
 
 def test_the_clients_folder_is_listed(monkeypatch, tmp_path):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "config"))
-    assert list(claude_code.lcc_list_session_folders()) == [tmp_path / "config" / "projects"]
+    assert list(claude_code.lcc_list_session_places()) == [tmp_path / "config" / "projects"]
 
 
 def attachment(name, parent, fields, **more):

@@ -183,7 +183,7 @@ def test_a_bare_compact_takes_only_a_conversation_of_this_folder(cli, save, tmp_
     ]
     assert cli("compact").said.endswith(f"codex resume {s.SESSION}")
     assert set(reader.lcc_find_sessions(None, None)) == {wanted, *others}
-    folders = reader.lcc_list_session_folders()
+    folders = reader.lcc_list_session_places()
     assert all(set(path.parents) & set(folders) for path in others)
 
 

@@ -6,10 +6,18 @@ from lcc._core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from lcc._core.bm25 import bm25_scores
+    from lcc._core.clients import Draft, Finding, Services, Status, ToolDefinition, ToolReply
     from lcc._core.connection import Connection, NotSent
     from lcc._core.contracts import API_VERSION, PluginInfo, PluginSettings, Stash, StashEntry
     from lcc._core.coverage import Piece, order_by_coverage
-    from lcc._core.files import is_shared, make_private_folder, sync_folder, write_whole
+    from lcc._core.events import Event, Outcome
+    from lcc._core.files import (
+        is_shared,
+        make_private_folder,
+        sync_folder,
+        write_output,
+        write_whole,
+    )
     from lcc._core.jsontext import dump_json, to_json
     from lcc._core.masking import mask_secrets
     from lcc._core.model import (
@@ -31,12 +39,12 @@ if TYPE_CHECKING:
     )
     from lcc._core.pages import Report, page_of
     from lcc._core.pages.page import Page, Section, Table
-    from lcc._core.pages.passes import Explanation, label_of
+    from lcc._core.pages.passes import Explanation, label_of, saving_line
     from lcc._core.proposals import Case, Proposal, Ranking, Request
     from lcc._core.reports.evaluation import Evaluation
     from lcc._core.reports.measurement import Measurement
     from lcc._core.reports.passes import Decision, PassReport
-    from lcc._core.source import Source
+    from lcc._core.source import Session, Source
     from lcc._core.stubs import MEDIA_TYPE, digest_of, parse_stub
     from lcc._core.text import (
         count_lines,
@@ -55,12 +63,14 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            "lcc._core.clients": "Draft Finding Services Status ToolDefinition ToolReply",
+            "lcc._core.events": "Event Outcome",
             "lcc._core.bm25": "bm25_scores",
             "lcc._core.connection": "Connection NotSent",
             "lcc._core.contracts": "API_VERSION PluginInfo PluginSettings Stash StashEntry",
             "lcc._core.coverage": "Piece order_by_coverage",
             "lcc._core.reports.evaluation": "Evaluation",
-            "lcc._core.files": "is_shared make_private_folder sync_folder write_whole",
+            "lcc._core.files": "is_shared make_private_folder sync_folder write_output write_whole",
             "lcc._plugins.hookspecs": "hookimpl",
             "lcc._core.jsontext": "dump_json to_json",
             "lcc._core.masking": "mask_secrets",
@@ -69,14 +79,14 @@ else:
             "Image Lines Role Stretch ToolKind Transcript Usage",
             "lcc._core.reports.passes": "Decision PassReport",
             "lcc._core.proposals": "Case Proposal Ranking Request",
-            "lcc._core.source": "Source",
+            "lcc._core.source": "Session Source",
             "lcc._core.stubs": "MEDIA_TYPE digest_of parse_stub",
             "lcc._core.text": "count_lines encode find_lines find_values "
             "find_words one_line printable split_lines split_runs",
             "lcc._core.tokens.estimate": "estimate_tokens",
             "lcc._core.pages": "Report page_of",
             "lcc._core.pages.page": "Page Section Table",
-            "lcc._core.pages.passes": "Explanation label_of",
+            "lcc._core.pages.passes": "Explanation label_of saving_line",
         },
     )
 
@@ -93,13 +103,17 @@ __all__ = [
     "Copy",
     "Decision",
     "Document",
+    "Draft",
     "Edits",
     "Evaluation",
+    "Event",
     "Explanation",
+    "Finding",
     "Image",
     "Lines",
     "Measurement",
     "NotSent",
+    "Outcome",
     "Page",
     "PassReport",
     "Piece",
@@ -111,12 +125,17 @@ __all__ = [
     "Request",
     "Role",
     "Section",
+    "Services",
+    "Session",
     "Source",
     "Stash",
     "StashEntry",
+    "Status",
     "Stretch",
     "Table",
+    "ToolDefinition",
     "ToolKind",
+    "ToolReply",
     "Transcript",
     "Usage",
     "bm25_scores",
@@ -138,9 +157,11 @@ __all__ = [
     "page_of",
     "parse_stub",
     "printable",
+    "saving_line",
     "split_lines",
     "split_runs",
     "sync_folder",
     "to_json",
+    "write_output",
     "write_whole",
 ]

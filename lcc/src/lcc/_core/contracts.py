@@ -31,6 +31,12 @@ class PluginInfo(NamedTuple):
     suits: tuple[Literal["transcript", "text"], ...] = ("transcript", "text")
     modes: tuple[str, ...] = ()
     """The values of its `mode` setting, each of which `measure-session` tries."""
+    priority: int = 0
+    """Among the providers in the entry point group `lcc.auto`, `auto` tries the highest first."""
+    aliases: tuple[str, ...] = ()
+    """Other names by which the user may ask for it."""
+    title: str = ""
+    """For a client, its name in a sentence, as its makers spell it."""
 
 
 class StashEntry(NamedTuple):

@@ -150,6 +150,8 @@ class Copy:
     path: Path | None = None
     session: str = ""
     resume: str = ""
+    client: str = ""
+    """For a checkpoint, the client plugin that keeps the session, and can lock it."""
     appends: bool = False
     """It is a checkpoint at the end of the session's own file. The host sets this."""
 

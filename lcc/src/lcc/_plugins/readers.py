@@ -149,7 +149,7 @@ def session_folders(host: Host) -> list[Path]:
     folders = []
     for reader in _readers(host, "tool-calls", []):
         with reader.blamed():
-            for folder in reader.call("lcc_list_session_folders") or ():
+            for folder in reader.call("lcc_list_session_places") or ():
                 folders.append(Path(os.path.realpath(folder)))
     return folders
 

@@ -260,5 +260,5 @@ def lcc_find_sessions(project: Path | None, session: str | None) -> Iterable[Pat
 
 
 @hookimpl
-def lcc_list_session_folders() -> Iterable[Path]:
+def lcc_list_session_places() -> Iterable[Path]:
     return [projects_folder()]

@@ -105,5 +105,5 @@ def lcc_find_sessions(project: Path | None, session: str | None) -> Iterable[Pat
 
 
 @hookimpl
-def lcc_list_session_folders() -> list[Path]:
+def lcc_list_session_places() -> list[Path]:
     return [files.codex_home() / files.ACTIVE, files.codex_home() / files.ARCHIVED]

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeAlias
 
-from lcc._core.errors import InputError
 from lcc._core.pages.passes import Explanation, explanation_page, pass_page
 from lcc._core.reports.passes import PassReport
-from lcc._plugins.consent import authorize
 
 if TYPE_CHECKING:
     from lcc._core.pages.page import Page
