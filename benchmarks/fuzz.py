@@ -14,7 +14,7 @@ from pathlib import Path
 
 import atheris
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 
 with atheris.instrument_imports(include=["lcc", "lcc_transcripts", "lcc_providers_rules"]):
     import lcc_transcripts.claude.hook_reader

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import uuid
 
 import platformdirs
 import pytest
@@ -22,6 +23,7 @@ settings.register_profile(
 settings.load_profile("quick")
 
 _USER_VARIABLES = ("LCC_", "CLAUDE", "CODEX", "TYPESAFE_", "LAYA_", "AWS_", "XDG_", "TIKTOKEN_")
+_BACKENDS = ["files", "sqlite", pytest.param("s3", marks=pytest.mark.servers)]
 
 
 @pytest.fixture(autouse=True)
@@ -110,3 +112,16 @@ def s3_server(tmp_path_factory):
 
     with Seaweed(tmp_path_factory.mktemp("seaweed")) as server:
         yield server
+
+
+@pytest.fixture(params=_BACKENDS)
+def location(request, home, tmp_path, monkeypatch):
+    """Sets LCC_STASH to an empty stash of each backend in turn, and returns its location."""
+    where = str(tmp_path / "stash")
+    if request.param == "sqlite":
+        where = f"sqlite:///{tmp_path.as_posix()}/stash.db"
+    elif request.param == "s3":
+        request.getfixturevalue("s3_server").configure(monkeypatch)
+        where = f"s3://stash/{uuid.uuid4().hex}"
+    monkeypatch.setenv("LCC_STASH", where)
+    return where

@@ -1,6 +1,6 @@
 """Nine transcripts that each hide one block which the last prompt needs.
 
-    python tests/hard_cases.py
+    python tests/support/hard_cases.py
 
 prints how many survive cuts of 30, 50 and 70% for each local provider.
 """

@@ -16,7 +16,7 @@ import sessions as s
 from jev_server import KEY, judge
 from lcc._cli import main
 from loopback import Reply, Server
-from test_agent import connected
+from mcp_client import connected
 
 THIRD_PARTY = """
 import os

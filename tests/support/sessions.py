@@ -8,9 +8,10 @@ from pathlib import Path
 
 from lcc.testing import TranscriptBuilder
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "docs" / "sample-session.jsonl"
 SESSION = "11111111-2222-4333-8444-555555555555"
+EVERYTHING = {"provider": "recency", "reduce": 1}
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
 )

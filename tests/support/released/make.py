@@ -1,6 +1,6 @@
 """Write what a released lcc stores, for `test_upgrade.py`. Run it with that release's Python:
 
-PYTHONPATH=tests RELEASE/.venv/bin/python tests/released/make.py tests/released/0.1.0
+cd tests/support && PYTHONPATH=. RELEASE/.venv/bin/python released/make.py released/0.1.0
 """
 
 import json

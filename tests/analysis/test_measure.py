@@ -1,9 +1,8 @@
-"""`measure-session`, `explain` and the reporters."""
+"""`lcc measure-session`."""
 
 import concurrent.futures
 import json
 import os
-import time
 from pathlib import Path
 
 import pytest
@@ -106,52 +105,6 @@ def test_codex_usage_is_counted_once_though_its_event_repeats(cli):
         "cache_write": 0,
         "uncached": 5200,
     }
-
-
-def test_explain_lists_every_removal_and_filters(cli):
-    assert "no report yet" in cli("explain", code=2).said
-    cli("compact", s.SAMPLE, "-o", "small.jsonl", "-r", "report.json")
-    ids = s.ids_in(Path("small.jsonl").read_bytes())
-    listed = cli("explain").stdout
-    assert all(blob in listed for blob in ids)
-    assert "Bash output: pytest -v" in listed and "protected:" not in listed
-    assert "protected: the newest error" in cli("explain", "--only", "protected").stdout
-    assert (
-        len(json.loads(cli("explain", "report.json", "--limit", "2", "--json").stdout)["decisions"])
-        == 2
-    )
-    assert {d["id"] for d in json.loads(cli("explain", ids[0], "--json").stdout)["decisions"]} == {
-        ids[0]
-    }
-    assert "as a JSON report" in cli("explain", s.SAMPLE, code=2).said
-
-
-def test_old_reports_are_cleared(cli, home, monkeypatch):
-    monkeypatch.setenv("LCC_KEEP_REPORTS", "3")
-    lcc.compact(s.talk().messages)
-    (first,) = home.rglob("reports/*.json")
-    first.rename(first.with_stem(str(time.time_ns() - 40 * 86_400 * 10**9)))
-    for expected in (1, 2, 3, 3):
-        lcc.compact(s.talk().messages)
-        assert len(list(first.parent.iterdir())) == expected
-
-
-@pytest.mark.parametrize("form", [[], ["--markdown"], ["--json"]], ids=str)
-def test_escape_codes_in_a_session_never_reach_the_terminal(cli, form):
-    command = "echo \x1b]0;owned\x07 \x9b2J \u202e | <b>"
-    lcc.compact(s.talk(0).call("Bash", s.log("a"), command=command).chat().messages)
-    shown = cli("explain", *form).stdout
-    assert "owned" in shown
-    assert not set(shown) & set("\x1b\x07\x9b\u202e")
-
-
-@pytest.mark.parametrize(
-    "command", [["explain"], ["measure-session", s.SAMPLE, "--input-map"]], ids=len
-)
-def test_output_fits_80_columns(cli, monkeypatch, command):
-    monkeypatch.setenv("COLUMNS", "80")
-    lcc.compact(s.SAMPLE, output="small.jsonl")
-    assert max(map(len, cli(*command).stdout.splitlines())) <= 80
 
 
 def test_no_more_workers_are_asked_for_than_windows_allows(cli, monkeypatch):

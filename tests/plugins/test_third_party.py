@@ -1,21 +1,11 @@
-"""The plugin kit, and plugins that misbehave."""
+"""Plugins of other packages, including those that misbehave."""
 
 import json
 from pathlib import Path
 
 import pytest
 
-import lcc
-import lcc.plugin
-import lcc.testing
 import sessions as s
-from lcc.testing import (
-    MemoryStash,
-    ProviderContract,
-    ReaderContract,
-    ReporterContract,
-    StashContract,
-)
 
 GIVEN = json.dumps(s.talk().messages).encode()
 HEAD = """
@@ -30,87 +20,6 @@ def lcc_describe_plugin():
 
 def ranker(body, signature="lcc_rank_blocks(request)"):
     return f"{HEAD}\n@hookimpl\ndef {signature}:\n    {body}\n"
-
-
-def with_each(parameters, attribute):
-    """A base for a contract's subclass, which runs it once for each value of `attribute`."""
-
-    class Each:
-        @pytest.fixture(autouse=True, params=parameters)
-        def _choose(self, request):
-            setattr(self, attribute, request.param)
-
-    return Each
-
-
-class TestProviders(
-    with_each(["rules", "specialist", "mechanical", "bm25", "recency", "random"], "name"),
-    ProviderContract,
-):
-    pass
-
-
-class TestReporters(
-    with_each(["terminal", "json", "markdown", "html", "svg"], "name"), ReporterContract
-):
-    pass
-
-
-SAMPLES = {
-    "claude-code": s.as_lines(s.claude(s.talk().messages)),
-    "claude-hook": b'{"lcc_hook":1,' + s.hook_event(s.talk().messages)[1:],
-    "codex": s.as_lines(s.codex(s.talk().messages)),
-    "messages": GIVEN,
-    "text": s.log("строка").encode(),
-}
-
-
-class TestReaders(with_each(list(SAMPLES), "name"), ReaderContract):
-    sample = property(lambda self: SAMPLES[self.name])
-
-
-class TestMemoryStash(StashContract):
-    def setup_method(self):
-        self.stash = MemoryStash()
-
-    def open(self, folder):
-        return self.stash
-
-
-PUBLIC = {
-    lcc: "CheckError ConsentError Decision ExactCountError Hit InputError LccError Options "
-    "PassReport PluginError RecallError RestoreReport Result SessionOpenError StashError "
-    "compact recall restore search",
-    lcc.testing: "MemoryStash ProviderContract ReaderContract ReporterContract StashContract "
-    "TranscriptBuilder",
-    lcc.plugin: "API_VERSION Block BlockKind Call Case ClientSession Connection Content Copy "
-    "Decision Document Edits Evaluation Explanation Image Lines MEDIA_TYPE Measurement "
-    "NotSent Page PassReport Piece PluginInfo PluginSettings Proposal Ranking "
-    "Report Request Role Section Source Stash StashEntry Stretch Table ToolKind "
-    "Transcript Usage bm25_scores count_lines digest_of dump_json encode estimate_tokens "
-    "find_lines find_values find_words hookimpl is_shared label_of "
-    "make_private_folder mask_secrets one_line order_by_coverage page_of parse_stub printable "
-    "split_lines split_runs sync_folder to_json write_whole ",
-}
-
-
-@pytest.mark.parametrize("module", PUBLIC, ids=lambda module: module.__name__)
-def test_the_public_api_is_pinned_and_documented(module):
-    manual = "".join(page.read_text("utf-8") for page in (s.ROOT / "docs").glob("*.md"))
-    assert sorted(module.__all__) == PUBLIC[module].split()
-    for name in module.__all__:
-        assert getattr(module, name) is not None
-        assert f"`{name}" in manual or f"`lcc.{name}" in manual, name
-
-
-def test_our_own_plugins_import_only_the_public_api():
-    folders = [
-        *s.ROOT.glob("lcc_*/src"),
-        *(s.ROOT / "lcc/src/lcc" / k for k in ("stashes", "reporters")),
-    ]
-    sources = [path for folder in folders for path in folder.rglob("*.py")]
-    assert len(sources) > 30
-    assert [path for path in sources if "lcc._" in path.read_text("utf-8")] == []
 
 
 FAULTS = {

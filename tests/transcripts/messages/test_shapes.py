@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 
 import lcc
 import sessions as s
+from sessions import EVERYTHING
 
-EVERYTHING = {"provider": "recency", "reduce": 1}
 LOG = s.log("bulk", 60)
 LOG_TOKENS = 600
 PICTURE = base64.b64encode(s.PNG + bytes(range(256))).decode()

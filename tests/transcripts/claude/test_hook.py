@@ -1,108 +1,12 @@
-"""The MCP server through the SDK's client, and the hook's decisions."""
+"""What the hook answers to Claude Code's events."""
 
-import base64
 import json
-import os
-import subprocess
-import sys
-from contextlib import asynccontextmanager
 from pathlib import Path
 
-import anyio
 import pytest
-from mcp import ClientSession, StdioServerParameters, stdio_client
 
 import lcc
 import sessions as s
-
-SERVER = [sys.executable, "-P", "-m", "lcc", "mcp"]
-RUSSIAN = "\n\n".join(
-    f"Абзац {n} рассказывает про сады, почву и дожди весной. " * 4 for n in range(30)
-)
-
-
-@asynccontextmanager
-async def connected(*options):
-    server = StdioServerParameters(
-        command=SERVER[0], args=[*SERVER[1:], *options], env=dict(os.environ)
-    )
-    async with stdio_client(server, sys.__stderr__) as streams, ClientSession(*streams) as client:
-        await client.initialize()
-        yield client
-
-
-def test_the_sdks_client_calls_every_tool():
-    lcc.compact(s.talk(0).call("Bash", s.log("another")).chat().messages)
-    messages = s.talk().call("shot", [s.IMAGE]).chat().messages
-
-    async def session():
-        async with connected() as client:
-
-            async def call(name, failed=False, **arguments):
-                result = await client.call_tool(name, arguments)
-                assert bool(result.is_error) == failed, result
-                return getattr(result.content[0], "text", result.content[0])
-
-            listed = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert len(listed) == 7 and listed["recall"].annotations.read_only_hint
-            assert "no report of this session" in await call("explain", True)
-
-            text = await call(
-                "compact", text=RUSSIAN + "\n\nСертификат истёк.", question="сертификат"
-            )
-            assert "Сертификат истёк." in text and len(text) < 0.6 * len(RUSSIAN)
-            assert (await call("recall", id=s.ids_in(text)[0])).startswith(RUSSIAN)
-
-            reply = await call(
-                "compact_transcript", messages=messages, provider="recency", reduce=1
-            )
-            assert len(reply) < len(json.dumps(json.loads(reply)["messages"])) + 100
-            assert lcc.restore(json.loads(reply)["messages"]).messages == messages
-            image = await call("recall", id=s.ids_in(reply)[-1])
-            assert (image.mime_type, base64.b64decode(image.data)) == ("image/png", s.PNG)
-
-            assert "step3_7 wrote" in await call("search", query="step3_7")
-            assert "another_" not in await call("search", query="another_7", all=True)
-            assert "among the oldest" in await call("explain", report=json.loads(reply)["report"])
-            assert "text, 59 lines" in await call("inspect", text=RUSSIAN)
-            assert "rules:stashed" in await call("measure_session", path=str(s.SAMPLE))
-
-            assert "needs the argument id" in await call("recall", True)
-            assert "must be of type" in await call("compact", True, text=3)
-            assert "give a share" in await call("compact", True, text="a", reduce=7)
-            assert "no tool named" in await call("summarise", True)
-            assert "step0_0" in await call("recall", id=s.ids_in(reply)[0], lines="1")
-
-    anyio.run(session)
-
-
-def test_a_client_of_protocol_2024_11_05_works():
-    (blob,) = s.ids_in(
-        lcc.compact(s.talk(0).call("Bash", RUSSIAN).chat().messages, reduce=1).content
-    )
-    hello = {
-        "protocolVersion": "2024-11-05",
-        "capabilities": {},
-        "clientInfo": {"name": "old", "version": "1"},
-    }
-    with subprocess.Popen(SERVER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-
-        def send(method, **message):
-            server.stdin.write(s.as_lines([{"jsonrpc": "2.0", "method": method} | message]))
-            server.stdin.flush()
-            return server.stdout.readline() if "id" in message else None
-
-        assert (
-            json.loads(send("initialize", id=1, params=hello))["result"]["protocolVersion"]
-            == "2024-11-05"
-        )
-        send("notifications/initialized")
-        server.stdin.write(b"not json\n")
-        reply = send("tools/call", id=2, params={"name": "recall", "arguments": {"id": blob}})
-        while json.loads(reply).get("id") != 2:
-            reply = server.stdout.readline()
-    assert json.loads(reply)["result"]["content"] == [{"type": "text", "text": RUSSIAN}]
-    assert server.returncode == 0
 
 
 @pytest.fixture
@@ -206,30 +110,6 @@ def test_an_unwritable_stash_means_a_summary_and_no_stub(hook):
     Path("file").touch()
     reply = hook("compact", s.hook_event(s.talk().messages, {"stash": "file/stash"}))
     assert "rows" not in reply and "Nothing could be stashed" in reply["toast"]
-
-
-def test_setup_codex_keeps_the_rest_of_the_file(cli, home):
-    path = home / ".codex" / "config.toml"
-    path.parent.mkdir()
-    path.write_text(mine := '# mine\nmodel = "m"\n\n[mcp_servers.other]\ncommand = "x"  # too\n')
-    cli("setup", "codex")
-    once = path.read_text()
-    cli("setup", "codex")
-    assert once == path.read_text() and once.startswith(mine) and "[mcp_servers.lcc]" in once
-    cli("setup", "codex", "--remove")
-    assert path.read_text().strip() == mine.strip()
-    path.write_text("[broken")
-    assert "left alone" in cli("setup", "codex", code=2).said
-
-
-def test_doctor_says_what_is_wrong_and_how_to_mend_it(cli, stash, monkeypatch):
-    monkeypatch.setenv("PATH", "")
-    assert "`claude` is not on PATH" in cli("setup", "claude", code=1).said
-    lcc.compact(s.talk().messages)
-    healthy = cli("doctor").stdout
-    assert "lcc tokenizer fetch" in healthy and "python: compacted" in healthy
-    next(stash.iterdir()).unlink()
-    assert "run `lcc stash repair`" in cli("doctor", code=1).stdout
 
 
 def test_a_carried_prompt_is_word_for_word_whatever_follows_it(hook):

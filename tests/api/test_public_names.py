@@ -1,0 +1,43 @@
+"""The public API is pinned and documented, and is all that our plugins import."""
+
+import pytest
+
+import lcc
+import lcc.plugin
+import lcc.testing
+import sessions as s
+
+PUBLIC = {
+    lcc: "CheckError ConsentError Decision ExactCountError Hit InputError LccError Options "
+    "PassReport PluginError RecallError RestoreReport Result SessionOpenError StashError "
+    "compact recall restore search",
+    lcc.testing: "MemoryStash ProviderContract ReaderContract ReporterContract StashContract "
+    "TranscriptBuilder",
+    lcc.plugin: "API_VERSION Block BlockKind Call Case ClientSession Connection Content Copy "
+    "Decision Document Edits Evaluation Explanation Image Lines MEDIA_TYPE Measurement "
+    "NotSent Page PassReport Piece PluginInfo PluginSettings Proposal Ranking "
+    "Report Request Role Section Source Stash StashEntry Stretch Table ToolKind "
+    "Transcript Usage bm25_scores count_lines digest_of dump_json encode estimate_tokens "
+    "find_lines find_values find_words hookimpl is_shared label_of "
+    "make_private_folder mask_secrets one_line order_by_coverage page_of parse_stub printable "
+    "split_lines split_runs sync_folder to_json write_whole ",
+}
+
+
+@pytest.mark.parametrize("module", PUBLIC, ids=lambda module: module.__name__)
+def test_the_public_api_is_pinned_and_documented(module):
+    manual = "".join(page.read_text("utf-8") for page in (s.ROOT / "docs").glob("*.md"))
+    assert sorted(module.__all__) == PUBLIC[module].split()
+    for name in module.__all__:
+        assert getattr(module, name) is not None
+        assert f"`{name}" in manual or f"`lcc.{name}" in manual, name
+
+
+def test_our_own_plugins_import_only_the_public_api():
+    folders = [
+        *s.ROOT.glob("lcc_*/src"),
+        *(s.ROOT / "lcc/src/lcc" / k for k in ("stashes", "reporters")),
+    ]
+    sources = [path for folder in folders for path in folder.rglob("*.py")]
+    assert len(sources) > 30
+    assert [path for path in sources if "lcc._" in path.read_text("utf-8")] == []
