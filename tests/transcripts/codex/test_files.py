@@ -13,7 +13,7 @@ import sessions as s
 from codex_files import compress
 from lcc.plugin import Source, estimate_tokens
 from lcc.testing import TranscriptBuilder
-from lcc_transcripts import codex as reader
+from lcc_transcripts.codex import client, reader
 
 OTHER = "99999999-2222-4333-8444-555555555555"
 
@@ -52,6 +52,10 @@ def save(home):
 
 def transcript(path):
     return reader.lcc_read_document(Source(path)).transcript
+
+
+def listed(project=None, session_id=None):
+    return [session.path for session in client.lcc_list_sessions(project, session_id)]
 
 
 def texts(path):
@@ -129,7 +133,7 @@ def test_a_compressed_thread_goes_on_in_a_plain_file(cli, save):
     cli("compact", *s.ALL)
     assert path.read_bytes().startswith(original) and s.ids_in(texts(path))
     assert "has been unpacked to" in cli("compact", packed, code=2).said
-    assert list(reader.lcc_find_sessions(Path.cwd(), None)) == [path]
+    assert listed(project=Path.cwd()) == [path]
 
 
 def fork_of(parent):
@@ -157,7 +161,7 @@ def test_a_file_that_its_thread_has_left_gets_a_copy(cli, save):
     first = save(thread())
     second = save(thread(), suffix=f"_{OTHER}")
     original = first.read_bytes()
-    assert list(reader.lcc_find_sessions(None, s.SESSION)) == [second, first]
+    assert listed(session_id=s.SESSION) == [second, first]
     assert not cli("compact", first, *s.ALL).said.endswith(s.SESSION)
     assert first.read_bytes() == original
 
@@ -182,8 +186,8 @@ def test_a_bare_compact_takes_only_a_conversation_of_this_folder(cli, save, tmp_
         s.write([], wanted.with_name("rollout-empty.jsonl")),
     ]
     assert cli("compact").said.endswith(f"codex resume {s.SESSION}")
-    assert set(reader.lcc_find_sessions(None, None)) == {wanted, *others}
-    folders = reader.lcc_list_session_places()
+    assert set(listed()) == {wanted, *others}
+    folders = client.lcc_list_session_places()
     assert all(set(path.parents) & set(folders) for path in others)
 
 

@@ -12,8 +12,8 @@ import codex_client as x
 import lcc
 import sessions as s
 from codex_files import compress
-from lcc.plugin import Source
-from lcc_transcripts.codex import lcc_read_document
+from lcc.plugin import Session
+from lcc_transcripts.codex.client import lcc_lock_session
 from loopback import Reply, Server
 
 pytestmark = pytest.mark.clients
@@ -362,7 +362,7 @@ def test_an_open_thread_is_refused_until_its_process_is_killed(codex, program):
 def test_codex_cannot_open_a_thread_while_lcc_appends(codex, monkeypatch):
     codex.prompt("Hello.")
     monkeypatch.setenv("CODEX_HOME", str(codex.home))
-    with lcc_read_document(Source(codex.file)).lock():
+    with lcc_lock_session(Session("codex", codex.thread, codex.file)):
         refused = codex.run("codex", *x.HEADLESS, "resume", codex.thread, "Hi.", code=1)
     assert "active writer" in refused.stderr
     carry_on(codex)

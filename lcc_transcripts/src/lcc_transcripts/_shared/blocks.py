@@ -12,6 +12,7 @@ from lcc.plugin import Block, BlockKind, Call, Role, Transcript, parse_stub
 from lcc_transcripts._shared import tools as _tools
 from lcc_transcripts._shared.records import Record, as_str, strings_in
 from lcc_transcripts._shared.results import Piece, opaque_piece
+from lcc_transcripts._shared.roles import role_of
 from lcc_transcripts._shared.slots import (
     JsonPath,
     Slot,
@@ -22,20 +23,7 @@ from lcc_transcripts._shared.slots import (
 
 _OWN_BLOCK_CHARACTERS = 400
 _JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?')
-_INJECTED = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|<(?:system-reminder|local-command-|task-notification"
-    r"|environment_context|environment_details|user_instructions|turn_aborted|skill>"
-    r"|subagent_notification|user_shell_command|recommended_plugins|ide_|bash-std))"
-)
 _FOR_RUNNING_CODE = "it goes to running code, and not to the model"
-
-
-def role_of(stated: object, text: str = "") -> Role:
-    """The role of a text. One that the client injects is `system`, whatever it states."""
-    if stated == "assistant":
-        return "assistant"
-    bare_command = text.startswith("<command-") and not re.search("<command-args>[^<]", text)
-    return "user" if stated == "user" and not (bare_command or _INJECTED.match(text)) else "system"
 
 
 class Blocks:

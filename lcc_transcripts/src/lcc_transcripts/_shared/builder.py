@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from lcc.plugin import Transcript
-from lcc_transcripts._shared.blocks import Blocks, role_of
+from lcc_transcripts._shared.blocks import Blocks
 from lcc_transcripts._shared.media import MEDIA_TYPES
 from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str, first_str
 from lcc_transcripts._shared.results import (
@@ -27,7 +27,6 @@ __all__ = [
     "THINKING_TYPES",
     "Builder",
     "call_id_of",
-    "role_of",
 ]
 
 API_SUMMARY = "the API's own summary"

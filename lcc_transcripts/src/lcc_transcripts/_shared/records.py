@@ -123,7 +123,7 @@ def raw_lines(source: Source) -> Iterator[tuple[int, int, bytes]]:
             offset += len(raw)
 
 
-def read_lines(source: Source, notices: list[str]) -> Iterator[Line]:
+def read_lines(source: Source, notices: list[str] | None = None) -> Iterator[Line]:
     """The records of a JSON Lines file, one at a time.
 
     Clients skip a line that a crash tore or filled with NULs, so this does too, with a notice.
@@ -139,6 +139,8 @@ def read_lines(source: Source, notices: list[str]) -> Iterator[Line]:
             yield Line(number, offset, len(raw), record)
         else:
             skipped.append(number)
+    if notices is None:
+        return
     if len(skipped) == 1:
         notices.append(f"line {skipped[0]} is cut short or no JSON object, and was skipped")
     elif skipped:

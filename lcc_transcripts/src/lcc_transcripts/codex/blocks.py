@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from lcc.plugin import Transcript, estimate_tokens
 from lcc_transcripts._shared.builder import Builder
@@ -40,7 +41,7 @@ class Context:
         self.is_empty = len(self._builder.blocks) == preamble
         self._builder.model = replay.model
 
-    def transcript(self, notices: list[str]) -> Transcript:
+    def transcript(self, notices: Iterable[str] = ()) -> Transcript:
         thread = as_str(self._meta.get("id"))
         return self._builder.transcript(thread, self._replay.left_out, notices)
 

@@ -16,7 +16,7 @@ _COORDINATION_SECONDS = 30
 
 
 @contextmanager
-def thread_lock(home: Path, thread: str, rollout: Path) -> Iterator[None]:
+def thread_lock(home: Path, thread: str, rollout: Path | None) -> Iterator[None]:
     """Keep Codex from opening the thread, or raise `SessionOpenError` if it has it open.
 
     The lock is the system's, so it ends with its process, and a file left by a kill is harmless.
@@ -30,9 +30,10 @@ def thread_lock(home: Path, thread: str, rollout: Path) -> Iterator[None]:
         raise _refusal(_process_with_open(path, any_program=True) or "a Codex process")
     try:
         # Older versions take no lock, but keep the rollout open.
-        writer = _process_with_open(rollout, any_program=False)
-        if writer:
-            raise _refusal(writer)
+        if rollout:
+            writer = _process_with_open(rollout, any_program=False)
+            if writer:
+                raise _refusal(writer)
         yield
     finally:
         with suppress(OSError), _coordination(path.parent):

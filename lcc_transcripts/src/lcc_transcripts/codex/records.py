@@ -1,22 +1,39 @@
-"""Tell the records of a Codex rollout apart."""
+"""Tell the records of a Codex rollout apart.
+
+An *item* is a record that Codex sends to the model. The others hold its state or its display.
+"""
 
 from __future__ import annotations
 
-from lcc_transcripts._shared.builder import role_of
-from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
+from collections.abc import Iterable
+
+from lcc_transcripts._shared.records import Line, Record, as_dict, as_list, as_str
+from lcc_transcripts._shared.roles import role_of
 
 OWN_KEY = "lcc"
 """Under this key, lcc keeps what it needs in its own checkpoints. Codex ignores it."""
 
 
 def is_header(record: Record) -> bool:
-    """The first rollouts had a bare header, and bare items after it."""
-    bare = "type" not in record and {"id", "timestamp", "instructions"} <= record.keys()
-    return bare or (record.get("type") == "session_meta" and "payload" in record)
+    """Whether it opens a rollout. The first rollouts had a bare header, without a type."""
+    if "type" not in record:
+        return {"id", "timestamp", "instructions"} <= record.keys()
+    return record["type"] == "session_meta" and "payload" in record
+
+
+def read_header(lines: Iterable[Line]) -> Record:
+    """Read as far as the header and return it. It is empty if the file has none."""
+    for line in lines:
+        if is_header(line.record):
+            return line.record
+    return {}
 
 
 def payload_of(record: Record) -> Record:
-    return as_dict(record["payload"]) if "payload" in record else record
+    """What a record holds. In the first rollouts, that is the record itself."""
+    if "payload" in record:
+        return as_dict(record["payload"])
+    return record
 
 
 def kind_of(record: Record) -> str:
@@ -27,7 +44,9 @@ def kind_of(record: Record) -> str:
 
 
 def is_item(record: Record) -> bool:
-    return record.get("type") == "response_item" or ("payload" not in record and "type" in record)
+    if "payload" in record:
+        return record.get("type") == "response_item"
+    return "type" in record
 
 
 def is_own_checkpoint(record: Record) -> bool:
@@ -35,11 +54,15 @@ def is_own_checkpoint(record: Record) -> bool:
 
 
 def texts_of(item: Record) -> list[str]:
-    parts = map(as_dict, as_list(item.get("content")))
-    return [as_str(part["text"]) for part in parts if "text" in part]
+    texts = []
+    for part in as_list(item.get("content")):
+        if "text" in as_dict(part):
+            texts.append(as_str(part["text"]))
+    return texts
 
 
 def is_prompt(item: Record) -> bool:
+    """Whether the user typed this item, and the client injected none of it."""
     if item.get("role") != "user":
         return False
     return all(role_of("user", text) == "user" for text in texts_of(item))

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
-from pathlib import Path
 
-from lcc import InputError
 from lcc.plugin import Source
 from lcc_transcripts._shared.records import (
     Line,
@@ -16,14 +14,10 @@ from lcc_transcripts._shared.records import (
     as_dict,
     as_list,
     as_str,
-    name_of,
     read_again,
-    read_lines,
 )
-from lcc_transcripts.codex.files import parent_file
 from lcc_transcripts.codex.history import unpack_checkpoint
 from lcc_transcripts.codex.records import (
-    is_header,
     is_item,
     is_own_checkpoint,
     is_prompt,
@@ -31,7 +25,6 @@ from lcc_transcripts.codex.records import (
     payload_of,
 )
 
-_MAX_FORK_DEPTH = 200
 _LARGEST_EVENT_BYTES = 100_000
 """Events repeat images and outputs for the terminal. Larger ones stay in the original only."""
 _STATE_KINDS = (
@@ -41,40 +34,6 @@ _STATE_KINDS = (
     "token_usage_record",
     "turn_context",
 )
-
-
-def with_ancestry(
-    source: Source, notices: list[str], parents: list[Path]
-) -> Iterator[tuple[Source, Line]]:
-    """The header, then the history of a fork's parents, then the file's own records.
-
-    It adds to `notices`, and lists the `parents` that it reads.
-    """
-    lineage: list[tuple[Source, int | None]] = [(source, None)]
-    headers: list[Line] = []
-    while len(lineage) <= _MAX_FORK_DEPTH:
-        found = (line for line in read_lines(lineage[-1][0], []) if is_header(line.record))
-        headers.append(next(found, Line(0, 0, 0, {})))
-        base = as_dict(payload_of(headers[-1].record).get("history_base"))
-        rollout_id = as_str(base.get("thread_id"))
-        if not rollout_id:
-            break
-        parent = parent_file(lineage[-1][0], rollout_id)
-        parents.append(parent)
-        lineage.append((Source(parent), as_count(base.get("end_ordinal_exclusive"))))
-    else:
-        raise InputError(f"{name_of(source)} is a fork whose parents go round in a circle")
-    yield source, headers[0]
-    for file, end in reversed(lineage):
-        reached = 0
-        for line in read_lines(file, notices if end is None else []):
-            reached = as_count(line.record.get("ordinal")) + 1
-            if end is not None and reached > end:
-                break
-            if not is_header(line.record):
-                yield file, line
-        if end and reached < end:
-            raise InputError(f"{name_of(file)} ends before the point where its fork begins")
 
 
 @dataclass(slots=True, eq=False)

@@ -12,44 +12,40 @@ from dataclasses import replace
 from pathlib import Path
 
 from lcc import InputError
-from lcc.plugin import Copy, Edits, Source
-from lcc_transcripts._shared.records import UUID, Record, as_dict, dump_line
+from lcc.plugin import Copy, Edits
+from lcc_transcripts._shared.records import Record, as_dict, dump_line
 from lcc_transcripts._shared.slots import apply_edits
 from lcc_transcripts._shared.system import COPY, MAKE_FOLDER, command
-from lcc_transcripts.codex import files as files
+from lcc_transcripts.codex import files
 from lcc_transcripts.codex.blocks import Context
 from lcc_transcripts.codex.checkpoint import checkpoint_records
+from lcc_transcripts.codex.forks import Lineage
 from lcc_transcripts.codex.history import repack_checkpoint
 from lcc_transcripts.codex.lock import thread_lock
 from lcc_transcripts.codex.records import is_item, payload_of
 from lcc_transcripts.codex.replay import Replay
 from lcc_transcripts.codex.truncation import rough_tokens
 
-_FILE_NAME = rf"rollout-\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d-({UUID})\.jsonl"
+_FILE_NAME = rf"rollout-\d{{4}}-\d\d-\d\dT\d\d-\d\d-\d\d-({files.THREAD_ID})\.jsonl"
 _FORK_KEYS = ("history_base", "forked_from_id", "forked_from_ordinal_exclusive")
 
 
 class Rollout:
-    def __init__(
-        self,
-        source: Source,
-        replay: Replay,
-        context: Context,
-        notices: list[str],
-        parents: list[Path],
-    ) -> None:
-        self._source = source
+    def __init__(self, lineage: Lineage, replay: Replay, context: Context) -> None:
+        self._source = lineage.source
         self._replay = replay
         self._records = context.records
         self._slots = context.slots
         self._timestamp = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
-        self.transcript = replace(context.transcript(notices), also_read=tuple(parents))
+        self.transcript = replace(
+            context.transcript(lineage.notices), also_read=lineage.parent_paths
+        )
 
     def name_checkpoint(self) -> Copy | None:
         path = self._source.path
         if not path or not self._takes_checkpoint():
             return None
-        entry = files.own_entry(path)
+        entry = files.path_in_home(path)
         if not entry:
             return None
         plain = files.unpacked_path(entry)
@@ -64,7 +60,7 @@ class Rollout:
         # Half a compressed frame would spoil the whole file. Codex, too, unpacks it to write on.
         if path.suffix == ".zst":
             path = plain
-        return Copy(path, thread, resume)
+        return Copy(path, thread, resume, client=files.CLIENT)
 
     def _takes_checkpoint(self) -> bool:
         """The first formats do not: bare items, and a summary without its history."""
@@ -103,7 +99,7 @@ class Rollout:
         return total
 
     def lock(self) -> AbstractContextManager[None]:
-        return thread_lock(files.codex_home(), self.transcript.session, self._source.path or Path())
+        return thread_lock(files.codex_home(), self.transcript.session, self._source.path)
 
     def name_copy(self, output: Path | None) -> Copy:
         named = re.fullmatch(_FILE_NAME, output.name) if output else None
