@@ -442,7 +442,7 @@ def test_the_server_uses_the_s3_endpoint_of_the_shell(codex, program, named_by):
         work(codex, "one")
         codex.thread = compact(codex, program, "--reduce", "1").split()[-1]
         codex.prompt("What was in it?", [x.call("recall", "mcp__lcc", id="0" * 12)])
-        assert "lcc setup codex" in x.results(codex.api.turns[-1])[-1]
+        assert "run `lcc setup` for it" in x.results(codex.api.turns[-1])[-1]
         codex.run(program, "setup", "codex")
         s3.requests.clear()
         codex.prompt("And now?", recall_first)

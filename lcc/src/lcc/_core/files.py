@@ -11,10 +11,13 @@ from lcc._core.errors import InputError, LccError
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _WRITABLE_BY_OTHERS = 0o022
+_STDIN = 0
+_STDOUT = 1
+_STDERR = 2
 
 
 def make_private_folder(folder: Path) -> None:
-    """Create it and its missing parents. One that exists keeps its permissions."""
+    """Create a folder and its missing parents. One that exists keeps its permissions."""
     if not folder.is_dir():
         if folder.parent != folder:
             make_private_folder(folder.parent)
@@ -22,7 +25,7 @@ def make_private_folder(folder: Path) -> None:
 
 
 def is_shared(path: Path) -> bool:
-    """Whether another account owns it or may write to it. Windows does not tell this way."""
+    """Whether another account owns a path or may write to it. Always false on Windows."""
     if not (hasattr(os, "getuid") and path.exists()):
         return False
     status = path.stat()
@@ -36,7 +39,10 @@ def _write_all(descriptor: int, data: bytes) -> None:
 
 
 def write_whole(path: str | Path, data: bytes, *, durable: bool = True) -> None:
-    """With bare system calls, since a pass writes thousands of small files."""
+    """Write a private temporary file and rename it to `path`.
+
+    It uses bare system calls, since a pass writes thousands of small files.
+    """
     temporary = os.path.join(os.path.dirname(path), f".tmp-{os.urandom(8).hex()}")
     try:
         descriptor = os.open(temporary, _NEW_FILE, 0o600)
@@ -54,7 +60,7 @@ def write_whole(path: str | Path, data: bytes, *, durable: bool = True) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make renames in it survive a power cut. Windows cannot open a folder, nor needs to."""
+    """Make renames in a folder survive a power cut. Windows cannot open a folder, nor needs to."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -64,16 +70,36 @@ def sync_folder(folder: Path) -> None:
 
 
 def _is_stream(path: Path, descriptor: int) -> bool:
+    """Whether `path` names the file that is open as `descriptor`."""
     try:
         return os.path.samestat(path.stat(), os.fstat(descriptor))
     except OSError:
         return False
 
 
+def _output_stream_at(path: Path) -> int | None:
+    """Return the descriptor of stdout or stderr, if `path` names the file behind it."""
+    for descriptor in (_STDOUT, _STDERR):
+        if _is_stream(path, descriptor):
+            return descriptor
+    return None
+
+
 def is_plain_file(path: Path) -> bool:
-    """False for a device, a pipe, or the file behind stdout or stderr."""
-    special = path.exists() and not path.is_file()
-    return not (special or _is_stream(path, 1) or _is_stream(path, 2))
+    """Whether a path is free or an ordinary file: no device or pipe, and not stdout or stderr."""
+    if path.exists() and not path.is_file():
+        return False
+    return _output_stream_at(path) is None
+
+
+def _write_in_place(path: Path, data: bytes) -> None:
+    """Write to a device, a pipe or a standard stream, which a rename would replace."""
+    stream = _output_stream_at(path)
+    if stream is None:
+        path.write_bytes(data)
+    else:
+        with open(stream, "wb", closefd=False) as file:
+            file.write(data)
 
 
 def write_output(path: Path, data: bytes) -> None:
@@ -81,10 +107,8 @@ def write_output(path: Path, data: bytes) -> None:
     try:
         if is_plain_file(path):
             write_whole(Path(os.path.realpath(path)), data)
-        else:  # a rename would replace it
-            stream = next((n for n in (1, 2) if _is_stream(path, n)), None)
-            with open(stream or path, "wb", closefd=not stream) as file:
-                file.write(data)
+        else:
+            _write_in_place(path, data)
     except OSError as error:
         raise LccError(f"cannot write {path}: {error.strerror}") from error
 
@@ -105,19 +129,28 @@ def append_whole(path: Path, data: bytes) -> None:
         raise LccError(f"cannot append to {path}: {error.strerror}") from error
 
 
+def _is_same_file(first: Path, second: Path) -> bool:
+    """Whether two paths lead to one file, which need not exist yet."""
+    if first.exists() and second.exists() and first.samefile(second):
+        return True
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
 def check_outputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
     """Refuse an output that would land on an input, on another output, or nowhere."""
     taken = [("the input", path) for path in inputs if path]
-    for path in filter(None, outputs):
+    for path in outputs:
+        if path is None:
+            continue
         real = Path(os.path.realpath(path))
         if real.is_dir():
             raise InputError(f"{path} is a folder; name a file")
+        # A resolved path is still a link only if the links form a loop.
         if real.is_symlink() or not (path.exists() or real.parent.is_dir()):
             raise InputError(f"cannot write {path}: its folder does not exist")
-        if path.is_file() and _is_stream(path, 0):
+        if path.is_file() and _is_stream(path, _STDIN):
             taken.append(("the input", path))
-        for name, other in taken:
-            linked = path.exists() and other.exists() and path.samefile(other)
-            if linked or str(real) == os.path.realpath(other):
-                raise InputError(f"{path} is {name}, which lcc never overwrites; name another")
+        for role, other in taken:
+            if _is_same_file(path, other):
+                raise InputError(f"{path} is {role}, which lcc never overwrites; name another")
         taken.append(("also the output", path))

@@ -11,16 +11,21 @@ def _fields(value: Any) -> dict[str, Any]:
 
 
 def to_json(value: object, indent: int | None = None) -> str:
-    """Dataclasses become objects. A lone surrogate is escaped, so the result encodes as UTF-8."""
+    """Return a value as JSON, with dataclasses as objects.
+
+    A lone surrogate is escaped, so that the result can be encoded as UTF-8.
+    """
     separators = (",", ": " if indent else ":")
     text = json.dumps(
         value, ensure_ascii=False, indent=indent, separators=separators, default=_fields
     )
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    if text.isascii():
+        return text
+    return text.encode(errors="backslashreplace").decode()
 
 
 def dump_json(value: object, indent: int = 0) -> bytes:
-    """`to_json` in UTF-8, and many times as fast. A `msgspec.Raw` is written as it is."""
+    """Return `to_json` in UTF-8, many times as fast. A `msgspec.Raw` is written as it is."""
     import msgspec
 
     try:
@@ -36,20 +41,23 @@ def _dump_slowly(value: object, indent: int, depth: int) -> bytes:
 
     if isinstance(value, msgspec.Raw):
         return bytes(value)
+    members = []
     if isinstance(value, dict) and value:
-        brackets = b"{}"
         colon = b": " if indent else b":"
-        members = [
-            to_json(key).encode() + colon + _dump_slowly(item, indent, depth + 1)
-            for key, item in value.items()
-        ]
-    elif isinstance(value, list) and value:
-        brackets = b"[]"
-        members = [_dump_slowly(item, indent, depth + 1) for item in value]
-    else:
-        return to_json(value).encode()
-    inner = outer = b""
-    if indent:
-        outer = b"\n" + b" " * (indent * depth)
-        inner = outer + b" " * indent
-    return brackets[:1] + inner + (b"," + inner).join(members) + outer + brackets[1:]
+        for key, item in value.items():
+            members.append(to_json(key).encode() + colon + _dump_slowly(item, indent, depth + 1))
+        return b"{" + _join_members(members, indent, depth) + b"}"
+    if isinstance(value, list) and value:
+        for item in value:
+            members.append(_dump_slowly(item, indent, depth + 1))
+        return b"[" + _join_members(members, indent, depth) + b"]"
+    return to_json(value).encode()
+
+
+def _join_members(members: list[bytes], indent: int, depth: int) -> bytes:
+    """Return what stands between the brackets of an object or an array."""
+    if not indent:
+        return b",".join(members)
+    before_bracket = b"\n" + b" " * (indent * depth)
+    before_member = before_bracket + b" " * indent
+    return before_member + (b"," + before_member).join(members) + before_bracket

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 import time
 
@@ -16,15 +15,25 @@ MAX_LENGTH = 2000
 MAX_REPEATS = 50_000
 
 
+def _counted_repeats(source: str) -> int:
+    """Return an upper bound on how far compiling unrolls repeats such as `a{100}`."""
+    of_groups = 1
+    of_characters = 1
+    for group_end, count in re.findall(r"(\)\s*)?\{\s*(\d+)", source):
+        # Only groups can nest repeats, so only their counts multiply.
+        if group_end:
+            of_groups *= max(int(count), 1)
+        else:
+            of_characters += int(count)
+    return of_groups * of_characters
+
+
 class Pattern:
     """A pattern with one budget of time for all of its searches, growing with the text."""
 
     def __init__(self, source: str) -> None:
-        # Compiling unrolls counted repeats, and has no timeout. Only groups can nest them.
-        counts = re.findall(r"(\)\s*)?\{\s*(\d+)", source[: MAX_LENGTH + 1])
-        nested = math.prod(max(int(count), 1) for group, count in counts if group)
-        flat = sum(int(count) for group, count in counts if not group) + 1
-        if len(source) > MAX_LENGTH or nested * flat > MAX_REPEATS:
+        # Compiling has no timeout, so its work is bounded beforehand.
+        if len(source) > MAX_LENGTH or _counted_repeats(source) > MAX_REPEATS:
             raise InputError(
                 f"the regular expression is too large (limits: {MAX_LENGTH:,} characters, "
                 f"{MAX_REPEATS:,} counted repeats)"
@@ -38,6 +47,7 @@ class Pattern:
         self._seconds_left = SECONDS
 
     def found_in(self, text: str) -> bool:
+        """Whether the pattern matches anywhere. Raise `InputError` once the time is used up."""
         self._seconds_left += len(text) * SECONDS_PER_CHARACTER
         started = time.monotonic()
         try:

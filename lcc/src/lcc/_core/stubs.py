@@ -25,6 +25,8 @@ _STUB = (
 
 
 class Stub(NamedTuple):
+    """What a stub says. `lines` is `None` if it stands for the whole blob."""
+
     id: str
     lines: Lines | None
     media_type: str
@@ -33,78 +35,99 @@ class Stub(NamedTuple):
 
 
 def digest_of(data: bytes) -> str:
+    """Return the SHA-256 that names a blob."""
     return hashlib.sha256(data).hexdigest()
 
 
 def blob_of(content: Content) -> bytes:
+    """Return the bytes that the stash keeps for a text or an image."""
     return encode(content) if isinstance(content, str) else content.data
 
 
 def format_size(size: int) -> str:
     if size < 1024:
         return f"{size} B"
-    return f"{size / 1024:.1f} KB" if size < 1024**2 else f"{size / 1024**2:.1f} MB"
+    if size < 1024**2:
+        return f"{size / 1024:.1f} KB"
+    return f"{size / 1024**2:.1f} MB"
 
 
 def write_stub(content: Content, digest: str, lines: Lines | None = None) -> str:
-    """The stub for `content`, which is the whole blob or the given lines of it."""
+    """Return the stub for `content`, which is the whole blob or the given lines of it."""
     if isinstance(content, str):
         count = count_lines(content)
-        what = f"{count} line{'s' * (count != 1)}"
+        what = "1 line" if count == 1 else f"{count} lines"
     else:
         what = content.media_type
-    where = f" --lines {lines[0]}-{lines[1]}" if lines else ""
+    where = ""
+    if lines:
+        first, last = lines
+        where = f" --lines {first}-{last}"
     size = format_size(len(blob_of(content)))
     return f"[removed: {what}, {size} · lcc recall {digest[:ID_DIGITS]}{where}]"
 
 
-def with_stubs(content: Content, digest: str, gaps: Sequence[Lines]) -> str:
-    """`content` with a stub for each gap. Gaps are sorted and apart; none at all means all."""
-    if not isinstance(content, str) or not gaps:
+def with_stubs(content: Content, digest: str, runs: Sequence[Lines]) -> str:
+    """Return `content` with a stub in place of each run, or with no runs, one stub for all of it.
+
+    The runs must be sorted and apart.
+    """
+    if not isinstance(content, str) or not runs:
         return write_stub(content, digest)
     lines = split_lines(content)
-    pieces, done = [], 0
-    for first, last in gaps:
-        gone = "".join(lines[first - 1 : last])
-        stub = write_stub(gone, digest, (first, last))
-        pieces += [*lines[done : first - 1], stub, "\n" * gone.endswith("\n")]
-        done = last
-    return "".join(pieces + lines[done:])
+    output = []
+    lines_done = 0
+    for first, last in runs:
+        output.extend(lines[lines_done : first - 1])
+        removed = "".join(lines[first - 1 : last])
+        output.append(write_stub(removed, digest, (first, last)))
+        if removed.endswith("\n"):
+            output.append("\n")
+        lines_done = last
+    output.extend(lines[lines_done:])
+    return "".join(output)
 
 
 def _as_stub(found: re.Match[str]) -> Stub:
-    lines = (int(found["first"]), int(found["last"])) if found["first"] else None
-    return Stub(found["id"], lines, found["media"] or "", bool(found["tokens"]))
+    lines = None
+    if found["first"]:
+        lines = (int(found["first"]), int(found["last"]))
+    return Stub(found["id"], lines, media_type=found["media"] or "", foreign=bool(found["tokens"]))
 
 
 def parse_stub(text: str) -> Stub | None:
-    """The stub that `text` is, if it is one and nothing else."""
-    found = text.startswith("[removed: ") and re.fullmatch(_STUB, text)
+    """Return the stub that `text` is, if it is one and nothing else."""
+    if not text.startswith("[removed: "):
+        return None
+    found = re.fullmatch(_STUB, text)
     return _as_stub(found) if found else None
 
 
 def locate_stubs(text: str) -> Iterator[tuple[int, int, Stub]]:
-    """The start and end of whatever is shaped like a stub."""
+    """Yield whatever is shaped like a stub, after its start and its end in the text."""
     if " · lcc recall " in text:
         for found in re.finditer(_STUB, text):
             yield found.start(), found.end(), _as_stub(found)
 
 
 def find_stubs(text: str, *, anywhere: bool = False) -> list[Stub]:
-    """Whatever is shaped like a stub at the start of a line, or `anywhere`."""
-    return [
-        stub
-        for start, _, stub in locate_stubs(text)
-        if anywhere or text[start - 1 : start] in ("", "\n")
-    ]
+    """Return whatever is shaped like a stub at the start of a line, or `anywhere`."""
+    stubs = []
+    for start, _, stub in locate_stubs(text):
+        if anywhere or start == 0 or text[start - 1] == "\n":
+            stubs.append(stub)
+    return stubs
 
 
 def claims_less_than_a_stub(text: str) -> bool:
-    """Whether a stub stands for a few bytes of text, which no pass would take out."""
+    """Whether a stub stands for under 30 bytes of text, which no pass would take out."""
     return bool(re.match(r"\[removed: \d+ lines?, [12]?\d B ", text))
 
 
 def list_ids(ids: Collection[str], most: int = 5) -> str:
-    """The first few ids, for a message."""
-    listed = ", ".join(sorted(blob_id[:ID_DIGITS] for blob_id in ids)[:most])
-    return listed if len(ids) <= most else f"{listed} and {len(ids) - most:,} more"
+    """Return the first few ids and the number of the others, for a message."""
+    short_ids = sorted(blob_id[:ID_DIGITS] for blob_id in ids)
+    listed = ", ".join(short_ids[:most])
+    if len(ids) <= most:
+        return listed
+    return f"{listed} and {len(ids) - most:,} more"

@@ -11,68 +11,117 @@ if TYPE_CHECKING:
     from lcc._core.model import Block, Lines
 
 _ASCII = bytes(range(128))
+_SPACE = ord(" ")
+
+_STEERS_A_TERMINAL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+_UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}ー]+"
+_LONG_LINE = r"(?m)^(?:[ \t]*+\d++[\t→:-]|[+-])?+[ \t]*+(.{24,})"
+
+_BLANK_LINE_CHARACTERS = "0123456789→:+- \t\r\n"
+"""A line of only these is blank, apart from its number or its diff mark."""
+
+_STEM_LETTERS = 6
+_SHORTEST_VALUE = 6
 
 
 def encode(text: str) -> bytes:
-    """UTF-8, in which a lone surrogate is kept as its three bytes."""
+    """Return a text in UTF-8, in which a lone surrogate is kept as its three bytes."""
     return text.encode("utf-8", "surrogatepass")
 
 
 def decode(data: bytes) -> str:
+    """Return the text that `encode` was given."""
     return data.decode("utf-8", "surrogatepass")
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines with their ends. Only a line feed ends one, as for `sed` and editors."""
-    *lines, rest = text.split("\n")
-    return [line + "\n" for line in lines] + [rest] * bool(rest)
+    """Return the lines with their ends. Only a line feed ends one, as for `sed` and editors."""
+    *ended, rest = text.split("\n")
+    lines = [line + "\n" for line in ended]
+    if rest:
+        lines.append(rest)
+    return lines
 
 
 def count_lines(text: str) -> int:
-    return text.count("\n") + (text[-1:] not in ("", "\n"))
+    """Return how many lines `split_lines` would give."""
+    count = text.count("\n")
+    if text and not text.endswith("\n"):
+        count += 1
+    return count
+
+
+def _spell_out(found: re.Match[str]) -> str:
+    return ascii(found[0]).strip("'")
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal: controls and direction marks are spelled out."""
-    unsafe = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-    return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text)
+    """Return text that cannot steer a terminal: controls and direction marks are spelled out."""
+    return re.sub(_STEERS_A_TERMINAL, _spell_out, text)
 
 
 def one_line(text: str, width: int = 120) -> str:
+    """Return the start of a text as one line of at most `width` characters."""
     line = " ".join(text[: 4 * width].split())
-    return line if len(line) <= width else line[: width - 1] + "…"
+    if len(line) <= width:
+        return line
+    return line[: width - 1] + "…"
 
 
 def split_runs(block: Block, size: int) -> list[tuple[Lines | None, str]]:
-    """Cut a block into runs of about `size` characters, ending at blank lines where it can.
+    """Divide a block into runs of about `size` characters, and return each with its text.
 
     A block that only goes whole, or is short, is one run with `None` for its lines.
     """
-    if block.kind == "input" or block.image or (len(block.text) < 2 * size and not block.segments):
+    is_short = len(block.text) < 2 * size and not block.segments
+    if block.kind == "input" or block.image or is_short:
         return [(None, block.text)]
     lines = split_lines(block.text)
-    if block.segments:
-        return [((a, b), "".join(lines[a - 1 : b])) for a, b in block.segments]
     runs: list[tuple[Lines | None, str]] = []
-    start, length, left = 0, 0, len(block.text)
+    for first, last in block.segments or _choose_runs(lines, len(block.text), size):
+        runs.append(((first, last), "".join(lines[first - 1 : last])))
+    return runs
+
+
+def _choose_runs(lines: list[str], characters: int, size: int) -> list[Lines]:
+    """Return runs of about `size` characters, which end at blank lines where they can."""
+    shortest = 0.7 * size
+    longest = 1.3 * size
+    shortest_last_run = size / 2
+    runs = []
+    first = 1
+    length = 0
+    remaining = characters
     for number, line in enumerate(lines, 1):
         length += len(line)
-        if length < 0.7 * size or left - length < size / 2:
+        if length < shortest or remaining - length < shortest_last_run:
             continue
-        if length >= 1.3 * size or not line.strip("0123456789→:+- \t\r\n"):
-            runs.append(((start + 1, number), "".join(lines[start:number])))
-            start, left, length = number, left - length, 0
-    return [*runs, ((start + 1, len(lines)), "".join(lines[start:]))]
+        if length >= longest or not line.strip(_BLANK_LINE_CHARACTERS):
+            runs.append((first, number))
+            first = number + 1
+            remaining -= length
+            length = 0
+    runs.append((first, len(lines)))
+    return runs
 
 
 @cache
-def _separators(kept: bytes) -> bytes:
-    """A table that blanks every byte but ASCII letters, digits and `kept`."""
-    return bytes(n if bytes([n]).isalnum() or n in kept else 32 for n in range(256))
+def _blanking_table(kept: bytes) -> bytes:
+    """Return a table that makes a space of every byte but ASCII letters, digits and `kept`."""
+    table = bytearray(range(256))
+    for byte in range(256):
+        if not bytes([byte]).isalnum() and byte not in kept:
+            table[byte] = _SPACE
+    return bytes(table)
+
+
+def _ascii_words(data: bytes, kept: bytes = b"") -> list[str]:
+    """Return the words made of ASCII letters, digits and `kept`. A pattern is much slower."""
+    return data.translate(_blanking_table(kept)).decode().split()
 
 
 def fold(text: str) -> str:
-    """Without differences of case, or of how accents are coded."""
+    """Return a text without differences of case, or of how accents are coded."""
     if text.isascii():
         return text.lower()
     import unicodedata
@@ -80,58 +129,86 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", text.casefold())
 
 
-def _mixed_words(text: str) -> list[str]:
-    """Scripts that are written without spaces give pairs of characters."""
+def _has_letters_outside_ascii(text: str, data: bytes) -> bool:
+    """Whether a text, encoded as `data`, has such letters or accents. Arrows do not count."""
+    if text.isascii():
+        return False
+    for character in set(decode(data.translate(None, _ASCII))):
+        is_accent = "\u0300" <= character <= "\u036f"
+        if is_accent or character.isalpha():
+            return True
+    return False
+
+
+def _words_outside_ascii(text: str) -> str:
+    """Return a text without those of its space-divided words that are all ASCII."""
+    return " ".join(filterfalse(str.isascii, text.split()))
+
+
+def _words_in_any_script(text: str) -> list[str]:
+    """Return the folded words. Scripts that are written without spaces give pairs of characters."""
     import regex
 
-    unspaced = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}ー]+"
     text = fold(text)
-    runs = regex.findall(unspaced, text)
-    pairs = [run[n : n + 2] for run in runs for n in range(len(run) - 1 or 1)]
-    return pairs + regex.findall(r"[\p{L}\p{M}\p{N}]+", regex.sub(unspaced, " ", text))
-
-
-def _with_foreign_letters(data: bytes, text: str) -> list[str]:
-    """Its space-divided words that are not ASCII, unless arrows and dashes are all there is."""
-    foreign = set(decode(data.translate(None, _ASCII))) if len(data) > len(text) else ()
-    if not any(sign.isalpha() or "\u0300" <= sign <= "\u036f" for sign in foreign):
-        return []
-    return [word for word in text.split() if not word.isascii()]
+    words = []
+    for phrase in regex.findall(_UNSPACED_SCRIPT, text):
+        for start in range(max(len(phrase) - 1, 1)):
+            words.append(phrase[start : start + 2])
+    spaced = regex.sub(_UNSPACED_SCRIPT, " ", text)
+    words.extend(regex.findall(r"[\p{L}\p{M}\p{N}]+", spaced))
+    return words
 
 
 def find_words(text: str) -> list[str]:
-    """Search terms in any script. Each is cut short, so that most inflections meet."""
-    data, terms = encode(text), list[str]()
-    if mixed := " ".join(_with_foreign_letters(data, text)):
-        data = " ".join([word for word in text.split() if word.isascii()]).encode()
-        terms = _mixed_words(mixed)
-    terms += data.lower().translate(_separators(b"")).decode().split()
-    return [t[:6].removesuffix("s") if len(t) > 3 and t.isalpha() else t for t in terms]
+    """Return the search terms of a text in any script.
+
+    Words are shortened to a stem, so that most of their inflections give the same term.
+    """
+    data = encode(text)
+    words = []
+    if _has_letters_outside_ascii(text, data):
+        words = _words_in_any_script(_words_outside_ascii(text))
+        data = " ".join(filter(str.isascii, text.split())).encode()
+    words.extend(_ascii_words(data.lower()))
+    return [
+        word[:_STEM_LETTERS].removesuffix("s") if len(word) > 3 and word.isalpha() else word
+        for word in words
+    ]
 
 
 def find_values(text: str) -> set[str]:
-    """Identifiers, file names, versions, hashes and long numbers: what a summary garbles."""
+    """Return the identifiers, file names, versions, hashes and long numbers of a text."""
     data = encode(text)
-    tokens = set(data.translate(_separators(b"_.-")).decode().split())
-    if mixed := _with_foreign_letters(data, text):
-        tokens.update(re.findall(r"[\w.-]+", " ".join(mixed)))
-    # Most tokens are plain words, which these filters drop without a step of Python each.
-    mixed_case = filterfalse(str.istitle, filterfalse(str.islower, filter(str.isalpha, tokens)))
-    return {
-        value
-        for token in chain(filterfalse(str.isalpha, tokens), mixed_case)
-        if len(token) > 5
-        and len(value := token.strip(".-")) > 5
-        and not (value.isalpha() and not _has_hump(value))
-    }
+    words = set(_ascii_words(data, b"_.-"))
+    if _has_letters_outside_ascii(text, data):
+        words.update(re.findall(r"[\w.-]+", _words_outside_ascii(text)))
+
+    # Most words are plain ones, which these filters drop without a step of Python for each.
+    not_only_letters = filterfalse(str.isalpha, words)
+    only_letters = filter(str.isalpha, words)
+    oddly_cased = filterfalse(str.istitle, filterfalse(str.islower, only_letters))
+
+    values = set()
+    for word in chain(not_only_letters, oddly_cased):
+        if len(word) < _SHORTEST_VALUE:
+            continue
+        value = word.strip(".-")
+        if len(value) >= _SHORTEST_VALUE and (not value.isalpha() or _is_camel_case(value)):
+            values.add(value)
+    return values
 
 
-def _has_hump(word: str) -> bool:
+def _is_camel_case(word: str) -> bool:
+    """Whether a word has a capital after its start, and is not all capitals."""
     tail = word.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ") if word.isascii() else word[1:]
     return tail != tail.lower() and not word.isupper()
 
 
 def find_lines(text: str) -> set[str]:
-    """Lines long enough to be quoted in an edit, without line numbers and diff marks."""
-    bare = re.findall(r"(?m)^(?:[ \t]*+\d++[\t→:-]|[+-])?+[ \t]*+(.{24,})", text)
-    return {line for found in bare if " " in (line := found.rstrip()) or not line.isascii()}
+    """Return the lines long enough to be quoted in an edit, without numbers and diff marks."""
+    lines = set()
+    for found in re.findall(_LONG_LINE, text):
+        line = found.rstrip()
+        if " " in line or not line.isascii():
+            lines.add(line)
+    return lines

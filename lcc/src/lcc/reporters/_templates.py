@@ -10,10 +10,11 @@ import jinja2
 from lcc.plugin import Decision, Evaluation, PassReport, label_of, printable
 
 _TILE_ROWS = 12
+_ROUNDING_ERROR = 1e-9
 
 
 class Tile(NamedTuple):
-    """A stretch of the context. Positions are in rows, of which the whole context fills all."""
+    """A rectangle in the map of a context. `start` and `width` are shares of a row."""
 
     row: int
     start: float
@@ -22,40 +23,50 @@ class Tile(NamedTuple):
     decision: Decision
 
 
-def _stretches(decision: Decision, after: bool) -> Iterator[tuple[str, int]]:
+def _styled_sizes(decision: Decision, after: bool) -> list[tuple[str, int]]:
+    """Return the style and the tokens of what stands for a block, before or after the pass."""
     style = decision.kind if decision.kind in ("message", "input") else "output"
     if decision.action == "kept":
-        yield style, decision.tokens_before
-    elif after:
-        yield "stub" if decision.action == "removed" else style, decision.tokens_after
-    else:
-        stays = decision.tokens_after * (decision.action == "trimmed")
-        yield style, stays
-        yield "gone", decision.tokens_before - stays
+        return [(style, decision.tokens_before)]
+    if decision.action == "removed":
+        if after:
+            return [("stub", decision.tokens_after)]
+        return [("gone", decision.tokens_before)]
+    sizes = [(style, decision.tokens_after)]
+    if not after:
+        sizes.append(("gone", decision.tokens_before - decision.tokens_after))
+    return sizes
 
 
 def tiles(report: PassReport, after: bool) -> Iterator[Tile]:
-    """The context as rows that read like text, both maps at the same scale."""
+    """Lay out the context in rows that read like text. Before and after share one scale."""
     per_row = max(report.tokens_before, 1) / _TILE_ROWS
     position = 0.0
     for decision in report.decisions:
-        for style, tokens in _stretches(decision, after):
+        for style, tokens in _styled_sizes(decision, after):
             end = position + max(tokens, 0) / per_row
-            while end - position > 1e-9:
-                row = int(position + 1e-9)
+            while end - position > _ROUNDING_ERROR:
+                row = int(position + _ROUNDING_ERROR)
                 stop = min(end, row + 1)
                 yield Tile(row, position - row, stop - position, style, decision)
                 position = stop
 
 
 def lowest_kept(evaluation: Evaluation) -> float:
-    """Where the plot's axis starts: a multiple of 10% under every point."""
-    points = (point for score in evaluation.providers for point in score.curve)
-    kept = [share for p in points for share in (p.values, p.lines) if share is not None]
-    return min(int(min(kept, default=0) * 10) / 10, 0.9)
+    """Return where the plot's axis starts: a multiple of 10% under every point."""
+    shares = []
+    for score in evaluation.providers:
+        for point in score.curve:
+            if point.values is not None:
+                shares.append(point.values)
+            if point.lines is not None:
+                shares.append(point.lines)
+    tenths = int(min(shares, default=0) * 10)
+    return min(tenths, 9) / 10
 
 
 def render(template: str, **values: Any) -> str:
+    """Fill in a file of `templates/`, with every value escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("lcc.reporters"),
         autoescape=True,

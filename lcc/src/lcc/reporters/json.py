@@ -7,6 +7,13 @@ from dataclasses import replace
 
 from lcc.plugin import Explanation, PluginInfo, Report, hookimpl, to_json
 
+# JSON allows these bare, and a terminal would obey them.
+_STEERS_A_TERMINAL = r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+
+
+def _escape(found: re.Match[str]) -> str:
+    return f"\\u{ord(found[0]):04x}"
+
 
 @hookimpl
 def lcc_describe_plugin() -> PluginInfo:
@@ -17,6 +24,4 @@ def lcc_describe_plugin() -> PluginInfo:
 def lcc_render_report(report: Report) -> str:
     if isinstance(report, Explanation):
         report = replace(report.report, decisions=report.shown)
-    # JSON allows these bare, and a terminal would obey them.
-    steering = r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
-    return re.sub(steering, lambda found: f"\\u{ord(found[0]):04x}", to_json(report, 2)) + "\n"
+    return re.sub(_STEERS_A_TERMINAL, _escape, to_json(report, indent=2)) + "\n"

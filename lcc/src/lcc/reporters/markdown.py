@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from lcc.plugin import (
     Explanation,
@@ -17,17 +18,25 @@ from lcc.plugin import (
 
 
 def _escaped(text: str) -> str:
-    # GitHub links bare addresses and notifies @names, so those are broken up too.
+    """Return text that shows as it is written.
+
+    GitHub links bare addresses and notifies @names, so those are broken up too.
+    """
     return re.sub(r"[\\`*_\[\]<>|&#~!$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", printable(text))
 
 
+def _row(cells: Sequence[str]) -> str:
+    escaped = [_escaped(cell).replace("\n", "<br>") for cell in cells]
+    return f"| {' | '.join(escaped)} |"
+
+
 def _table(table: Table) -> str:
-    rule = ["---", *["---" if table.prose else "---:"] * (len(table.header) - 1)]
-    head, *rows = (
-        [_escaped(cell).replace("\n", "<br>") for cell in row]
-        for row in (table.header, *table.rows)
-    )
-    return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
+    alignment = "---" if table.prose else "---:"
+    rule = ["---"] + [alignment] * (len(table.header) - 1)
+    lines = [_row(table.header), _row(rule)]
+    for row in table.rows:
+        lines.append(_row(row))
+    return "\n".join(lines)
 
 
 @hookimpl
@@ -37,10 +46,15 @@ def lcc_describe_plugin() -> PluginInfo:
 
 @hookimpl
 def lcc_render_report(report: Report) -> str:
-    page = page_of(Explanation.of(report) if isinstance(report, PassReport) else report)
+    if isinstance(report, PassReport):
+        report = Explanation.of(report)
+    page = page_of(report)
     chunks = [f"## lcc: {_escaped(page.title)}"]
     for section in page.sections:
-        chunks += [f"### {_escaped(section.heading)}"] * bool(section.heading)
-        chunks += [_table(section.table)] if section.table else []
-        chunks += (_escaped(paragraph).replace("\n", " ") for paragraph in section.paragraphs)
+        if section.heading:
+            chunks.append(f"### {_escaped(section.heading)}")
+        if section.table:
+            chunks.append(_table(section.table))
+        for paragraph in section.paragraphs:
+            chunks.append(_escaped(paragraph).replace("\n", " "))
     return "\n\n".join(chunks) + "\n"

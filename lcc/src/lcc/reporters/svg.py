@@ -15,7 +15,8 @@ def lcc_describe_plugin() -> PluginInfo:
 def lcc_render_report(report: Report) -> str | None:
     if isinstance(report, Evaluation):
         return render("picture.svg", evaluation=report, report=None)
-    mapped = report.report if isinstance(report, Explanation) else report
-    if isinstance(mapped, PassReport):
-        return render("picture.svg", evaluation=None, report=mapped)
+    if isinstance(report, Explanation):
+        report = report.report
+    if isinstance(report, PassReport):
+        return render("picture.svg", evaluation=None, report=report)
     return None

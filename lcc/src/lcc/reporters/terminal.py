@@ -10,33 +10,50 @@ import click
 
 from lcc.plugin import PluginInfo, Report, Table, hookimpl, page_of, printable
 
+_NARROWEST = 40
 _WIDEST = 100
 _COLOURS = {"removed": "magenta", "trimmed": "yellow", "kept": "green"}
 
 
 def _wrapped(text: str, width: int, indent: str = "") -> Iterator[str]:
+    """Yield the lines of a text. An indented line goes on at twice its indent."""
     for line in printable(text).split("\n"):
-        hanging = indent + "  " * bool(indent)
         yield from textwrap.wrap(
-            line, width, initial_indent=indent, subsequent_indent=hanging, break_on_hyphens=False
+            line, width, initial_indent=indent, subsequent_indent=indent * 2, break_on_hyphens=False
         )
 
 
-def _figures(table: Table) -> Iterator[str]:
-    rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for number, (name, *figures) in enumerate(rows):
-        line = "  ".join([name.ljust(first), *map(str.rjust, figures, widths)])
-        yield click.style(line, underline=True) if number == 0 else line
+def _table_of_figures(table: Table) -> list[str]:
+    """Return a table in aligned columns: names to the left and figures to the right."""
+    rows = []
+    for row in (table.header, *table.rows):
+        rows.append([printable(cell) for cell in row])
+    widths = []
+    for column in zip(*rows, strict=True):
+        widths.append(max(map(len, column)))
+    name_width, *figure_widths = widths
+
+    lines = []
+    for name, *figures in rows:
+        cells = [name.ljust(name_width)]
+        for figure, width in zip(figures, figure_widths, strict=True):
+            cells.append(figure.rjust(width))
+        lines.append("  ".join(cells))
+    lines[0] = click.style(lines[0], underline=True)
+    return lines
 
 
-def _entries(table: Table, width: int) -> Iterator[str]:
-    """The short cells on one line, and the last two, which are sentences, below it."""
-    for action, *facts, subject, why in table.rows:
-        label = click.style(printable(action).ljust(7), fg=_COLOURS.get(action))
-        yield "  ".join([label, *map(printable, filter(None, facts))])
+def _table_of_prose(table: Table, width: int) -> Iterator[str]:
+    """Yield each row's short cells on one line, and its last two, which are sentences, below it."""
+    for action, *facts, subject, reason in table.rows:
+        cells = [click.style(printable(action).ljust(7), fg=_COLOURS.get(action))]
+        for fact in facts:
+            if fact:
+                cells.append(printable(fact))
+        yield "  ".join(cells)
         yield from _wrapped(subject, width, "  ")
-        yield from (click.style(line, dim=True) for line in _wrapped(why, width, "  "))
+        for line in _wrapped(reason, width, "  "):
+            yield click.style(line, dim=True)
 
 
 @hookimpl
@@ -47,13 +64,15 @@ def lcc_describe_plugin() -> PluginInfo:
 @hookimpl
 def lcc_render_report(report: Report) -> str:
     page = page_of(report)
-    width = max(min(shutil.get_terminal_size().columns, _WIDEST), 40)
+    width = max(min(shutil.get_terminal_size().columns, _WIDEST), _NARROWEST)
     lines = [click.style(line, bold=True) for line in _wrapped(page.title, width)]
     for section in page.sections:
         if section.heading:
             lines += ["", click.style(printable(section.heading), bold=True)]
-        if table := section.table:
-            lines += _entries(table, width) if table.prose else _figures(table)
+        if section.table and section.table.prose:
+            lines += _table_of_prose(section.table, width)
+        elif section.table:
+            lines += _table_of_figures(section.table)
         for paragraph in section.paragraphs:
             lines += _wrapped(paragraph, width)
         if section.command:

@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_AT_ONCE = 16
+_REQUESTS_AT_ONCE = 16
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _as_os_error() -> Iterator[None]:
+    """Raise boto3's errors as `OSError`, which is what the host expects of a stash."""
     from botocore.exceptions import BotoCoreError, ClientError
 
     try:
@@ -34,7 +35,10 @@ def _translated() -> Iterator[None]:
 
 
 def _resolves_to_amazon() -> bool:
-    """Ask a client without credentials, since even looking for those may connect somewhere."""
+    """Whether requests would go to Amazon's own endpoint.
+
+    It asks an S3 client without credentials, since even looking for those may connect somewhere.
+    """
     import boto3
     from botocore import UNSIGNED
     from botocore.config import Config
@@ -48,7 +52,8 @@ class S3Stash:
 
     def __init__(self, bucket: str, prefix: str, *, require_endpoint: bool = False) -> None:
         self._require_endpoint = require_endpoint
-        self._bucket, self._prefix = bucket, prefix + "/" * bool(prefix)
+        self._bucket = bucket
+        self._prefix = f"{prefix}/" if prefix else ""
         self.location = f"s3://{bucket}/{prefix}".rstrip("/")
 
     @cached_property
@@ -59,11 +64,11 @@ class S3Stash:
         if self._require_endpoint and _resolves_to_amazon():
             raise OSError(
                 "no S3 endpoint is set, and Amazon's may not be the one that your shell uses. "
-                "Under Codex, run `lcc setup codex` and start Codex again; "
+                "Under a client, run `lcc setup` for it and start it again; "
                 "elsewhere, set AWS_ENDPOINT_URL_S3 or turn require_endpoint off"
             )
         config = Config(
-            max_pool_connections=_AT_ONCE,
+            max_pool_connections=_REQUESTS_AT_ONCE,
             connect_timeout=5,
             read_timeout=20,
             retries={"mode": "standard", "total_max_attempts": 3},
@@ -73,10 +78,11 @@ class S3Stash:
         )
         return boto3.Session().client("s3", config=config)
 
-    def _each(self, request: Callable[[str], T], names: Collection[str]) -> list[T]:
-        pool = ThreadPoolExecutor(_AT_ONCE)
+    def _in_parallel(self, request: Callable[[str], T], names: Collection[str]) -> list[T]:
+        """Make a request for each name, and return the answers in the order of the names."""
+        pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
         try:
-            with _translated():
+            with _as_os_error():
                 _ = self._client  # made once, before the threads
                 return list(pool.map(request, names))
         finally:
@@ -84,43 +90,55 @@ class S3Stash:
 
     def put(self, blobs: Mapping[str, bytes]) -> None:
         def upload(digest: str) -> None:
-            key, data = self._prefix + digest, blobs[digest]
+            key = self._prefix + digest
+            data = blobs[digest]
             # Without a checksum, some servers store an upload that was cut short.
             md5 = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
             self._client.put_object(Bucket=self._bucket, Key=key, Body=data, ContentMD5=md5)
 
-        self._each(upload, blobs)
+        self._in_parallel(upload, blobs)
 
     def get(self, digests: Collection[str]) -> dict[str, bytes]:
-        def download(digest: str) -> dict[str, bytes]:
+        def download(digest: str) -> bytes | None:
             try:
-                found = self._client.get_object(Bucket=self._bucket, Key=self._prefix + digest)
+                response = self._client.get_object(Bucket=self._bucket, Key=self._prefix + digest)
             except self._client.exceptions.NoSuchKey:
-                return {}
-            return {digest: found["Body"].read()}
+                return None
+            return response["Body"].read()
 
-        return {k: data for found in self._each(download, digests) for k, data in found.items()}
+        blobs = {}
+        for digest, data in zip(digests, self._in_parallel(download, digests), strict=True):
+            if data is not None:
+                blobs[digest] = data
+        return blobs
 
-    def _listed(self, start: str) -> list[StashEntry]:
+    def _list(self, digest_prefix: str) -> list[StashEntry]:
+        """Return the blobs whose digests start so. Other objects in the bucket are passed over."""
         paginator = self._client.get_paginator("list_objects_v2")
-        return [
-            StashEntry(name, found["Size"], found["LastModified"].timestamp())
-            for page in paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + start)
-            for found in page.get("Contents", ())
-            if re.fullmatch("[0-9a-f]{64}", name := found["Key"].removeprefix(self._prefix))
-        ]
+        entries = []
+        for page in paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + digest_prefix):
+            for item in page.get("Contents", ()):
+                name = item["Key"].removeprefix(self._prefix)
+                if re.fullmatch("[0-9a-f]{64}", name):
+                    entries.append(StashEntry(name, item["Size"], item["LastModified"].timestamp()))
+        return entries
 
     def match(self, prefixes: Collection[str]) -> list[str]:
-        return [entry.digest for found in self._each(self._listed, prefixes) for entry in found]
+        digests = []
+        for entries in self._in_parallel(self._list, prefixes):
+            for entry in entries:
+                digests.append(entry.digest)
+        return digests
 
     def entries(self) -> list[StashEntry]:
-        return self._each(self._listed, [""])[0]
+        with _as_os_error():
+            return self._list("")
 
     def delete(self, digests: Collection[str]) -> None:
         def remove(digest: str) -> None:
             self._client.delete_object(Bucket=self._bucket, Key=self._prefix + digest)
 
-        self._each(remove, digests)
+        self._in_parallel(remove, digests)
 
 
 @hookimpl

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,11 +26,28 @@ _SCHEMA = (
 )
 
 
-def _inflated(data: bytes) -> bytes:
+def _decompress(data: bytes) -> bytes:
     try:
         return zlib.decompress(data)
     except (zlib.error, TypeError):
         return b""  # which the host's hash check reports as damage
+
+
+def _has_schema(database: sqlite3.Connection) -> bool:
+    """Whether a database holds a stash yet. Raise `OSError` if it is not one to use."""
+    application, version, tables = database.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and application != _APPLICATION_ID:
+        raise OSError("it is another program's database")
+    if version > VERSION:
+        raise OSError("it is from a newer lcc; upgrade this one")
+    return bool(tables)
+
+
+def _as_parameters(values: Iterable[str]) -> list[tuple[str]]:
+    return [(value,) for value in values]
 
 
 class SqliteStash:
@@ -43,60 +60,66 @@ class SqliteStash:
         return is_shared(self._path)
 
     @contextmanager
-    def _transaction(self, kind: str) -> Iterator[tuple[sqlite3.Connection, bool]]:
-        """The connection, and whether the file holds a stash yet."""
+    def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
+        """Connect for one transaction. SQLite's errors are raised as `OSError`."""
         try:
             database = sqlite3.connect(self._path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
             with closing(database):
                 database.execute(f"BEGIN {kind}")
-                owner, version, tables = database.execute(
-                    "SELECT *, (SELECT count(*) FROM sqlite_master) "
-                    "FROM pragma_application_id, pragma_user_version"
-                ).fetchone()
-                if tables and owner != _APPLICATION_ID:
-                    raise OSError("it is another program's database")
-                if version > VERSION:
-                    raise OSError("it is from a newer lcc; upgrade this one")
-                yield database, bool(tables)
+                yield database
                 database.execute("COMMIT")
         except sqlite3.Error as error:
             raise OSError(str(error)) from error
 
-    def _select(self, query: str, each: Collection[tuple[str, ...]]) -> list[Any]:
+    def _select(self, query: str, parameter_sets: Iterable[tuple[str, ...]]) -> list[Any]:
+        """Run a query once for each set of parameters, and return all the rows."""
         if not self._path.exists():
             return []
-        with self._transaction("DEFERRED") as (database, ready):
-            return [row for given in each if ready for row in database.execute(query, given)]
+        rows: list[Any] = []
+        with self._transaction("DEFERRED") as database:
+            if _has_schema(database):
+                for parameters in parameter_sets:
+                    rows.extend(database.execute(query, parameters))
+        return rows
 
     def put(self, blobs: Mapping[str, bytes]) -> None:
-        rows = [
-            (digest, len(data), time.time(), zlib.compress(data)) for digest, data in blobs.items()
-        ]
+        rows = []
+        for digest, data in blobs.items():
+            rows.append((digest, len(data), time.time(), zlib.compress(data)))
         make_private_folder(self._path.parent)
         if not self._path.exists():
             self._path.touch(0o600)
-        with self._transaction("IMMEDIATE") as (database, ready):
-            for statement in () if ready else _SCHEMA:
-                database.execute(statement)
+        with self._transaction("IMMEDIATE") as database:
+            if not _has_schema(database):
+                for statement in _SCHEMA:
+                    database.execute(statement)
             database.executemany("INSERT OR REPLACE INTO blobs VALUES (?, ?, ?, ?)", rows)
 
     def get(self, digests: Collection[str]) -> dict[str, bytes]:
-        rows = self._select("SELECT digest, data FROM blobs WHERE digest = ?", list(zip(digests)))
-        return {digest: _inflated(data) for digest, data in rows}
+        query = "SELECT digest, data FROM blobs WHERE digest = ?"
+        blobs = {}
+        for digest, data in self._select(query, _as_parameters(digests)):
+            blobs[digest] = _decompress(data)
+        return blobs
 
     def match(self, prefixes: Collection[str]) -> list[str]:
+        # "g" sorts after every hex digit, and a range can use the index.
         query = "SELECT digest FROM blobs WHERE digest >= ?1 AND digest < ?1 || 'g'"
-        return [digest for (digest,) in self._select(query, list(zip(prefixes)))]
+        return [digest for (digest,) in self._select(query, _as_parameters(prefixes))]
 
     def entries(self) -> list[StashEntry]:
-        rows = self._select("SELECT digest, size, stored_at FROM blobs", [()])
-        return [StashEntry(*row) for row in rows]
+        entries = []
+        query = "SELECT digest, size, stored_at FROM blobs"
+        for digest, size, stored_at in self._select(query, [()]):
+            entries.append(StashEntry(digest, size, stored_at))
+        return entries
 
     def delete(self, digests: Collection[str]) -> None:
-        if self._path.exists():
-            with self._transaction("IMMEDIATE") as (database, ready):
-                if ready:
-                    database.executemany("DELETE FROM blobs WHERE digest = ?", zip(digests))
+        if not self._path.exists():
+            return
+        with self._transaction("IMMEDIATE") as database:
+            if _has_schema(database):
+                database.executemany("DELETE FROM blobs WHERE digest = ?", _as_parameters(digests))
 
 
 @hookimpl
@@ -108,4 +131,5 @@ def lcc_describe_plugin() -> PluginInfo:
 def lcc_open_stash(location: str) -> SqliteStash:
     if not location.startswith(_SCHEME) or location == _SCHEME:
         raise InputError(f"write {_SCHEME}relative.db or {_SCHEME}/absolute.db, not {location}")
-    return SqliteStash(Path(os.path.realpath(os.path.expanduser(location.removeprefix(_SCHEME)))))
+    path = os.path.expanduser(location.removeprefix(_SCHEME))
+    return SqliteStash(Path(os.path.realpath(path)))

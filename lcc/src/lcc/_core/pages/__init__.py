@@ -16,12 +16,16 @@ Report: TypeAlias = "PassReport | Explanation | Measurement | Evaluation"
 
 
 def page_of(report: Report) -> Page:
+    """Put a report of any kind into words and tables."""
     if isinstance(report, PassReport):
         return pass_page(report)
     if isinstance(report, Explanation):
         return explanation_page(report)
+    # These are imported late, so that a pass does not pay for them.
     from lcc._core.pages.evaluation import evaluation_page
     from lcc._core.pages.measurement import measurement_page
     from lcc._core.reports.measurement import Measurement
 
-    return measurement_page(report) if isinstance(report, Measurement) else evaluation_page(report)
+    if isinstance(report, Measurement):
+        return measurement_page(report)
+    return evaluation_page(report)

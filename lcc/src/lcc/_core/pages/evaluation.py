@@ -3,67 +3,81 @@
 from __future__ import annotations
 
 from lcc._core.pages.page import Page, Section, Table, plural
-from lcc._core.reports.evaluation import Evaluation, Interval
+from lcc._core.reports.evaluation import Evaluation, Interval, ProviderScore, SummaryComparison
 
 
-def _ranged(figure: Interval | None) -> str:
-    return f"{figure.mean:.1%} [{100 * figure.low:.1f}, {100 * figure.high:.1f}]" if figure else "-"
+def evaluation_page(evaluation: Evaluation) -> Page:
+    sections = [
+        _method_section(evaluation),
+        _target_section(evaluation.providers),
+        _area_section(evaluation.providers),
+        _lookup_section(evaluation.providers),
+    ]
+    if evaluation.summaries:
+        sections.append(_summary_section(evaluation.summaries))
+    title = f"{plural(evaluation.cases, 'cut')} in {plural(evaluation.sessions, 'session')}"
+    return Page(title, sections)
 
 
-def evaluation_page(found: Evaluation) -> Page:
-    scores = found.providers
-    method = (
+def _format_interval(interval: Interval | None) -> str:
+    if interval is None:
+        return "-"
+    return f"{interval.mean:.1%} [{100 * interval.low:.1f}, {100 * interval.high:.1f}]"
+
+
+def _method_section(evaluation: Evaluation) -> Section:
+    paragraphs = [
         "A value or line is needed if the agent wrote it within its next 20 calls and could only "
         "have had it from tool traffic. Brackets are 95% intervals from resampling sessions. "
-        f"Not replayed: {found.files_short} short, {found.files_broken} broken, "
-        f"{found.files_skipped} other files."
+        f"Not replayed: {evaluation.files_short} short, {evaluation.files_broken} broken, "
+        f"{evaluation.files_skipped} other files."
+    ]
+    if evaluation.degraded_cases:
+        rankings = plural(evaluation.degraded_cases, "ranking")
+        paragraphs.append(f"{rankings} fell back to a local provider.")
+    return Section(paragraphs=tuple(paragraphs))
+
+
+def _target_section(scores: tuple[ProviderScore, ...]) -> Section:
+    table = Table(("Provider", "Saved", "Values kept", "Lines kept"), [])
+    for score in scores:
+        values = _format_interval(score.values_kept)
+        lines = _format_interval(score.lines_kept)
+        table.rows.append((score.provider, f"{score.saved:.1%}", values, lines))
+    return Section("At the target", table=table)
+
+
+def _area_section(scores: tuple[ProviderScore, ...]) -> Section:
+    table = Table(("Provider", "Values", "Lines"), [])
+    for score in scores:
+        values = _format_interval(score.values_area)
+        lines = _format_interval(score.lines_area)
+        table.rows.append((score.provider, values, lines))
+    return Section("Area under the curve, 0 to 60% of candidate tokens dropped", table=table)
+
+
+def _lookup_section(scores: tuple[ProviderScore, ...]) -> Section:
+    table = Table(("Provider", "Tried", "Returned", "Median tokens"), [])
+    for score in scores:
+        if not score.lookups:
+            continue
+        tried = f"{score.lookups:,}"
+        returned = f"{score.lookups_found / score.lookups:.0%}"
+        table.rows.append((score.provider, tried, returned, f"{score.lookup_tokens_median:,}"))
+    method = "The query is the first half of what is needed; the recall is around the best hit."
+    return Section("Needed content that left: one search and one recall", (method,), table)
+
+
+def _summary_section(comparison: SummaryComparison) -> Section:
+    bias = (
+        f"At {plural(comparison.points, 'point')} where the client summarised. This favours the "
+        "summary: the agent's later actions followed it, so what it dropped was rarely used."
     )
-    degraded = f"{plural(found.degraded_cases, 'ranking')} fell back to a local provider."
-    kept = [
-        (s.provider, f"{s.saved:.1%}", _ranged(s.values_kept), _ranged(s.lines_kept))
-        for s in scores
-    ]
-    areas = [(s.provider, _ranged(s.values_area), _ranged(s.lines_area)) for s in scores]
-    looked_up = [
-        (
-            s.provider,
-            f"{s.lookups:,}",
-            f"{s.lookups_found / s.lookups:.0%}",
-            f"{s.lookup_tokens_median:,}",
-        )
-        for s in scores
-        if s.lookups
-    ]
-    sections = [
-        Section(paragraphs=(method, *[degraded] * bool(found.degraded_cases))),
-        Section(
-            "At the target",
-            table=Table(("Provider", "Saved", "Values kept", "Lines kept"), [*kept]),
-        ),
-        Section(
-            "Area under the curve, 0 to 60% of candidate tokens dropped",
-            table=Table(("Provider", "Values", "Lines"), [*areas]),
-        ),
-        Section(
-            "Needed content that left: one search and one recall",
-            ("The query is the first half of what is needed; the recall is around the best hit.",),
-            Table(("Provider", "Tried", "Returned", "Median tokens"), [*looked_up]),
-        ),
-    ]
-    if duel := found.summaries:
-        bias = (
-            f"At {plural(duel.points, 'point')} where the client summarised. This favours the "
-            "summary: the agent's later actions followed it, so what it dropped was rarely used."
-        )
-        rows: list[tuple[str, ...]] = [
-            ("built-in summary", f"{duel.summary_size:.1%}", f"{duel.summary_values_kept:.1%}"),
-            ("lcc", f"{duel.pass_size:.1%}", f"{duel.pass_values_kept:.1%}"),
-        ]
-        sections.append(
-            Section(
-                "Against the built-in summary",
-                (bias,),
-                Table(("Method", "Size left", "Values kept"), rows),
-            )
-        )
-    return Page(f"{plural(found.cases, 'cut')} in {plural(found.sessions, 'session')}", sections)
+    summary_row = (
+        "built-in summary",
+        f"{comparison.summary_size:.1%}",
+        f"{comparison.summary_values_kept:.1%}",
+    )
+    pass_row = ("lcc", f"{comparison.pass_size:.1%}", f"{comparison.pass_values_kept:.1%}")
+    table = Table(("Method", "Size left", "Values kept"), [summary_row, pass_row])
+    return Section("Against the built-in summary", (bias,), table)

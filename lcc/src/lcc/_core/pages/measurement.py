@@ -2,82 +2,107 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from lcc._core.pages.page import Page, Section, Table, plural
 from lcc._core.reports.measurement import InputMap, Measurement, ModeResult
 
-
-def _mode_row(mode: ModeResult, single: bool) -> tuple[str, ...]:
-    if not mode.sessions:
-        return (mode.mode, "failed", *["-"] * (4 if single else 6))
-    payback = str(mode.payback_requests_median or "-")
-    if single:
-        kept = f"{mode.messages_kept}/{mode.messages_kept + mode.messages_lost}"
-        figures = (f"{mode.tokens_after:,}", f"{mode.reduction_median:.1%}", kept)
-        return (mode.mode, *figures, payback, f"{mode.milliseconds:,}")
-    shares = (mode.reduction_q1, mode.reduction_median, mode.reduction_q3, mode.reduction_p90)
-    figures_of_many = (f"{share:.0%}" for share in (*shares, mode.share_worth_it))
-    return (mode.mode, *figures_of_many, str(mode.messages_lost), payback)
+_PAYBACK_NOTE = (
+    "Payback is the number of requests after which a pass has paid for the prompt cache that "
+    "it loses. `lcc eval` compares what the modes keep."
+)
 
 
-def _input_map_sections(spent: InputMap) -> Iterator[Section]:
-    if not spent.responses:
-        yield Section("Billed input", ("These logs record no usage.",))
-        return
-    total = sum(spent.recorded.values())
-    rows: list[tuple[str, ...]] = [
-        (name.replace("_", " "), f"{n:,}", f"{n / total:.1%}", f"{spent.price_shares[name]:.1%}")
-        for name, n in spent.recorded.items()
+def measurement_page(measurement: Measurement) -> Page:
+    sections = [
+        Section(paragraphs=_facts(measurement)),
+        Section("Tokens saved", (_PAYBACK_NOTE,), _savings_table(measurement)),
     ]
-    yield Section(
-        "Billed input (recorded)",
-        (f"From the usage of {plural(spent.responses, 'response')}, earlier history included.",),
-        Table(("Kind", "Tokens", "Share", "Of the price"), rows),
-    )
-    rows = [(name.replace("_", " "), f"{share:.1%}") for name, share in spent.estimated.items()]
-    yield Section(
-        "What it was spent on (estimated)",
-        ("Each block is charged for every request that carried it.",),
-        Table(("Content", "Share"), rows),
-    )
+    input_map = measurement.input_map
+    if input_map and input_map.responses:
+        sections.append(_recorded_input_section(input_map))
+        sections.append(_estimated_input_section(input_map))
+    elif input_map:
+        sections.append(Section("Billed input", ("These logs record no usage.",)))
+    formats = ", ".join(f"{count:,} {name}" for name, count in measurement.formats.items())
+    return Page(f"{plural(measurement.sessions, 'session')} measured ({formats})", sections)
 
 
-def _measurement_facts(found: Measurement) -> Iterator[str]:
-    yield (
-        f"{plural(found.messages, 'message')}, {plural(found.tool_calls, 'tool call')}, "
-        f"{found.tokens_before:,} live tokens ({found.token_count_method}). Target: {found.target}."
-    )
-    if found.records_left_out:
-        yield (
-            f"Earlier history is left out: {plural(found.records_left_out, 'record')} in "
-            f"{plural(found.sessions_with_history_left_out, 'session')}."
-        )
-    if found.files_skipped or found.files_broken:
-        yield (
-            f"Skipped {plural(found.files_skipped, 'other file')} and "
-            f"{plural(found.files_broken, 'broken or empty session')}."
-        )
-    for mode in found.modes:
+def _facts(measurement: Measurement) -> tuple[str, ...]:
+    messages = plural(measurement.messages, "message")
+    calls = plural(measurement.tool_calls, "tool call")
+    tokens = f"{measurement.tokens_before:,} live tokens ({measurement.token_count_method})"
+    facts = [f"{messages}, {calls}, {tokens}. Target: {measurement.target}."]
+    if measurement.records_left_out:
+        records = plural(measurement.records_left_out, "record")
+        sessions = plural(measurement.sessions_with_history_left_out, "session")
+        facts.append(f"Earlier history is left out: {records} in {sessions}.")
+    if measurement.files_skipped or measurement.files_broken:
+        others = plural(measurement.files_skipped, "other file")
+        broken = plural(measurement.files_broken, "broken or empty session")
+        facts.append(f"Skipped {others} and {broken}.")
+    for mode in measurement.modes:
         if mode.failures:
-            yield f"{mode.mode} failed on {plural(mode.failures, 'session')}."
+            facts.append(f"{mode.mode} failed on {plural(mode.failures, 'session')}.")
+    return tuple(facts)
 
 
-def measurement_page(found: Measurement) -> Page:
-    single = found.sessions == 1
-    many = ("Q1", "Median", "Q3", "P90", f"Over {found.min_reduction:.0%}", "Msgs lost", "Payback")
-    one = ("Tokens after", "Saved", "Messages kept", "Payback", "ms")
-    table = Table(("Mode", *(one if single else many)), [_mode_row(m, single) for m in found.modes])
-    note = (
-        "Payback is the number of requests after which a pass has paid for the prompt cache that "
-        "it loses. `lcc eval` compares what the modes keep."
+def _savings_table(measurement: Measurement) -> Table:
+    header: tuple[str, ...]
+    if measurement.sessions == 1:
+        header = ("Mode", "Tokens after", "Saved", "Messages kept", "Payback", "ms")
+        make_row = _row_for_one_session
+    else:
+        worth_it = f"Over {measurement.min_reduction:.0%}"
+        header = ("Mode", "Q1", "Median", "Q3", "P90", worth_it, "Msgs lost", "Payback")
+        make_row = _row_for_many_sessions
+    table = Table(header, [])
+    for mode in measurement.modes:
+        if mode.sessions:
+            table.rows.append(make_row(mode))
+        else:
+            dashes = ["-"] * (len(header) - 2)
+            table.rows.append((mode.mode, "failed", *dashes))
+    return table
+
+
+def _row_for_one_session(mode: ModeResult) -> tuple[str, ...]:
+    return (
+        mode.mode,
+        f"{mode.tokens_after:,}",
+        f"{mode.reduction_median:.1%}",
+        f"{mode.messages_kept}/{mode.messages_kept + mode.messages_lost}",
+        str(mode.payback_requests_median or "-"),
+        f"{mode.milliseconds:,}",
     )
-    formats = ", ".join(f"{count:,} {name}" for name, count in found.formats.items())
-    return Page(
-        f"{plural(found.sessions, 'session')} measured ({formats})",
-        [
-            Section(paragraphs=tuple(_measurement_facts(found))),
-            Section("Tokens saved", (note,), table),
-            *(_input_map_sections(found.input_map) if found.input_map else ()),
-        ],
+
+
+def _row_for_many_sessions(mode: ModeResult) -> tuple[str, ...]:
+    return (
+        mode.mode,
+        f"{mode.reduction_q1:.0%}",
+        f"{mode.reduction_median:.0%}",
+        f"{mode.reduction_q3:.0%}",
+        f"{mode.reduction_p90:.0%}",
+        f"{mode.share_worth_it:.0%}",
+        str(mode.messages_lost),
+        str(mode.payback_requests_median or "-"),
     )
+
+
+def _recorded_input_section(input_map: InputMap) -> Section:
+    total = sum(input_map.recorded.values())
+    table = Table(("Kind", "Tokens", "Share", "Of the price"), [])
+    for kind, tokens in input_map.recorded.items():
+        share = f"{tokens / total:.1%}"
+        price_share = f"{input_map.price_shares[kind]:.1%}"
+        table.rows.append((kind.replace("_", " "), f"{tokens:,}", share, price_share))
+    responses = plural(input_map.responses, "response")
+    note = f"From the usage of {responses}, earlier history included."
+    return Section("Billed input (recorded)", (note,), table)
+
+
+def _estimated_input_section(input_map: InputMap) -> Section:
+    table = Table(("Content", "Share"), [])
+    for content, share in input_map.estimated.items():
+        table.rows.append((content.replace("_", " "), f"{share:.1%}"))
+    note = "Each block is charged for every request that carried it."
+    return Section("What it was spent on (estimated)", (note,), table)

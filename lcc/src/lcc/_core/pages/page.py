@@ -20,11 +20,14 @@ class Section(NamedTuple):
 
 
 class Page(NamedTuple):
-    """Its strings may quote a session, so a reporter must escape every one."""
+    """A whole report. Its strings may quote a session, so a reporter must escape every one."""
 
     title: str
     sections: list[Section]
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """Return a count with its noun, as in "1 block" and "1,200 blocks"."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"

@@ -21,7 +21,7 @@ class Explanation:
 
     @staticmethod
     def of(report: PassReport) -> Explanation:
-        """With every removal."""
+        """Return the explanation that shows every removal."""
         return explain(report)
 
 
@@ -30,33 +30,44 @@ _REASONS_SHOWN = 6
 
 
 def explain(report: PassReport, only: str = "", limit: int = 0, blob_id: str = "") -> Explanation:
-    """By default every removal; with an id, the blocks that have it."""
+    """Choose the decisions to show: by default every removal, and with an id, its blocks."""
     if only and only not in FILTERS:
         raise InputError(f"`only` is one of: {', '.join(FILTERS)}")
-
-    def wanted(decision: Decision) -> bool:
+    if blob_id and not only:
+        only = "all"
+    shown = []
+    for decision in report.decisions:
         if blob_id and not (decision.id and blob_id.startswith(decision.id)):
-            return False
-        if not only:
-            return bool(blob_id) or decision.action != "kept"
-        return only in ("all", decision.action) or (only == "protected" and decision.protected)
-
-    shown = tuple(filter(wanted, report.decisions))
+            continue
+        if _passes_filter(decision, only):
+            shown.append(decision)
     if blob_id and not shown:
         raise InputError(f"this pass has no such block with the id {blob_id}")
-    return Explanation(report, shown[: limit or None])
+    if limit:
+        shown = shown[:limit]
+    return Explanation(report, tuple(shown))
+
+
+def _passes_filter(decision: Decision, only: str) -> bool:
+    if not only:
+        return decision.action != "kept"
+    if only == "protected":
+        return decision.protected
+    return only in ("all", decision.action)
 
 
 def saving_line(report: PassReport) -> str:
-    about = "about " * (report.token_count_method != "exact")
-    return (
-        f"{about}{report.tokens_before:,} → {report.tokens_after:,} tokens, "
-        f"{report.reduction:.0%} saved"
+    """Return the tokens before and after a pass, and the share saved, in one line."""
+    line = (
+        f"{report.tokens_before:,} → {report.tokens_after:,} tokens, {report.reduction:.0%} saved"
     )
+    if report.token_count_method == "exact":
+        return line
+    return f"about {line}"
 
 
 def _reasoning_facts(report: PassReport) -> Iterator[str]:
-    """What the pass costs the model of its own reasoning."""
+    """Say what the pass costs the model of its own reasoning."""
     if report.thinking_removed:
         took = "Took" if report.applied else "Would take"
         yield (
@@ -75,7 +86,7 @@ def _reasoning_facts(report: PassReport) -> Iterator[str]:
 
 
 def _what_holds_the_rest(report: PassReport) -> str:
-    """The largest reasons for which tokens stay. A report from lcc 0.1 has none."""
+    """List the largest reasons for which tokens stay. A report from lcc 0.1 has none."""
     if not report.remaining:
         return "The rest is protected or needed."
     reasons = list(report.remaining.items())
@@ -88,25 +99,50 @@ def _what_holds_the_rest(report: PassReport) -> str:
     return "\n".join(lines)
 
 
-def _pass_facts(report: PassReport) -> Iterator[str]:
-    changed = [d for d in report.decisions if d.action != "kept" and d.kind != "thinking"]
-    actions = Counter(decision.action for decision in changed)
-    kept, stashed = ("Kept", "Stashed") if report.applied else ("Would keep", "Would stash")
-    recall = "; `lcc recall ID` returns each." if report.applied else "."
-    if not changed and report.target_met:
-        yield f"Nothing to do: the target ({report.target}) is met already."
-    elif not changed:
-        yield "Nothing to do: there is nothing that can safely be removed."
-    elif report.format == "text":
-        gaps = sum(run.removed for decision in changed for run in decision.runs) or 1
-        yield f"{stashed} {plural(gaps, 'passage')} of a plain text{recall}"
+def _what_left(report: PassReport, changed: list[Decision]) -> str:
+    """Say how many blocks or runs went to the stash, and how many messages stayed."""
+    if report.applied:
+        kept = "Kept"
+        stashed = "Stashed"
+        ending = "; `lcc recall ID` returns each."
     else:
-        amounts = (("all", actions["removed"]), ("part", actions["trimmed"]))
-        what = " and ".join(f"{share} of {plural(n, 'block')}" for share, n in amounts if n)
-        messages = f"{report.messages_kept:,} of {plural(report.messages, 'message')}"
-        yield f"{kept} {messages} byte for byte. {stashed} {what}{recall}"
+        kept = "Would keep"
+        stashed = "Would stash"
+        ending = "."
+
+    if report.format == "text":
+        runs = 0
+        for decision in changed:
+            for run in decision.runs:
+                if run.removed:
+                    runs += 1
+        # A text that leaves whole lists no runs.
+        return f"{stashed} {plural(max(runs, 1), 'passage')} of a plain text{ending}"
+
+    actions = Counter(decision.action for decision in changed)
+    amounts = []
+    if actions["removed"]:
+        amounts.append(f"all of {plural(actions['removed'], 'block')}")
+    if actions["trimmed"]:
+        amounts.append(f"part of {plural(actions['trimmed'], 'block')}")
+    messages = f"{report.messages_kept:,} of {plural(report.messages, 'message')}"
+    return f"{kept} {messages} byte for byte. {stashed} {' and '.join(amounts)}{ending}"
+
+
+def _outcome_facts(report: PassReport) -> Iterator[str]:
+    """Say what the pass did, and whether that was enough and worth it."""
+    changed = []
+    for decision in report.decisions:
+        if decision.action != "kept" and decision.kind != "thinking":
+            changed.append(decision)
+
     if changed:
+        yield _what_left(report, changed)
         yield from _reasoning_facts(report)
+    elif report.target_met:
+        yield f"Nothing to do: the target ({report.target}) is met already."
+    else:
+        yield "Nothing to do: there is nothing that can safely be removed."
     if not report.target_met:
         yield f"The target ({report.target}) was not reached. {_what_holds_the_rest(report)}"
     if changed and not report.worth_it:
@@ -116,12 +152,18 @@ def _pass_facts(report: PassReport) -> Iterator[str]:
             f"The lost prompt cache pays back after {plural(report.payback_requests, 'request')}, "
             f"if a read costs {report.cache_read_price:g} and a write {report.cache_write_price:g}."
         )
+
+
+def _caveats(report: PassReport) -> Iterator[str]:
+    """Say what failed, what was sent, and what the figures leave out."""
     if report.degraded:
         yield f"Degraded: {report.degradation_reason}."
-    if sent := report.network:
-        count = f"{plural(sent.requests, 'request')} ({format_size(sent.bytes)})"
-        withheld = f"Would send {plural(len(sent.withheld), 'request')}"
-        yield f"{withheld if report.dry_run else f'Sent {count}'} to {sent.destination}."
+    traffic = report.network
+    if traffic and report.dry_run:
+        yield f"Would send {plural(len(traffic.withheld), 'request')} to {traffic.destination}."
+    elif traffic:
+        requests = plural(traffic.requests, "request")
+        yield f"Sent {requests} ({format_size(traffic.bytes)}) to {traffic.destination}."
     if report.records_left_out:
         yield f"Left out {plural(report.records_left_out, 'record')} of history that is not live."
     if report.approximate_because:
@@ -129,63 +171,99 @@ def _pass_facts(report: PassReport) -> Iterator[str]:
     if report.uncounted:
         kinds = ", ".join(f"{what} ({count:,})" for what, count in report.uncounted.items())
         yield f"Of unknown size, so the real request may be larger: {kinds}."
-    yield from (f"Note: {notice}." for notice in report.notices)
+    for notice in report.notices:
+        yield f"Note: {notice}."
+
+
+def _output_section(report: PassReport) -> Section | None:
+    """Say where the result went and how to go on from it, if there is anything to say."""
+    command = ""
+    if report.dry_run:
+        sentence = "Dry run: nothing was stashed or sent, and no output written."
+    elif not report.applied:
+        sentence = "Nothing was written; -o OUT writes it anyway."
+    elif report.checkpoint:
+        sentence = "Appended a checkpoint, so the session keeps its id. Resume with:"
+        command = report.resume or report.output
+    elif report.resume:
+        sentence = "Resume with:"
+        command = report.resume
+    elif report.output:
+        sentence = "Written to:"
+        command = report.output
+    else:
+        return None
+    return Section(paragraphs=(sentence,), command=command)
 
 
 def pass_page(report: PassReport) -> Page:
-    provider = f"{report.provider}:{report.mode}".rstrip(":")
-    sections = [Section(paragraphs=tuple(_pass_facts(report)))]
-    if report.dry_run:
-        sections.append(
-            Section(paragraphs=("Dry run: nothing was stashed or sent, and no output written.",))
-        )
-    elif not report.applied:
-        sections.append(Section(paragraphs=("Nothing was written; -o OUT writes it anyway.",)))
-    elif report.checkpoint:
-        said = "Appended a checkpoint, so the session keeps its id. Resume with:"
-        sections.append(Section(paragraphs=(said,), command=report.resume or report.output))
-    elif report.resume:
-        sections.append(Section(paragraphs=("Resume with:",), command=report.resume))
-    elif report.output:
-        sections.append(Section(paragraphs=("Written to:",), command=report.output))
+    sections = [Section(paragraphs=(*_outcome_facts(report), *_caveats(report)))]
+    output = _output_section(report)
+    if output:
+        sections.append(output)
+    provider = report.provider
+    if report.mode:
+        provider += f":{report.mode}"
     return Page(f"{saving_line(report)} ({provider}, check {report.structural_check})", sections)
 
 
 def label_of(decision: Decision) -> str:
-    if not decision.tool:
-        return f"{decision.role} {decision.kind}" if decision.kind == "message" else decision.kind
-    return f"{decision.tool} {decision.kind}: {decision.target}".rstrip(": ")
+    """Name the block of a decision, as in "Read output: setup.py" or "user message"."""
+    if decision.tool:
+        return f"{decision.tool} {decision.kind}: {decision.target}".rstrip(": ")
+    if decision.kind == "message":
+        return f"{decision.role} message"
+    return decision.kind
+
+
+def _reasons(decision: Decision) -> str:
+    """Return the reason for each run that is worth listing, or else the one for the block."""
+    lines = []
+    for run in decision.runs:
+        if run.removed:
+            lines.append(f"lines {run.first}-{run.last} left: {run.reason}")
+        elif decision.kind == "text":
+            lines.append(f"lines {run.first}-{run.last} stay: {run.reason}")
+    if lines:
+        return "\n".join(lines)
+    if decision.protected:
+        return f"protected: {decision.reason}"
+    return decision.reason
 
 
 def _decision_row(decision: Decision) -> tuple[str, ...]:
-    size = f"{format_size(decision.bytes)}, {decision.tokens_before:,}"
-    size += f" → {decision.tokens_after:,}" * (decision.action != "kept") + " tokens"
-    runs = [
-        f"lines {run.first}-{run.last} {'left' if run.removed else 'stay'}: {run.reason}"
-        for run in decision.runs
-        if run.removed or decision.kind == "text"
-    ]
-    why = "\n".join(runs) or "protected: " * decision.protected + decision.reason
-    return decision.action, decision.id, size, label_of(decision), why
+    tokens = f"{decision.tokens_before:,}"
+    if decision.action != "kept":
+        tokens += f" → {decision.tokens_after:,}"
+    size = f"{format_size(decision.bytes)}, {tokens} tokens"
+    return decision.action, decision.id, size, label_of(decision), _reasons(decision)
+
+
+def _protections_table(report: PassReport) -> Table:
+    reasons = Counter(decision.reason for decision in report.decisions if decision.protected)
+    table = Table(("Protection", "Blocks"), [])
+    for reason, count in reasons.most_common():
+        table.rows.append((reason, f"{count:,}"))
+    return table
 
 
 def explanation_page(explanation: Explanation) -> Page:
     report = explanation.report
-    title, sections = pass_page(report)
-    facts = [fact for section in sections if not section.command for fact in section.paragraphs]
-    protections = Counter(d.reason for d in report.decisions if d.protected)
-    held = Table(
-        ("Protection", "Blocks"), [(why, f"{n:,}") for why, n in protections.most_common()]
+    page = pass_page(report)
+    facts: list[str] = []
+    for section in page.sections:
+        if not section.command:
+            facts.extend(section.paragraphs)
+    facts.append(report.semantic_guarantee)
+    sections = [Section(paragraphs=tuple(facts))]
+
+    protections = _protections_table(report)
+    if protections.rows:
+        sections.append(Section("What was protected", table=protections))
+
+    rows = [_decision_row(decision) for decision in explanation.shown]
+    decisions = Table(("Action", "Id", "Size", "Block", "Why"), rows, prose=True)
+    sections.append(
+        Section(f"Decisions ({len(rows):,} of {len(report.decisions):,})", table=decisions)
     )
-    rows = list(map(_decision_row, explanation.shown))
-    return Page(
-        title,
-        [
-            Section(paragraphs=(*facts, report.semantic_guarantee)),
-            *[Section("What was protected", table=held)] * bool(protections),
-            Section(
-                f"Decisions ({len(rows):,} of {len(report.decisions):,})",
-                table=Table(("Action", "Id", "Size", "Block", "Why"), rows, prose=True),
-            ),
-        ],
-    )
+    return Page(page.title, sections)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 from lcc._core.errors import ExactCountError
 from lcc._core.tokens import vocabulary
 from lcc._core.tokens.estimate import estimate_tokens
+from lcc._core.tokens.exact import LENGTH_BYTES, count_exactly
 
 if TYPE_CHECKING:
     from lcc._core.model import Content
@@ -20,26 +21,34 @@ if TYPE_CHECKING:
 _BATCH_TEXTS = 2000
 
 
-class _Helper:
-    """A second process. Loading the vocabulary holds the GIL for as long as a whole pass takes."""
+class _CountingProcess:
+    """A second process that counts tokens.
 
-    def __init__(self, path: Path) -> None:
+    A thread would not do: loading the vocabulary holds the GIL for as long as a whole pass takes.
+    """
+
+    def __init__(self, vocabulary_file: Path) -> None:
         from subprocess import DEVNULL, PIPE, Popen
 
-        command = [sys.executable, "-P", "-m", "lcc._core.tokens.exact", str(path)]
+        command = [sys.executable, "-P", "-m", "lcc._core.tokens.exact", str(vocabulary_file)]
         self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
         self._failure = "the process that counts tokens ended early"
 
     def count(self, texts: list[str]) -> list[int]:
-        requests, replies = self._process.stdin, self._process.stdout
-        answer: list[int] | str = self._failure
+        """Return the tokens of each text, or raise `ExactCountError` with the process's reason."""
+        requests = self._process.stdin
+        replies = self._process.stdout
+        assert requests and replies
+        # If the process has ended, its last reply may still say why.
         with suppress(OSError, ValueError):
-            if requests:
-                data = marshal.dumps(texts)
-                requests.writelines((len(data).to_bytes(8), data))
-                requests.flush()
-        with suppress(OSError, ValueError, EOFError):
-            answer = marshal.load(replies) if replies else answer
+            data = marshal.dumps(texts)
+            requests.write(len(data).to_bytes(LENGTH_BYTES))
+            requests.write(data)
+            requests.flush()
+        try:
+            answer: list[int] | str = marshal.load(replies)
+        except (OSError, ValueError, EOFError):
+            answer = self._failure
         if isinstance(answer, str):
             self._failure = answer
             raise ExactCountError(answer)
@@ -47,76 +56,94 @@ class _Helper:
 
     def close(self) -> None:
         self._process.kill()
+        # Leaving a `Popen` as a context closes its pipes and waits for it.
         with suppress(OSError), self._process:
             pass
 
 
 class TokenCounter:
-    """With `beside`, a helper process counts; use it as a context manager then."""
+    """Counts exactly while it can, and then estimates, unless exact counts are `required`.
+
+    With `beside`, a second process counts. Use the counter as a context manager then.
+    """
 
     def __init__(
         self, *, required: bool = False, beside: bool = False, approximate_because: str = ""
     ) -> None:
-        self.approximate_because, self._required = approximate_because, required
+        self.approximate_because = approximate_because
+        self._required = required
         self._known: dict[str, int] = {}
-        self._helper: _Helper | None = None
-        self._ahead: threading.Thread | None = None
-        if not approximate_because:
-            try:
-                self._vocabulary = vocabulary.cached_file()
-                self._helper = _Helper(self._vocabulary) if beside else None
-            except ExactCountError as error:
-                self._give_up(error)
+        self._process: _CountingProcess | None = None
+        self._last_thread: threading.Thread | None = None
+        if approximate_because:
+            return
+        try:
+            self._vocabulary_file = vocabulary.cached_file()
+        except ExactCountError as error:
+            self._fall_back_to_estimates(error)
+            return
+        if beside:
+            self._process = _CountingProcess(self._vocabulary_file)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._helper:
-            self._helper.close()
-
-    def _give_up(self, error: ExactCountError) -> None:
-        if self._required:
-            raise error
-        self.approximate_because, self._known = str(error), {}
-
-    def _learn(self, contents: Iterable[Content]) -> None:
-        new = list(
-            dict.fromkeys(c for c in contents if isinstance(c, str) and c not in self._known)
-        )
-        for texts in (new[n : n + _BATCH_TEXTS] for n in range(0, len(new), _BATCH_TEXTS)):
-            if self.approximate_because:
-                counts = list(map(estimate_tokens, texts))
-            elif self._helper:
-                counts = self._helper.count(texts)
-            else:
-                from lcc._core.tokens.exact import count_exactly
-
-                counts = count_exactly(self._vocabulary, texts)
-            self._known.update(zip(texts, counts, strict=True))
-
-    def count_ahead(self, contents: Iterable[Content]) -> None:
-        """Start on these while the caller does other work."""
-
-        earlier = self._ahead
-
-        def learn() -> None:
-            if earlier:
-                earlier.join()
-            with suppress(ExactCountError):  # `count` meets it again
-                self._learn(contents)
-
-        if self._helper:
-            self._ahead = threading.Thread(target=learn, daemon=True)
-            self._ahead.start()
+        if self._process:
+            self._process.close()
 
     def count(self, contents: Iterable[Content]) -> list[int]:
+        """Return the tokens of each text or image."""
         contents = list(contents)
-        if self._ahead:
-            self._ahead.join()
+        if self._last_thread:
+            self._last_thread.join()
         try:
-            self._learn(contents)
+            self._count_new_texts(contents)
         except ExactCountError as error:
-            self._give_up(error)
-            self._learn(contents)
-        return [self._known[c] if isinstance(c, str) else c.tokens for c in contents]
+            self._fall_back_to_estimates(error)
+            self._count_new_texts(contents)
+        counts = []
+        for content in contents:
+            if isinstance(content, str):
+                counts.append(self._known[content])
+            else:
+                counts.append(content.tokens)
+        return counts
+
+    def count_ahead(self, contents: Iterable[Content]) -> None:
+        """Start to count in the second process, if there is one, while the caller goes on."""
+        if not self._process:
+            return
+        earlier_thread = self._last_thread
+
+        def count_in_turn() -> None:
+            if earlier_thread:
+                earlier_thread.join()
+            with suppress(ExactCountError):  # `count` meets it again
+                self._count_new_texts(contents)
+
+        self._last_thread = threading.Thread(target=count_in_turn, daemon=True)
+        self._last_thread.start()
+
+    def _fall_back_to_estimates(self, error: ExactCountError) -> None:
+        if self._required:
+            raise error
+        self.approximate_because = str(error)
+        self._known = {}  # so that no report mixes the two kinds of count
+
+    def _count_new_texts(self, contents: Iterable[Content]) -> None:
+        unknown = []
+        for content in contents:
+            if isinstance(content, str) and content not in self._known:
+                unknown.append(content)
+        texts = list(dict.fromkeys(unknown))
+        for start in range(0, len(texts), _BATCH_TEXTS):
+            batch = texts[start : start + _BATCH_TEXTS]
+            self._known.update(zip(batch, self._count_batch(batch), strict=True))
+
+    def _count_batch(self, texts: list[str]) -> list[int]:
+        if self.approximate_because:
+            return [estimate_tokens(text) for text in texts]
+        if self._process:
+            return self._process.count(texts)
+        return count_exactly(self._vocabulary_file, texts)

@@ -18,9 +18,6 @@ from zlib import adler32
 
 from lcc._core.text import decode, encode
 
-IMAGE_TOKENS = 1500
-"""About what both APIs bill for a screenshot. No local tokenizer counts images."""
-
 WEIGHT_OF_A_TOKEN = 100
 MOST_FOR_A_PAIR = 127
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
@@ -56,7 +53,7 @@ _SIGNS = _classes(
 PAIR_WEIGHTS = 3 * 256
 
 LONG_WORDS = (b"e" * 9, b"e" * 20)
-"""Runs of lower-case letters, in the classes of `_SIGNS`. A long word is seldom one token."""
+"""Sequences of lower-case letters, in the classes of `_SIGNS`. A long word is seldom one token."""
 
 _ASCII_TO_SPACE = bytes.maketrans(bytes(range(128)), b" " * 128)
 
@@ -95,9 +92,13 @@ class Characters:
         return (2 * script + int(before == " ")) * BONDS + bond
 
     def tokens_of_rare(self, before: str, character: str) -> int:
+        """Return the tokens of a character that is more than one token."""
         starts_word = int(before == " ")
-        tokens, block = self.block_tokens[starts_word], ord(character) // BLOCK_SIZE
-        return int(tokens[block]) if block < len(tokens) else 4 + starts_word
+        tokens = self.block_tokens[starts_word]
+        block = ord(character) // BLOCK_SIZE
+        if block < len(tokens):
+            return int(tokens[block])
+        return 4 + starts_word  # a token for each byte, the space included
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ def pairs_of(digits: bytes) -> bytes:
 
 
 def words_outside_ascii(data: bytes) -> str:
-    """Return the runs of characters outside ASCII, each after a space."""
+    """Return the sequences of characters outside ASCII, each after a space."""
     return decode(b" " + b" ".join(data.translate(_ASCII_TO_SPACE).split()))
 
 
@@ -161,14 +162,54 @@ def _sum_of_weights(weights: bytes) -> int:
     return total
 
 
-def estimate_tokens(text: str) -> int:
-    data, weights = encode(text), _weights()
-    classes = classify(data)
-    weighed = map(bytes.translate, map(pairs_of, classes), weights.of_pairs)
-    weight = _sum_of_weights(b"".join(weighed))
+def _estimate(text: str) -> int:
+    data = encode(text)
+    weights = _weights()
+    shapes, letters, signs = classify(data)
+    of_shapes, of_letters, of_signs = weights.of_pairs
+    weight = _sum_of_weights(
+        pairs_of(shapes).translate(of_shapes)
+        + pairs_of(letters).translate(of_letters)
+        + pairs_of(signs).translate(of_signs)
+    )
     for word, word_weight in zip(LONG_WORDS, weights.of_long_words, strict=True):
-        weight += word_weight * classes[2].count(word)
+        weight += word_weight * signs.count(word)
     if not text.isascii():
         words = words_outside_ascii(data)
         weight += sum(map(_character_weight, words, words[1:]))
-    return -(-weight // WEIGHT_OF_A_TOKEN)
+    return (weight + WEIGHT_OF_A_TOKEN - 1) // WEIGHT_OF_A_TOKEN
+
+
+class _RecentEstimates:
+    """Remembers estimates, since protecting, ranking and selecting each ask about the same texts.
+
+    Unlike `lru_cache`, it bounds the size of the texts, which a server would otherwise keep alive.
+    """
+
+    _MOST_SIZE = 16_000_000
+    _ENTRY_SIZE = 100
+    """About what an entry takes besides its characters."""
+
+    def __init__(self) -> None:
+        self._tokens: dict[str, int] = {}
+        self._size = 0
+
+    def estimate(self, text: str) -> int:
+        tokens = self._tokens.get(text)
+        if tokens is not None:
+            return tokens
+        tokens = _estimate(text)
+        self._tokens[text] = tokens
+        self._size += len(text) + self._ENTRY_SIZE
+        if self._size > self._MOST_SIZE:
+            self._tokens.clear()
+            self._size = 0
+        return tokens
+
+
+_recent = _RecentEstimates()
+
+
+def estimate_tokens(text: str) -> int:
+    """Return about how many `o200k_base` tokens a text has."""
+    return _recent.estimate(text)

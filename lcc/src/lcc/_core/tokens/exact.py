@@ -12,15 +12,23 @@ from pathlib import Path
 from lcc._core.errors import ExactCountError
 from lcc._core.tokens.vocabulary import load_encoding
 
-_PIECE_CHARACTERS = 20_000
+LENGTH_BYTES = 8
+"""A request to the program starts with its length, in so many bytes."""
+
+_CHUNK_CHARACTERS = 20_000
+_END_OF_A_TOKEN = r"[A-Za-z0-9](?=[ \n\",])"
 
 
-def _pieces(text: str) -> Iterator[str]:
-    """tiktoken panics on very long runs. Cut where a token ends anyway, if there is a place."""
+def _chunks(text: str) -> Iterator[str]:
+    """Divide a long text, where a token ends anyway if there is such a place.
+
+    tiktoken panics on a very long sequence of similar characters.
+    """
     start = 0
-    while len(text) - start > 2 * _PIECE_CHARACTERS:
-        earliest, latest = start + _PIECE_CHARACTERS, start + 2 * _PIECE_CHARACTERS
-        found = re.compile(r"[A-Za-z0-9](?=[ \n\",])").search(text, earliest, latest)
+    while len(text) - start > 2 * _CHUNK_CHARACTERS:
+        earliest = start + _CHUNK_CHARACTERS
+        latest = earliest + _CHUNK_CHARACTERS
+        found = re.compile(_END_OF_A_TOKEN).search(text, earliest, latest)
         end = found.end() if found else latest
         yield text[start:end]
         start = end
@@ -28,8 +36,29 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def count_exactly(vocabulary: Path, texts: Sequence[str]) -> list[int]:
-    encode = load_encoding(vocabulary).encode_ordinary
-    return [sum(len(encode(piece)) for piece in _pieces(text)) for text in texts]
+    """Return the number of tokens in each text."""
+    encoding = load_encoding(vocabulary)
+    counts = []
+    for text in texts:
+        count = 0
+        for chunk in _chunks(text):
+            count += len(encoding.encode_ordinary(chunk))
+        counts.append(count)
+    return counts
+
+
+def _requests() -> Iterator[list[str]]:
+    """Yield each list of texts from stdin, until it closes."""
+    while True:
+        length = int.from_bytes(sys.stdin.buffer.read(LENGTH_BYTES))
+        if not length:
+            return
+        yield marshal.loads(sys.stdin.buffer.read(length))
+
+
+def _reply(answer: list[int] | str) -> None:
+    marshal.dump(answer, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
 
 
 def _serve(vocabulary: Path) -> None:
@@ -41,14 +70,11 @@ def _serve(vocabulary: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends when its parent's pipe closes
     try:
         load_encoding(vocabulary)
-        while size := int.from_bytes(sys.stdin.buffer.read(8)):
-            answer = count_exactly(vocabulary, marshal.loads(sys.stdin.buffer.read(size)))
-            marshal.dump(answer, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+        for texts in _requests():
+            _reply(count_exactly(vocabulary, texts))
     except ExactCountError as error:
-        marshal.dump(str(error), sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-    os._exit(0)
+        _reply(str(error))
+    os._exit(0)  # a normal exit would spend time on freeing the vocabulary
 
 
 if __name__ == "__main__":
