@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import chain
 from typing import NamedTuple
 
 from lcc.plugin import (
+    Lines,
     PluginInfo,
     Proposal,
     Ranking,
@@ -15,56 +15,15 @@ from lcc.plugin import (
     hookimpl,
     split_runs,
 )
-from lcc_providers_rules._repeats import repeated_passages
+from lcc_providers_rules._repeats import repeated_runs
 
 _RUN_CHARACTERS = 1000
-_RELEVANT = 0.4
-"""In a plain text, a passage with this share of the best score stays, unless a ceiling is set."""
-
-
-class _Scored(NamedTuple):
-    match: int
-    novelty: int
-    proposal: Proposal
-
-
-def _scored(request: Request) -> list[_Scored]:
-    """Each shared word counts by how rare it is here, so no language needs a stop list."""
-    goal = set(find_words(request.goal))
-    runs = [
-        (block.id, lines, set(find_words(text)))
-        for block in request.candidates
-        for lines, text in split_runs(block, _RUN_CHARACTERS)
-    ]
-    holders = Counter(chain.from_iterable(words for *_, words in runs))
-    rare = {word for word, count in holders.items() if count <= 2 and word.isalpha()}
-    return [
-        _Scored(
-            sum(10**6 // holders[word] for word in words & goal),
-            len(words & rare),
-            Proposal(number, f"it shares {len(words & goal)} of the goal's words", lines),
-        )
-        for number, lines, words in runs
-    ]
-
-
-def _for_text(request: Request) -> Ranking:
-    """Repeats, then what matches the goal least. Only under a ceiling may all the rest go."""
-    repeats = [proposal for block in request.candidates for proposal in repeated_passages(block)]
-    if not (request.goal.strip() or request.max_tokens):
-        return Ranking(repeats, ("with no goal to rank against, only repeats are removed",))
-    scored = _scored(request)
-    best = max((each.match for each in scored), default=0)
-    if not (best or request.max_tokens):
-        return Ranking(
-            repeats, ("no word of the goal is in the text, so only repeats are removed",)
-        )
-    # An error rarely uses the goal's words, but it is unlike the routine lines around it.
-    oddest = max((each.novelty for each in scored), default=0) or 1
-    if not request.max_tokens:
-        scored = [each for each in scored if each.match < _RELEVANT * best]
-    scored.sort(key=lambda each: each.match / (best or 1) + _RELEVANT * each.novelty / oddest)
-    return Ranking(repeats + [each.proposal for each in scored])
+_RARE_WORD_RUNS = 2
+"""A word is rare if no more than this many runs have it."""
+_RELEVANT_SHARE = 0.4
+"""In a plain text, a run with this share of the best match stays, unless a ceiling is set."""
+_RARE_WORDS_WEIGHT = 0.4
+"""In a plain text, having the most rare words counts as this share of the best match."""
 
 
 @hookimpl
@@ -75,6 +34,84 @@ def lcc_describe_plugin() -> PluginInfo:
 @hookimpl
 def lcc_rank_blocks(request: Request) -> Ranking:
     if request.transcript.is_plain_text:
-        return _for_text(request)
-    scored = sorted(_scored(request), key=lambda each: each.match)
-    return Ranking([each.proposal for each in scored])
+        return _rank_plain_text(request)
+    runs = sorted(_score_runs(request), key=lambda run: run.match)
+    return Ranking([run.proposal for run in runs])
+
+
+class _Run(NamedTuple):
+    block_id: int
+    lines: Lines | None
+    words: set[str]
+
+
+class _ScoredRun(NamedTuple):
+    proposal: Proposal
+    match: int
+    """How well it matches the goal; 0 if they share no word."""
+    rare_words: int
+
+
+def _score_runs(request: Request) -> list[_ScoredRun]:
+    """Return every run with its scores, oldest first.
+
+    A word that it shares with the goal counts by how few runs have that word, so no language
+    needs a list of stop words.
+    """
+    runs = []
+    run_counts: Counter[str] = Counter()
+    for block in request.candidates:
+        for lines, text in split_runs(block, _RUN_CHARACTERS):
+            words = set(find_words(text))
+            runs.append(_Run(block.id, lines, words))
+            run_counts.update(words)
+
+    rare_words = set()
+    for word, count in run_counts.items():
+        if count <= _RARE_WORD_RUNS and word.isalpha():
+            rare_words.add(word)
+
+    goal_words = set(find_words(request.goal))
+    scored = []
+    for run in runs:
+        shared_words = run.words & goal_words
+        match = 0  # a whole number, so that the order of a set cannot change the sum
+        for word in shared_words:
+            match += 10**6 // run_counts[word]
+        reason = f"it shares {len(shared_words)} of the goal's words"
+        proposal = Proposal(run.block_id, reason, run.lines)
+        scored.append(_ScoredRun(proposal, match, len(run.words & rare_words)))
+    return scored
+
+
+def _rank_plain_text(request: Request) -> Ranking:
+    """Propose repeats, then what matches the goal least. Only under a ceiling may all of it go."""
+    proposals: list[Proposal] = []
+    for block in request.candidates:
+        proposals.extend(repeated_runs(block))
+
+    has_ceiling = request.max_tokens != 0
+    if not request.goal.strip() and not has_ceiling:
+        notice = "with no goal to rank against, only repeats are removed"
+        return Ranking(proposals, notices=(notice,))
+
+    runs = _score_runs(request)
+    best_match = 0
+    most_rare_words = 0
+    for run in runs:
+        best_match = max(best_match, run.match)
+        most_rare_words = max(most_rare_words, run.rare_words)
+    if best_match == 0 and not has_ceiling:
+        notice = "no word of the goal is in the text, so only repeats are removed"
+        return Ranking(proposals, notices=(notice,))
+
+    def worth(run: _ScoredRun) -> float:
+        for_goal = run.match / max(best_match, 1)
+        # An error rarely uses the goal's words, but it is unlike the routine lines around it.
+        for_rare_words = _RARE_WORDS_WEIGHT * run.rare_words / max(most_rare_words, 1)
+        return for_goal + for_rare_words
+
+    for run in sorted(runs, key=worth):
+        if has_ceiling or run.match < _RELEVANT_SHARE * best_match:
+            proposals.append(run.proposal)
+    return Ranking(proposals)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from lcc.plugin import PluginInfo, Ranking, Request, hookimpl
-from lcc_providers_rules._fading import fading_order
 from lcc_providers_rules._reads import superseded_reads, unchanged_reads
 from lcc_providers_rules._repeats import duplicate_outputs
+from lcc_providers_rules._staleness import stalest_first
 
 
 @hookimpl
@@ -22,14 +22,22 @@ def lcc_describe_plugin() -> PluginInfo:
 
 @hookimpl
 def lcc_rank_blocks(request: Request) -> Ranking:
+    """Propose duplicates, and then whatever else the mode allows."""
     mode = request.settings.get("mode", "stashed")
     proposals = duplicate_outputs(request)
-    if mode == "recoverable" and request.sealed:
-        # Whether a read leaves would tell the model if it had guessed a file's lines.
-        return Ranking(proposals, ("no file is read for a model's input, so only repeats leave",))
+
     if mode == "recoverable":
-        proposals += unchanged_reads(request)
-    elif mode == "stashed":
-        proposals += superseded_reads(request)
-        proposals += fading_order(request, {proposal.block for proposal in proposals})
-    return Ranking(proposals, spare_last=mode == "stashed")
+        if request.sealed:
+            # Whether a read leaves would tell the model if it had guessed a file's lines.
+            notice = "no file is read for a model's input, so only repeats leave"
+            return Ranking(proposals, notices=(notice,))
+        proposals.extend(unchanged_reads(request))
+        return Ranking(proposals)
+
+    if mode == "stashed":
+        proposals.extend(superseded_reads(request))
+        already_proposed = {proposal.block for proposal in proposals}
+        proposals.extend(stalest_first(request, already_proposed))
+        return Ranking(proposals, spare_last=True)
+
+    return Ranking(proposals)
