@@ -11,102 +11,148 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any
 
 import httpx
 
 from lcc.plugin import Connection
 
-_RETRIES, _FIRST_WAIT, _LONGEST_WAIT, _OPERATION_SECONDS = 2, 0.5, 5.0, 10.0
+_RETRIES = 2
+_FIRST_WAIT_SECONDS = 0.5
+_LONGEST_WAIT_SECONDS = 5.0
+_TIMEOUT_SECONDS = 10.0
+
 _CAUSES = {
-    401: "the API key was refused (401); check {key_variable}",
     402: "the account has no credits (402)",
     403: "access was refused (403)",
     408: "the request timed out (408)",
     429: "the rate limit was hit (429)",
 }
-_FIREWALL = "a firewall rejected the request's content (an HTML 403); the key is not at fault"
 
 
 class Failure(Exception):
-    def __init__(self, cause: str, *, final: bool = False) -> None:
+    """A request got no answers. The message gives the cause, for the report."""
+
+
+class BatchFailure(Failure):
+    """The fault may lie with this batch, so the others are still worth sending."""
+
+
+class BatchTooLarge(BatchFailure):
+    """The batch is over the service's token limit."""
+
+
+class ServiceFailure(Failure):
+    """No other batch would fare better."""
+
+
+class _TemporaryFailure(ServiceFailure):
+    """The same request may succeed after a wait."""
+
+    def __init__(self, cause: str, retry_after: float | None = None) -> None:
         super().__init__(cause)
-        self.final = final
-        """No other batch would fare better."""
-
-
-class TooLarge(Failure):
-    pass
-
-
-def _hinted_wait(headers: Mapping[str, str]) -> float | None:
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            if 0 <= (seconds := float(headers[name]) / per_second) < math.inf:
-                return seconds
-    with suppress(KeyError, ValueError):
-        if (
-            seconds := parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
-        ) >= 0:
-            return seconds
-    return None
+        self.retry_after = retry_after
+        """How many seconds the server asked to wait, if it said."""
 
 
 class Client:
     def __init__(self, connection: Connection, key: str, key_variable: str, seconds: float) -> None:
-        self._connection, self._key_variable = connection, key_variable
-        self._headers = {"Accept": "application/json", "User-Agent": "lcc"}
-        self._headers |= {"Authorization": f"Bearer {key}"} if key else {}
+        """`seconds` is for all requests together. `key_variable` is named if the key is refused."""
+        self._connection = connection
+        self._key_variable = key_variable
         self._deadline = time.monotonic() + seconds
+        self._headers = {"Accept": "application/json", "User-Agent": "lcc"}
+        if key:
+            self._headers["Authorization"] = f"Bearer {key}"
 
     @property
     def seconds_left(self) -> float:
         return max(self._deadline - time.monotonic(), 0)
 
-    def _refusal(self, response: httpx.Response) -> Failure:
-        status = response.status_code
-        if status == 413 or (status == 400 and b"max_tokens_exceeded" in response.content):
-            return TooLarge("one excerpt alone is over the token limit (max_tokens_exceeded)")
-        if status == 403 and response.content.lstrip().startswith(b"<"):
-            return Failure(_FIREWALL)
-        if 300 <= status < 400:
-            return Failure(f"the server redirects ({status}), which is not followed", final=True)
-        other = "the server failed" if status >= 500 else "the request was rejected"
-        cause = _CAUSES.get(status, f"{other} ({status})").format(key_variable=self._key_variable)
-        return Failure(cause, final=status not in (400, 422))
-
-    def ask(self, body: object) -> dict[str, Any]:
-        """The `answers` of the reply, unchecked."""
-        failure = Failure("the deadline passed before it timed out or answered", final=True)
+    def ask(self, body: object) -> Mapping[str, object]:
+        """Return the `answers` of the reply, unchecked, or raise the last `Failure`."""
+        last_failure = ServiceFailure("the deadline passed before it timed out or answered")
         for attempt in range(_RETRIES + 1):
-            if not (timeout := min(self.seconds_left, _OPERATION_SECONDS)):
+            timeout = min(self.seconds_left, _TIMEOUT_SECONDS)
+            if timeout == 0:
                 break
-            hint = None
             try:
-                response = self._connection.post(
-                    "/v1/systemone", body, headers=self._headers, timeout=timeout
-                )
-            except httpx.TimeoutException:
-                failure = Failure("the request timed out", final=True)
-            except httpx.HTTPError as error:
-                cause = f"cannot reach {self._connection.origin} ({type(error).__name__})"
-                failure = Failure(cause, final=True)
-            else:
-                if response.is_success:
-                    return _answers(response)
-                failure, hint = self._refusal(response), _hinted_wait(response.headers)
-                if response.status_code not in (408, 429) and response.status_code < 500:
-                    break
-            backoff = min(_FIRST_WAIT * 2**attempt, _LONGEST_WAIT) * random.uniform(0.75, 1)
-            wait = backoff if hint is None else hint
+                return self._ask_once(body, timeout)
+            except _TemporaryFailure as failure:
+                last_failure = failure
+                wait = failure.retry_after
+            if wait is None:
+                wait = _backoff_seconds(attempt)
             if attempt == _RETRIES or wait >= self.seconds_left:
                 break
             time.sleep(wait)
-        raise failure
+        raise last_failure
+
+    def _ask_once(self, body: object, timeout: float) -> Mapping[str, object]:
+        try:
+            response = self._connection.post(
+                "/v1/systemone", body, headers=self._headers, timeout=timeout
+            )
+        except httpx.TimeoutException:
+            raise _TemporaryFailure("the request timed out") from None
+        except httpx.HTTPError as error:
+            cause = f"cannot reach {self._connection.origin} ({type(error).__name__})"
+            raise _TemporaryFailure(cause) from None
+        if not response.is_success:
+            raise self._failure_for(response)
+        return _answers_in(response)
+
+    def _failure_for(self, response: httpx.Response) -> Failure:
+        """Return the failure that an unsuccessful response stands for."""
+        status = response.status_code
+        if status == 413 or (status == 400 and b"max_tokens_exceeded" in response.content):
+            # A larger batch is halved and sent again, so only a batch of one reports this.
+            return BatchTooLarge("one excerpt alone is over the token limit (max_tokens_exceeded)")
+        if status == 403 and response.content.lstrip().startswith(b"<"):
+            return BatchFailure(
+                "a firewall rejected the request's content (an HTML 403); the key is not at fault"
+            )
+        if 300 <= status < 400:
+            return ServiceFailure(f"the server redirects ({status}), which is not followed")
+        if status == 401:
+            return ServiceFailure(f"the API key was refused (401); check {self._key_variable}")
+        if status >= 500:
+            cause = f"the server failed ({status})"
+            return _TemporaryFailure(cause, _retry_after(response.headers))
+
+        cause = _CAUSES.get(status, f"the request was rejected ({status})")
+        if status in (408, 429):
+            return _TemporaryFailure(cause, _retry_after(response.headers))
+        if status in (400, 422):
+            return BatchFailure(cause)
+        return ServiceFailure(cause)
 
 
-def _answers(response: httpx.Response) -> dict[str, Any]:
-    with suppress(ValueError, KeyError, TypeError, RecursionError):
-        if isinstance(answers := response.json()["answers"], dict):
-            return answers
-    raise Failure("the reply was not JSON with answers")
+def _answers_in(response: httpx.Response) -> Mapping[str, object]:
+    try:
+        answers = response.json()["answers"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        answers = None
+    if not isinstance(answers, dict):
+        raise BatchFailure("the reply was not JSON with answers")
+    return answers
+
+
+def _backoff_seconds(attempt: int) -> float:
+    """Return a wait that doubles with each attempt. It varies, so that threads do not collide."""
+    longest = min(_FIRST_WAIT_SECONDS * 2.0**attempt, _LONGEST_WAIT_SECONDS)
+    return longest * random.uniform(0.75, 1)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return how many seconds the headers ask to wait, or `None` if they give no usable time."""
+    for name, units_per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            seconds = float(headers[name]) / units_per_second
+            if 0 <= seconds < math.inf:
+                return seconds
+    with suppress(KeyError, ValueError):
+        date = parsedate_to_datetime(headers["retry-after"])
+        seconds = date.timestamp() - time.time()
+        if seconds >= 0:
+            return seconds
+    return None

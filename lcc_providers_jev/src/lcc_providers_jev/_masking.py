@@ -1,4 +1,4 @@
-"""Mask what the host's rules leave: the patterns of detect-secrets, and long hexadecimal."""
+"""Mask secrets by the host's rules, by the patterns of detect-secrets, and as long hexadecimal."""
 
 from __future__ import annotations
 
@@ -7,37 +7,47 @@ from functools import cache
 
 from lcc.plugin import mask_secrets
 
-MASK = "[masked]"
+_MASK = "[masked]"
 
-# A report shows hashes and UUIDs. Some services' keys look the same, so none is sent.
+# The host's rules leave hashes and UUIDs, for reports. Some services' keys look the same.
 _HEXADECIMAL = re.compile(r"(?<![0-9A-Za-z])(?:0x)?[0-9a-fA-F][0-9a-fA-F-]{23,}+")
-_REST_OF_WORD = re.compile(r"[\w.+/=-]*")
-
-
-@cache
-def _rules() -> list[re.Pattern[str]]:
-    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
-    from detect_secrets.plugins.base import RegexBasedDetector
-
-    kinds: dict[str, type] = get_mapping_from_secret_type_to_class()
-    detectors = (
-        kind() for _, kind in sorted(kinds.items()) if issubclass(kind, RegexBasedDetector)
-    )
-    return [rule for detector in detectors for rule in detector.denylist]
+_REST_OF_WORD = re.compile(r"[\w.+/=-]+")
 
 
 def mask_whole(text: str, key: str) -> str:
-    """Mask a text before it is cut, since a cut can part a secret from its name."""
+    """Mask the API key, and what the host's rules find.
+
+    Call it before a text is divided or shortened, which can part a secret from its name.
+    """
     if key:
-        text = text.replace(key, MASK)
+        text = text.replace(key, _MASK)
     return mask_secrets(text)
 
 
-def mask_excerpt(text: str) -> str:
+def mask_by_shape(text: str) -> str:
     """Mask tokens that are known by their shape. These patterns are too slow for a whole text."""
-    for rule in _rules():
-        # Some rules match only a token's prefix, so the rest of the word goes too.
-        for found in reversed(list(rule.finditer(text))):
-            rest = _REST_OF_WORD.match(text, found.end())
-            text = text[: found.start()] + MASK + text[rest.end() if rest else found.end() :]
-    return _HEXADECIMAL.sub(MASK, text)
+    for pattern in _detect_secrets_patterns():
+        matches = list(pattern.finditer(text))
+        for match in reversed(matches):  # from the end, so that the earlier offsets stay right
+            end = match.end()
+            # Some patterns match only a token's prefix, so the rest of the word goes too.
+            rest = _REST_OF_WORD.match(text, end)
+            if rest:
+                end = rest.end()
+            text = text[: match.start()] + _MASK + text[end:]
+    return _HEXADECIMAL.sub(_MASK, text)
+
+
+@cache
+def _detect_secrets_patterns() -> list[re.Pattern[str]]:
+    """Return the regular expressions of all of detect-secrets' detectors, in a fixed order."""
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+    from detect_secrets.plugins.base import RegexBasedDetector
+
+    detector_classes: dict[str, type] = get_mapping_from_secret_type_to_class()
+    patterns: list[re.Pattern[str]] = []
+    for name in sorted(detector_classes):
+        detector_class = detector_classes[name]
+        if issubclass(detector_class, RegexBasedDetector):
+            patterns.extend(detector_class().denylist)
+    return patterns

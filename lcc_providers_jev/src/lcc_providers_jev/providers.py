@@ -6,48 +6,60 @@ import os
 from dataclasses import dataclass
 
 from lcc.plugin import PluginInfo, Ranking, Request, hookimpl
-from lcc_providers_jev._questions import Limits, batches, excerpts_of, goal_of
+from lcc_providers_jev._excerpts import masked_excerpts, masked_goal
+from lcc_providers_jev._limits import Limits
+from lcc_providers_jev._questions import make_batches
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Service:
     name: str
     info: PluginInfo
-    variable_prefix: str
+    """What it says about itself, before the environment is taken into account."""
+    key_variable: str
+    url_variable: str
     limits: Limits
-
-    def _variable(self, suffix: str) -> str:
-        return os.environ.get(f"{self.variable_prefix}_{suffix}", "").strip()
 
     @hookimpl
     def lcc_describe_plugin(self) -> PluginInfo:
-        key, unavailable = self._variable("API_KEY"), ""
-        if not key and self.info.remote:
-            unavailable = f"it has no key; set {self.variable_prefix}_API_KEY"
-        elif not (key.isascii() and key.isprintable()) or " " in key:
-            unavailable = f"{self.variable_prefix}_API_KEY holds characters that no key has"
-        endpoint = self._variable("BASE_URL") or self.info.endpoint
-        return self.info._replace(endpoint=endpoint, unavailable=unavailable)
+        endpoint = _read_variable(self.url_variable) or self.info.endpoint
+        return self.info._replace(endpoint=endpoint, unavailable=self._key_problem())
 
     @hookimpl
     def lcc_rank_blocks(self, request: Request) -> Ranking | None:
+        # These import httpx, which is too slow to load for a plugin that is only described.
         from lcc_providers_jev._client import Client
         from lcc_providers_jev._judging import Judging
 
-        if not request.connection:
+        if request.connection is None:
             return None
-        key, settings = self._variable("API_KEY"), request.settings
-        goal = goal_of(request, self.limits, key)
-        asked = list(batches(goal, list(excerpts_of(request, self.limits, key)), self.limits))
-        variable = f"{self.variable_prefix}_API_KEY"
-        client = Client(request.connection, key, variable, float(settings["deadline"]))
-        judging = Judging(self.name, client, str(settings["model"]), goal)
-        return judging.rank(asked, self.limits.at_once)
+        key = _read_variable(self.key_variable)
+        goal = masked_goal(request, self.limits, key)
+        excerpts = masked_excerpts(request, self.limits, key)
+        batches = make_batches(goal, excerpts, self.limits)
+
+        seconds = float(request.settings["deadline"])
+        client = Client(request.connection, key, self.key_variable, seconds)
+        judging = Judging(self.name, client, str(request.settings["model"]), goal)
+        return judging.rank(batches, self.limits.parallel_requests)
+
+    def _key_problem(self) -> str:
+        """Return why the key cannot be used, or nothing if it can."""
+        key = _read_variable(self.key_variable)
+        if not key and self.info.remote:
+            return f"it has no key; set {self.key_variable}"
+        if not key.isascii() or not key.isprintable() or " " in key:
+            return f"{self.key_variable} holds characters that no key has"
+        return ""
+
+
+def _read_variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
 
 
 jev = _Service(
-    "jev",
-    PluginInfo(
+    name="jev",
+    info=PluginInfo(
         api=1,
         summary="TypeSafe's Jev judges masked excerpts",
         remote=True,
@@ -55,13 +67,21 @@ jev = _Service(
         settings={"model": "jev-latest", "deadline": 30.0},
         verdict="judgement",
     ),
-    "TYPESAFE",
-    Limits(60, 32_000, 64_000, goal_characters=3000, excerpt_characters=800, at_once=4),
+    key_variable="TYPESAFE_API_KEY",
+    url_variable="TYPESAFE_BASE_URL",
+    limits=Limits(
+        questions=60,
+        state_tokens=32_000,
+        total_tokens=64_000,
+        goal_characters=3000,
+        excerpt_characters=800,
+        parallel_requests=4,
+    ),
 )
-# Laya reads only the first 512 tokens of a state, so each excerpt needs a request of its own.
+
 laya = _Service(
-    "laya",
-    PluginInfo(
+    name="laya",
+    info=PluginInfo(
         api=1,
         summary="Your own laya-serve judges masked excerpts",
         endpoint="http://127.0.0.1:8000",
@@ -69,6 +89,15 @@ laya = _Service(
         settings={"model": "jev-latest", "deadline": 100.0},
         verdict="judgement",
     ),
-    "LAYA",
-    Limits(1, 512, 512, goal_characters=300, excerpt_characters=600, at_once=1),
+    key_variable="LAYA_API_KEY",
+    url_variable="LAYA_BASE_URL",
+    # Laya reads only the first 512 tokens of a state, so each excerpt needs a request of its own.
+    limits=Limits(
+        questions=1,
+        state_tokens=512,
+        total_tokens=512,
+        goal_characters=300,
+        excerpt_characters=600,
+        parallel_requests=1,
+    ),
 )
