@@ -1,6 +1,8 @@
 """The specialist, its training, and `lcc eval`."""
 
 import json
+import lzma
+import os
 import random
 import shutil
 from pathlib import Path
@@ -10,9 +12,11 @@ import pytest
 import hard_cases
 import lcc
 import lcc_providers_specialist
+import reuse_cases
 import sessions as s
 
 PACKAGE = Path(lcc_providers_specialist.__file__).parent
+CORPUS = Path(os.environ.get("LCC_TEST_CORPUS", "none")).resolve()
 
 
 def history(seed, steps=40):
@@ -29,7 +33,8 @@ def history(seed, steps=40):
 @pytest.fixture
 def folder():
     for seed in range(3):
-        s.write((s.claude, s.codex)[seed % 2](history(seed)), f"logs/{seed}/session.jsonl")
+        as_records = s.codex if seed == 1 else s.claude
+        s.write(as_records(history(seed)), f"logs/{seed}/session.jsonl")
     s.write(s.claude(s.talk().messages), "logs/short.jsonl")
     Path("logs/notes.txt").write_text("Not a session.")
     Path("logs/broken.jsonl").write_bytes(s.as_lines(s.claude(history(9))) + s.TOO_DEEP)
@@ -42,7 +47,10 @@ def test_the_shipped_model_is_small_and_holds_no_text():
     model = onnx.load(PACKAGE / "model.onnx")
     (trees,) = model.graph.node
     assert (PACKAGE / "model.onnx").stat().st_size < 2 * 1024**2
-    assert {text for a in trees.attribute for text in a.strings} == {b"LEAF", b"BRANCH_LEQ"}
+    texts = set()
+    for attribute in trees.attribute:
+        texts.update(attribute.strings)
+    assert texts == {b"LEAF", b"BRANCH_LEQ"}
 
 
 def test_auto_uses_rules_and_says_so_if_the_model_fails_its_hash_check(process, monkeypatch):
@@ -52,10 +60,8 @@ def test_auto_uses_rules_and_says_so_if_the_model_fails_its_hash_check(process, 
     given = json.dumps(s.talk().messages).encode()
     said = process("compact", "-", stdin=given).said
     assert "(rules:stashed" in said and "fails its hash check" in said
-    assert (
-        "hash check"
-        in process("compact", "-", "--provider", "specialist", stdin=given, code=1).said
-    )
+    refused = process("compact", "-", "--provider", "specialist", stdin=given, code=1)
+    assert "hash check" in refused.said
 
 
 @pytest.mark.parametrize("content", [None, b"not a model"])
@@ -76,6 +82,39 @@ def test_what_is_said_elsewhere_goes_before_what_is_not():
 @pytest.mark.parametrize("cut", hard_cases.CUTS)
 def test_the_hard_cases_survive(cut):
     assert hard_cases.lost("specialist", cut) == []
+
+
+@pytest.mark.parametrize("kind", reuse_cases.KINDS)
+def test_the_predictions_keep_the_names_that_the_agent_is_working_on(kind):
+    """With any constant in place of the predictions, most of these names leave."""
+    kept = []
+    for case in reuse_cases.cases_of(kind):
+        result = lcc.compact(case.messages, provider="specialist", reduce=0.5)
+        assert result.report.target_met
+        for name in case.needed:
+            kept.append(name in result.text)
+    assert sum(kept) / len(kept) >= 0.75
+
+
+@pytest.mark.corpus
+def test_the_predictions_beat_any_constant_on_real_sessions(cli):
+    """The floors are about halfway between the shipped model and the best constant.
+
+    On this sample the model's areas are 0.993 for values and for lines, and a constant's are at
+    most 0.980 and 0.971. The model was trained on these logs, so the test finds a broken model or
+    broken features, and says nothing about other sessions.
+    """
+    Path("logs").mkdir()
+    logs = sorted([*CORPUS.glob("claude-code/*.xz"), *CORPUS.glob("codex/*.xz")])
+    for log in logs[::6]:
+        Path("logs", f"{log.parent.name}-{log.stem}").write_bytes(lzma.decompress(log.read_bytes()))
+
+    found = json.loads(cli("eval", "logs", "--provider", "specialist", "--json").stdout)
+
+    (score,) = found["providers"]
+    assert found["sessions"] == 36, "the sample has changed, so measure the floors again"
+    assert score["values_area"]["mean"] >= 0.986
+    assert score["lines_area"]["mean"] >= 0.982
 
 
 def test_a_user_can_train_a_model_and_use_it(cli, folder):
