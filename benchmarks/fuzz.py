@@ -17,6 +17,7 @@ import atheris
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 
 with atheris.instrument_imports(include=["lcc", "lcc_transcripts", "lcc_providers_rules"]):
+    import lcc_transcripts.claude.history
     import lcc_transcripts.claude.hook_reader
     import lcc_transcripts.claude.reader
     import lcc_transcripts.codex

@@ -108,7 +108,7 @@ def test_each_subset_of_providers_works_from_wheels(wheel, subset):
         assert (f"{library}==" in frozen) == (provider in chosen)
     assert "FAILED" not in run(program, "plugins").stdout
     assert list(
-        scripts.parent.glob("lib/*/site-packages/lcc/claude_plugin/.claude-plugin/plugin.json")
+        scripts.parent.glob("lib/*/*/lcc_transcripts/claude/plugin/.claude-plugin/plugin.json")
     )
     if local := next((name for name in ("specialist", "rules") if name in chosen), None):
         assert_does_the_main_job(program, local)

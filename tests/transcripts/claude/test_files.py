@@ -15,7 +15,8 @@ import pytest
 import lcc
 import sessions as s
 from lcc.plugin import Source
-from lcc_transcripts import claude_code
+from lcc_transcripts.claude import reader
+from lcc_transcripts.claude.client import lcc_list_session_places, lcc_list_sessions
 from sessions import claude_record as record
 
 TITLE = {"type": "custom-title", "customTitle": "ledger", "sessionId": s.SESSION}
@@ -23,7 +24,7 @@ TITLE = {"type": "custom-title", "customTitle": "ledger", "sessionId": s.SESSION
 
 def transcript(data):
     data = s.as_lines(data) if isinstance(data, list) else data
-    return claude_code.lcc_read_document(Source(data=data)).transcript
+    return reader.lcc_read_document(Source(data=data)).transcript
 
 
 def sent(data):
@@ -259,7 +260,8 @@ def start(folder, cwd, records=None):
 
 
 def found(project):
-    return sorted(claude_code.lcc_find_sessions(project=project, session=None))
+    sessions = lcc_list_sessions(project=project, session_id=None)
+    return sorted(session.path for session in sessions)
 
 
 @pytest.mark.parametrize("names", [("app-web", "app/web"), ("数据", "文档")])
@@ -307,7 +309,7 @@ def test_an_empty_session_is_never_found(projects):
 
 def test_the_clients_folder_is_listed(monkeypatch, tmp_path):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "config"))
-    assert list(claude_code.lcc_list_session_places()) == [tmp_path / "config" / "projects"]
+    assert list(lcc_list_session_places()) == [tmp_path / "config" / "projects"]
 
 
 def attachment(name, parent, fields, **more):
@@ -363,7 +365,7 @@ def test_the_model_and_the_cache_lifetime_come_from_the_log_also_after_a_pass(cl
     records[2]["message"]["usage"]["cache_creation"] = {"ephemeral_5m_input_tokens": 9}
     records[-1]["message"]["usage"]["cache_creation"] = {"ephemeral_1h_input_tokens": 9}
     s.write([*records, response("e", "one", "No response requested.", "<synthetic>")], session)
-    usage = next(claude_code.lcc_read_history(Source(session))).usage
+    usage = next(reader.lcc_read_history(Source(session))).usage
     assert (usage[0].model, usage[0].cache_seconds) == ("claude-opus-5-6", 300)
     assert usage[-2].cache_seconds == 3600
     cli("compact", session, *s.ALL)

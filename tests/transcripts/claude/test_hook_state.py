@@ -29,7 +29,7 @@ def start():
     return TranscriptBuilder().user("Go.").call("Bash", s.log("first", 200), command="ls")
 
 
-def with_rider(builder, index, block):
+def with_attachment(builder, index, block):
     """The request's view, in which `block` follows the message at `index`."""
     api = copy.deepcopy(builder.messages)
     api[index]["content"].append(block)
@@ -58,7 +58,7 @@ def test_a_result_with_state_keeps_its_row(compact, tool, fields, stays):
 
 
 @pytest.mark.parametrize(
-    ("rider", "stays"),
+    ("attachment", "stays"),
     [
         (reminder("PostToolUse:Bash hook additional context: Mind the quota."), False),
         (reminder("Contents of /srv/app/lib/CLAUDE.md:\n\nKeep it small."), True),
@@ -66,28 +66,28 @@ def test_a_result_with_state_keeps_its_row(compact, tool, fields, stays):
         (s.IMAGE, True),
     ],
 )
-def test_only_plain_text_moves_to_a_row_of_its_own(compact, rider, stays):
+def test_only_plain_text_moves_to_a_row_of_its_own(compact, attachment, stays):
     builder = start().call("Bash", LOG).chat()
-    rows = compact(builder, api=with_rider(builder, 4, rider))["rows"]
+    rows = compact(builder, api=with_attachment(builder, 4, attachment))["rows"]
     assert ("h4" in rows) == stays
-    assert ({"role": "user", "text": rider.get("text"), "toolUses": []} in rows) != stays
+    assert ({"role": "user", "text": attachment.get("text"), "toolUses": []} in rows) != stays
 
 
 def test_a_file_on_a_prompt_right_after_results_is_not_sent_twice(compact):
     builder = start().call("Bash", LOG).user("Stop, and see @spec").chat()
-    rows = compact(builder, api=with_rider(builder, 5, reminder("The limit is 2 kg.")))["rows"]
+    rows = compact(builder, api=with_attachment(builder, 5, reminder("The limit is 2 kg.")))["rows"]
     assert "2 kg" not in json.dumps(rows) and "h5" in rows
 
 
-def test_the_check_notices_a_rider_that_is_lost(compact, monkeypatch):
-    from lcc_transcripts import claude_hook
+def test_the_check_notices_an_attachment_that_is_lost(compact, monkeypatch):
+    from lcc_transcripts.claude import hook_reader
 
-    def forgetful(exchange, rebuild=claude_hook.rebuild):
+    def forgetful(exchange, rebuild=hook_reader.rebuild):
         return [row for row in rebuild(exchange) if not row.get("carried")]
 
-    monkeypatch.setattr(claude_hook, "rebuild", forgetful)
+    monkeypatch.setattr(hook_reader, "rebuild", forgetful)
     builder = start().chat()
-    reply = compact(builder, api=with_rider(builder, 2, reminder("Use staging.")))
+    reply = compact(builder, api=with_attachment(builder, 2, reminder("Use staging.")))
     assert "rows" not in reply and "structural check failed" in reply["toast"]
 
 
@@ -104,7 +104,9 @@ def test_what_only_the_request_shows_is_counted(compact, block):
     builder = start().chat()
     demanding = {"minReductionRatio": 0.8}
     assert "rows" in compact(builder, demanding)
-    assert "frees only" in compact(builder, demanding, api=with_rider(builder, 0, block))["toast"]
+    assert (
+        "frees only" in compact(builder, demanding, api=with_attachment(builder, 0, block))["toast"]
+    )
 
 
 def test_unseen_results_stay_even_between_calls_and_before_an_error(compact):

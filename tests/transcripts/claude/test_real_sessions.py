@@ -15,7 +15,7 @@ import pytest
 import claude_client as c
 import sessions as s
 from lcc.plugin import Source
-from lcc_transcripts import claude_code
+from lcc_transcripts.claude import reader
 
 pytestmark = pytest.mark.clients
 
@@ -77,7 +77,7 @@ def would_send(claude, *arguments):
 
 
 def blocks_read(path):
-    return claude_code.lcc_read_document(Source(path)).transcript.blocks
+    return reader.lcc_read_document(Source(path)).transcript.blocks
 
 
 def assert_read_as_sent(blocks, body):

@@ -1,1 +1,12 @@
-"""Claude Code: its session files, its plugin's hook, setup and checks."""
+"""Claude Code: its session files, its plugin's hook, setup and checks.
+
+Three modules are entry points, and the others serve them:
+
+`client`       finds and locks sessions (`folder`, `running`), installs and checks the JavaScript
+               in `plugin/` (`setup`, `checks`, `installation`), and answers it (`hook`).
+`reader`       reads a session file (`log`, `tree`, `blocks`) and writes it (`document`).
+`hook_reader`  reads the rows of a running session (`hook_view`) and writes them (`hook_rebuild`).
+"""
+
+CLIENT = "claude"
+"""The name of the client plugin."""

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from lcc_transcripts._shared.records import Record, as_count, as_dict, as_list, as_str, strings_in
 
-_REMINDER_START, _REMINDER_END = "<system-reminder>\n", "\n</system-reminder>"
+_REMINDER_START = "<system-reminder>\n"
+_REMINDER_END = "\n</system-reminder>"
 _LONGEST_SELECTION = 2000
 _HOOKS_WHOSE_OUTPUT_IS_SENT = ("SessionStart", "UserPromptSubmit", "UserPromptExpansion")
 _NOT_SENT = (
-    *("already_read_file", "command_permissions", "companion_intro", "dynamic_skill"),
-    *("edited_image_file", "prompt_snapshot", "structured_output", "thinking_stripped"),
+    "already_read_file",
+    "command_permissions",
+    "companion_intro",
+    "dynamic_skill",
+    "edited_image_file",
+    "prompt_snapshot",
+    "structured_output",
+    "thinking_stripped",
 )
 _SENT_FIELDS = {
     "agent_listing_delta": ("addedLines", "removedTypes"),
@@ -23,14 +30,22 @@ _SENT_FIELDS = {
 
 
 def _text(*values: object) -> list[Record]:
-    """The strings in `values`, as one text block."""
-    texts = [text for _, text in strings_in(list(values)) if text]
-    return [{"type": "text", "text": "\n".join(texts)}] if texts else []
+    """One text block with all the strings in `values`, or no block if there are none."""
+    texts = []
+    for _path, text in strings_in(list(values)):
+        if text:
+            texts.append(text)
+    if not texts:
+        return []
+    return [{"type": "text", "text": "\n".join(texts)}]
 
 
 def _image(media_type: object, data: object) -> list[Record]:
-    source = {"type": "base64", "media_type": as_str(media_type), "data": as_str(data)}
-    return [{"type": "image", "source": source}] if source["data"] else []
+    """One image block, or no block if there is no data."""
+    if not as_str(data):
+        return []
+    source = {"type": "base64", "media_type": as_str(media_type), "data": data}
+    return [{"type": "image", "source": source}]
 
 
 def rendered_content(record: Record) -> list[Record]:
@@ -47,29 +62,42 @@ def rendered_content(record: Record) -> list[Record]:
     return blocks
 
 
+def _notebook_content(notebook: Record) -> list[Record]:
+    blocks = []
+    for cell in map(as_dict, as_list(notebook.get("cells"))):
+        blocks += _text(cell.get("source"))
+        for output in map(as_dict, as_list(cell.get("outputs"))):
+            blocks += _text(output.get("text"))
+            image = as_dict(output.get("image"))
+            blocks += _image(image.get("media_type"), image.get("image_data"))
+    return blocks
+
+
+def _numbered_lines(file: Record) -> list[str]:
+    lines = as_str(file.get("content")).split("\n")
+    first = as_count(file.get("startLine"))
+    return [f"{number}\t{line}" for number, line in enumerate(lines, first)]
+
+
 def _file_content(attachment: Record) -> list[Record]:
     """A file that was named with `@`, as the Read tool shows it. A PDF is only named."""
     content = as_dict(attachment.get("content"))
-    kind, file = content.get("type"), as_dict(content.get("file"))
+    kind = content.get("type")
+    file = as_dict(content.get("file"))
     blocks = _text(attachment.get("filename"))
     if kind == "image":
         blocks += _image(file.get("type"), file.get("base64"))
     elif kind == "notebook":
-        for cell in map(as_dict, as_list(file.get("cells"))):
-            blocks += _text(cell.get("source"))
-            for output in map(as_dict, as_list(cell.get("outputs"))):
-                image = as_dict(output.get("image"))
-                blocks += _text(output.get("text"))
-                blocks += _image(image.get("media_type"), image.get("image_data"))
+        blocks += _notebook_content(file)
     elif kind == "text":
-        lines = enumerate(as_str(file.get("content")).split("\n"), as_count(file.get("startLine")))
-        blocks += _text([f"{number}\t{line}" for number, line in lines])
+        blocks += _text(_numbered_lines(file))
     elif kind != "pdf":
         blocks += _text(attachment.get("content"))
     return blocks
 
 
 def _hook_content(kind: str, attachment: Record) -> list[Record]:
+    """What the model is sent of a hook's output. Most of it is only for the terminal."""
     if kind == "async_hook_response":
         response = as_dict(attachment.get("response"))
         context = as_dict(response.get("hookSpecificOutput")).get("additionalContext")
@@ -95,4 +123,9 @@ def derived_content(attachment: Record) -> list[Record]:
     if kind == "selected_lines_in_ide":
         selection = as_str(attachment.get("content"))[:_LONGEST_SELECTION]
         return _text(attachment.get("filename"), selection)
-    return _text([value for key, value in attachment.items() if key not in ("type", "displayPath")])
+    # An unknown kind is taken to send all its strings.
+    values = []
+    for key, value in attachment.items():
+        if key not in ("type", "displayPath"):
+            values.append(value)
+    return _text(values)

@@ -5,31 +5,45 @@ from __future__ import annotations
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import Record, as_dict, as_str
 from lcc_transcripts.claude.attachments import derived_content, rendered_content
-from lcc_transcripts.claude.log import SPOKEN, SYNTHETIC, Node, model_of
+from lcc_transcripts.claude.nodes import MESSAGE_TYPES, SYNTHETIC, Node, model_of
+from lcc_transcripts.claude.state import protect_unseen_results
 
 
 def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> list[int]:
     """Add the records' blocks. Returns, for each record and for the end, how many come before."""
     starts = []
-    # These versions record what they send of an attachment, so the rest is known not to be sent.
-    recording = {as_str(record.get("version")) for record in records if "renderedRole" in record}
+    recording_versions = _versions_that_record_attachments(records)
     for index, (node, record) in enumerate(zip(nodes, records, strict=True)):
         starts.append(len(builder.blocks))
         builder.cwd = node.cwd or builder.cwd
-        if node.type in SPOKEN:
+        if node.type in MESSAGE_TYPES:
             _add_message(builder, index, node, record)
             if not _may_hold_notes(record, nodes[index : index + 2]):
                 builder.amend(starts[-1], note=False)
         elif node.type == "attachment":
-            _add_attachment(builder, index, record, as_str(record.get("version")) in recording)
+            is_recorded = as_str(record.get("version")) in recording_versions
+            _add_attachment(builder, index, record, is_recorded)
         elif record.get("subtype") == "local_command":
             builder.attachment(as_str(record.get("content")))
     starts.append(len(builder.blocks))
 
     last_response = starts[_start_of_last_response(nodes, records)]
-    _hold_unseen(builder, last_response)
-    _mark_unsent(builder, last_response, starts[_end_of_stripped_thinking(records)])
+    protect_unseen_results(builder, last_response)
+    first_sent_thinking = starts[_end_of_stripped_thinking(records)]
+    _mark_unsent(builder, last_response, first_sent_thinking)
     return starts
+
+
+def _versions_that_record_attachments(records: list[Record]) -> set[str]:
+    """The client's versions that record what they send of an attachment.
+
+    Where such a version has recorded nothing, nothing was sent.
+    """
+    versions = set()
+    for record in records:
+        if "renderedRole" in record:
+            versions.add(as_str(record.get("version")))
+    return versions
 
 
 def _is_synthetic(record: Record) -> bool:
@@ -37,7 +51,8 @@ def _is_synthetic(record: Record) -> bool:
 
 
 def _add_message(builder: Builder, index: int, node: Node, record: Record) -> None:
-    if record.get("isVirtual") or (record.get("isApiErrorMessage") and _is_synthetic(record)):
+    is_own_error = record.get("isApiErrorMessage") and _is_synthetic(record)
+    if record.get("isVirtual") or is_own_error:
         return  # only for the terminal
     role = node.type
     if role == "assistant":
@@ -83,7 +98,8 @@ def _start_of_last_response(nodes: list[Node], records: list[Record]) -> int:
             continue
         if not node.response:
             return index
-        return [each.response for each in nodes].index(node.response)
+        responses = [each.response for each in nodes]
+        return responses.index(node.response)
     return 0
 
 
@@ -96,16 +112,10 @@ def _end_of_stripped_thinking(records: list[Record]) -> int:
     return 0
 
 
-def _hold_unseen(builder: Builder, last_response: int) -> None:
-    """Hold the results of the last response, which may lie between its calls."""
-    for block in builder.blocks[last_response:]:
-        if block.kind == "output" and not block.held:
-            builder.amend(block.id, block.id + 1, held="the model has not seen it yet")
-
-
-def _mark_unsent(builder: Builder, last_response: int, stripped: int) -> None:
+def _mark_unsent(builder: Builder, last_response: int, first_sent_thinking: int) -> None:
     """Mark what the client drops: stripped thinking, and a call or a result without the other."""
-    called, answered = set(), set()
+    called = set()
+    answered = set()
     for block in builder.blocks:
         if block.call and block.kind == "input":
             called.add(block.call.id)
@@ -118,6 +128,6 @@ def _mark_unsent(builder: Builder, last_response: int, stripped: int) -> None:
         elif block.call:
             is_sent = block.call.id in called
         else:
-            is_sent = block.kind != "thinking" or block.id >= stripped
+            is_sent = block.kind != "thinking" or block.id >= first_sent_thinking
         if not is_sent:
             builder.amend(block.id, block.id + 1, token_limit=0)

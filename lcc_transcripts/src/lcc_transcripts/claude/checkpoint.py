@@ -1,4 +1,4 @@
-"""The records that give a Claude Code session a new history, in an order that is safe to cut.
+"""The records that give a Claude Code session a new history, in an order that survives a kill.
 
 1. The records that changed, under new uuids, as a sidechain, which the client ignores.
 2. A compaction boundary that lists the whole new history by uuid. The client links the listed
@@ -15,13 +15,13 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 
 from lcc_transcripts._shared.records import Record, as_dict, as_str, dump_line
-from lcc_transcripts.claude.log import SPOKEN, SYNTHETIC, Node
+from lcc_transcripts.claude.nodes import MESSAGE_TYPES, SYNTHETIC, Node
 
 _CAPTION = "Compacted by lcc"
 _HEAD_BYTES = 64 * 1024
 _LABEL_INTERVAL = 32 * 1024
 """The client looks for a session's name only in the last 64 KiB of its file."""
-_STAMPS = (
+_SHARED_FIELDS = (
     "timestamp",
     "userType",
     "entrypoint",
@@ -31,14 +31,15 @@ _STAMPS = (
     "gitBranch",
     "slug",
 )
-_OF_ONE_COMPACTION = ("preTokens", "postTokens", "durationMs")
+"""Every record has these, so a new one takes them from the session's last."""
+_FIGURES_OF_A_COMPACTION = ("preTokens", "postTokens", "durationMs")
 
 
 class Checkpoint:
     """A new history for a session.
 
     `nodes` are its records in order, `read` gives the new form of each, and `changed` are those
-    that the file does not hold in that form. `seed` makes the new ids differ from those of any
+    that the file does not have in that form. `seed` makes the new ids differ from those of any
     other checkpoint, a torn one too.
     """
 
@@ -54,7 +55,7 @@ class Checkpoint:
             self._earlier_metadata = as_dict(first.get("compactMetadata"))
             self._nodes = nodes[1:]
         last = read(nodes[-1])
-        self._stamps = {key: last[key] for key in _STAMPS if key in last}
+        self._shared_fields = {key: last[key] for key in _SHARED_FIELDS if key in last}
         # The client gathers all records with the id of a live response, even from a sidechain.
         # So a response that changed gets a new id, and all its records are written anew.
         responses = {node.response for node in changed if node.response}
@@ -65,23 +66,32 @@ class Checkpoint:
         self._boundary_uuid = self._new_uuid("boundary")
 
     def _new_uuid(self, name: str) -> str:
+        """A uuid that depends only on the seed and the name, and looks like a random one."""
         digest = uuid.uuid5(uuid.NAMESPACE_OID, ascii((self._seed, name)))
         return str(uuid.UUID(bytes=digest.bytes, version=4))
 
-    def _system_record(self, subtype: str, content: str, own_uuid: str) -> Record:
-        record = {"parentUuid": None, "isSidechain": False, "type": "system", "subtype": subtype}
-        record |= {"content": content, "isMeta": False, "level": "info", "uuid": own_uuid}
-        return record | self._stamps
+    def _system_record(self, subtype: str, own_uuid: str) -> Record:
+        return {
+            "parentUuid": None,
+            "isSidechain": False,
+            "type": "system",
+            "subtype": subtype,
+            "content": _CAPTION,
+            "isMeta": False,
+            "level": "info",
+            "uuid": own_uuid,
+            **self._shared_fields,
+        }
 
-    def _opening(self) -> list[Record]:
+    def _opening(self) -> Record | None:
         """A record to stand before the first prompt, if nothing else does.
 
         After a rewind to that prompt, the next one would be the boundary's own child. The client
         puts such a record after the whole listed history, which would undo the rewind.
         """
         if self._nodes[0].type != "user":
-            return []
-        return [self._system_record("informational", _CAPTION, self._new_uuid("opening"))]
+            return None
+        return self._system_record("informational", self._new_uuid("opening"))
 
     def _closing(self, old_leaf: str) -> Record | None:
         """A message that is never sent, to end the history if a changed message otherwise would.
@@ -89,8 +99,8 @@ class Checkpoint:
         The client refuses a session whose last message is in a sidechain, as a changed one is
         until the third part. This one is not, and does no harm at the end of the old history.
         """
-        last = next(node for node in reversed(self._nodes) if node.type in SPOKEN)
-        if last.uuid not in self._new_uuids:
+        messages = [node for node in self._nodes if node.type in MESSAGE_TYPES]
+        if messages[-1].uuid not in self._new_uuids:
             return None
         own_uuid = self._new_uuid("closing")
         message = {
@@ -100,10 +110,18 @@ class Checkpoint:
             "content": [{"type": "text", "text": _CAPTION}],
             "usage": {"input_tokens": 0, "output_tokens": 0},
         }
-        record = {"parentUuid": old_leaf, "isSidechain": False, "type": "assistant"}
-        return record | {"isVirtual": True, "message": message, "uuid": own_uuid} | self._stamps
+        return {
+            "parentUuid": old_leaf,
+            "isSidechain": False,
+            "type": "assistant",
+            "isVirtual": True,
+            "message": message,
+            "uuid": own_uuid,
+            **self._shared_fields,
+        }
 
     def _record(self, node: Node) -> Record:
+        """The new form of a record, with the new ids of itself, its response and its caller."""
         record = self._read(node)
         caller = as_str(record.get("sourceToolAssistantUUID"))
         if caller in self._new_uuids:
@@ -116,53 +134,62 @@ class Checkpoint:
         return record
 
     def _boundary(self, uuids: list[str]) -> Record:
+        """The compaction boundary that lists the new history."""
         # An earlier summary left state here, such as the tools that had been loaded before it.
         metadata = self._earlier_metadata.copy()
-        for key in _OF_ONE_COMPACTION:
+        for key in _FIGURES_OF_A_COMPACTION:
             metadata.pop(key, None)
-        anchor = {"anchorUuid": self._boundary_uuid}
+        anchor = self._boundary_uuid
         metadata |= {
             "trigger": "manual",
             "preTokens": 0,
-            "preservedSegment": {"headUuid": uuids[0], "tailUuid": uuids[-1]} | anchor,
-            "preservedMessages": anchor | {"uuids": uuids, "allUuids": uuids},
+            "preservedSegment": {"headUuid": uuids[0], "tailUuid": uuids[-1], "anchorUuid": anchor},
+            "preservedMessages": {"anchorUuid": anchor, "uuids": uuids, "allUuids": uuids},
         }
-        record = self._system_record("compact_boundary", _CAPTION, self._boundary_uuid)
-        return record | {"compactMetadata": metadata}
+        record = self._system_record("compact_boundary", self._boundary_uuid)
+        record["compactMetadata"] = metadata
+        return record
 
     def records(self, session: str, old_leaf: str, last_prompt: str) -> Iterator[Record]:
         """The three parts, in order."""
         opening = self._opening()
-        uuids = [record["uuid"] for record in opening]
-        for record in opening:
-            yield record | {"isSidechain": True}
-        for node in self._nodes:
-            uuids.append(self._new_uuids.get(node.uuid, node.uuid))
-            if node.uuid in self._new_uuids:
-                yield self._record(node) | {"parentUuid": None, "isSidechain": True}
         closing = self._closing(old_leaf)
+        uuids = [self._new_uuids.get(node.uuid, node.uuid) for node in self._nodes]
+        if opening:
+            uuids.insert(0, opening["uuid"])
         if closing:
             uuids.append(closing["uuid"])
-            yield closing
-
-        yield self._boundary(uuids)
         pointer = {"type": "last-prompt", "leafUuid": uuids[-1], "sessionId": session}
         if last_prompt:
             pointer["lastPrompt"] = last_prompt
+
+        yield from self._changed_records(opening, closing)
+        yield self._boundary(uuids)
+        yield pointer
+        yield from self._plain_chain(opening, closing)
         yield pointer
 
+    def _changed_records(self, opening: Record | None, closing: Record | None) -> Iterator[Record]:
+        if opening:
+            yield opening | {"isSidechain": True}
+        for node in self._nodes:
+            if node.uuid in self._new_uuids:
+                yield self._record(node) | {"parentUuid": None, "isSidechain": True}
+        if closing:
+            yield closing
+
+    def _plain_chain(self, opening: Record | None, closing: Record | None) -> Iterator[Record]:
         parent = self._boundary_uuid
-        for record in opening:
-            yield record | {"parentUuid": parent}
-            parent = record["uuid"]
+        if opening:
+            yield opening | {"parentUuid": parent}
+            parent = opening["uuid"]
         for node in self._nodes:
             record = self._record(node)
             yield record | {"parentUuid": parent}
             parent = record["uuid"]
         if closing:
-            # It has served, and need not look like a message any more.
-            yield self._system_record("informational", _CAPTION, uuids[-1]) | {"parentUuid": parent}
-        yield pointer
+            # No message is in a sidechain any more, so this need not look like a message now.
+            yield self._system_record("informational", closing["uuid"]) | {"parentUuid": parent}
 
 
 def hide_sidechains_in_head(lines: Iterable[bytes], offset: int) -> Iterator[bytes]:

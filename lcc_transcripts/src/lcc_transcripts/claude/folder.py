@@ -6,17 +6,19 @@ import glob
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lcc import InputError
 from lcc.plugin import Source
 from lcc_transcripts._shared.records import UUID, Record, as_dict, as_list, as_str, read_lines
+from lcc_transcripts._shared.system import files_below
+from lcc_transcripts.claude.nodes import SYNTHETIC
 
 _LONGEST_FOLDER_NAME = 200
 _NAMED_AFTER_A_PATH = re.compile("-|[A-Za-z]--")
 _TAIL_BYTES = 64 * 1024
-_NOT_TYPED = ("<command-", "<local-command-")
+_COMMAND_TAGS = ("<command-", "<local-command-")
 
 
 def config_folder() -> Path:
@@ -35,17 +37,25 @@ def is_own_session(path: Path, session: str) -> bool:
 
 
 def files_of_session(session: str) -> Iterator[Path]:
-    folder = "*/*/subagents/**" if session.startswith("agent-") else "*"
-    return projects_folder().glob(f"{folder}/{glob.escape(Path(session).name)}.jsonl")
+    """The files that are named after a session's id, or after a subagent's as `agent-ID`."""
+    folders = "*/*/subagents/**" if session.startswith("agent-") else "*"
+    name = glob.escape(Path(session).name)
+    return projects_folder().glob(f"{folders}/{name}.jsonl")
 
 
-def sessions_of_project(project: Path) -> list[Path]:
+def all_files() -> Iterator[Path]:
+    """Every session file, those of subagents too."""
+    return files_below(projects_folder(), "*.jsonl")
+
+
+def files_of_project(project: Path) -> Iterable[Path]:
     """The sessions that were started in `project`, or moved there, and are not empty.
 
     Several projects can share a folder's name, so each session's own record decides. The folders
     that are named after other paths are read only if the rest hold nothing.
     """
-    likely, others = [], []
+    likely = []
+    others = []
     for folder in projects_folder().glob("*/"):
         is_chosen = folder.name == os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")
         if is_chosen or _is_named_after(folder, project):
@@ -81,7 +91,8 @@ def _is_named_after(folder: Path, project: Path) -> bool:
     for spelling in (str(project), os.path.realpath(project)):
         text = unicodedata.normalize("NFC", spelling)
         # The client replaces UTF-16 units, of which an emoji has two.
-        name = re.sub("[^A-Za-z0-9]", "-", re.sub("[\U00010000-\U0010ffff]", "--", text))
+        text = re.sub("[\U00010000-\U0010ffff]", "--", text)
+        name = re.sub("[^A-Za-z0-9]", "-", text)
         if len(name) > _LONGEST_FOLDER_NAME:
             if folder.name.startswith(name[:_LONGEST_FOLDER_NAME]):  # a hash follows
                 return True
@@ -91,6 +102,7 @@ def _is_named_after(folder: Path, project: Path) -> bool:
 
 
 def _belongs_to(path: Path, project: Path) -> bool:
+    """Whether a session file is one of the project's, and is not empty."""
     started_in = _starting_folder(path)
     if started_in is None:
         return False
@@ -122,12 +134,17 @@ def _is_conversation(record: Record) -> bool:
     if record.get("isSidechain") or record.get("isMeta"):
         return False
     if record.get("type") == "assistant":
-        return message.get("model") != "<synthetic>"
-    content = message.get("content")
-    if as_list(content):
-        content = as_dict(as_list(content)[0]).get("text", "another kind of block")
-    text = as_str(content)
-    return record.get("type") == "user" and bool(text) and not text.startswith(_NOT_TYPED)
+        return message.get("model") != SYNTHETIC
+    if record.get("type") != "user":
+        return False
+    text = as_str(message.get("content"))
+    blocks = as_list(message.get("content"))
+    if blocks:
+        first = as_dict(blocks[0])
+        if "text" not in first:
+            return True  # an image, say
+        text = as_str(first["text"])
+    return bool(text) and not text.startswith(_COMMAND_TAGS)
 
 
 def _relocated_folder(path: Path) -> str:

@@ -1,91 +1,120 @@
-"""Match a hook's rows with the client's view of the request, which alone shows what they hide.
-
-What the view adds is written into the rows, under keys of our own:
-
-`hidden`    on a blank assistant row, its block: thinking, or the work of a server tool.
-`model`     on an assistant row, the model that wrote it, if the client announced one.
-`sent`      on a result, its blocks, if its `text` does not show them.
-`riders`    on the last result of a batch, the injected texts that are lost if the batch is rebuilt.
-`attached`  on any row, the other blocks that are sent after it.
-"""
+"""Match a hook's rows with the client's view of the request, which alone shows what they hide."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from lcc_transcripts._shared.builder import THINKING_TYPES
-from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
+from lcc_transcripts._shared.records import Record, as_list, as_str
+from lcc_transcripts.claude.hook_rows import (
+    OTHER_ATTACHMENTS,
+    RESULT_ATTACHMENTS,
+    Exchange,
+    is_blank,
+    is_thinking,
+    records_at,
+)
 from lcc_transcripts.claude.state import is_listing, unwrapped
 
 _REMINDER = "<system-reminder>"
 _BETWEEN_REMINDERS = re.compile(r"(?<=</system-reminder>)\s+(?=<system-reminder>)")
 _MODEL_ANNOUNCEMENT = re.compile(r"You are powered by the model (?:named .*? ID is )?(\S+)\.")
+_END = ""
+"""Stands for the end of the conversation, where a text or a call's id would."""
 
 
-def entries(record: Record, key: str) -> list[Record]:
-    return list(map(as_dict, as_list(record.get(key))))
+class _Place(NamedTuple):
+    """Where an assistant's text or call is in the view."""
+
+    exchange: Exchange
+    hidden: list[Record]
+    """The blocks right before it that no row shows."""
 
 
-def is_blank(row: Record) -> bool:
-    return not (row.get("text") or row.get("toolUses"))
+class _View(NamedTuple):
+    exchanges: list[Exchange]
+    """They have no rows yet. The first has what comes before any response."""
+    places: dict[str, list[_Place]]
+    """By text or call id, in order."""
 
 
-def is_thinking(row: Record) -> bool:
-    return as_dict(row.get("hidden")).get("type") in THINKING_TYPES
+class _RowGroup(NamedTuple):
+    """An assistant row with a text or a call, and the blank assistant rows before it."""
+
+    key: str
+    indices: list[int]
 
 
-def _blocks(holder: Record) -> list[Record]:
-    content = holder.get("content")
-    return [{"type": "text", "text": content}] if as_str(content) else entries(holder, "content")
+def match_rows(rows: list[Record], view: list[Record], model: str) -> list[Exchange]:
+    """Group the rows into exchanges, and write into them what only the view shows.
+
+    `model` stands for the responses before which the view announces none.
+    """
+    exchanges = _group_rows(rows, _read_view(view))
+    for exchange in exchanges:
+        for row in exchange.response:
+            row["model"] = model
+        _note_answer(exchange)
+        for text in _attached_texts(exchange):
+            announced = _MODEL_ANNOUNCEMENT.match(unwrapped(text))
+            if announced:
+                model = announced[1]
+    return exchanges
 
 
-@dataclass(eq=False)
-class Exchange:
-    """One response, and all that is sent after it until the next one."""
-
-    response: list[Record] = field(default_factory=list)
-    """Its assistant rows."""
-    results: list[Record] = field(default_factory=list)
-    """The rows of its results."""
-    prompts: list[Record] = field(default_factory=list)
-    """The rows after those: the user's, and any that are not sent, such as the client's errors."""
-    answer: list[Record] = field(default_factory=list)
-    """The blocks that the view has after the response."""
-    in_view: bool = True
-
-    @property
-    def rows(self) -> list[Record]:
-        return self.response + self.results + self.prompts
+def _blocks_of(holder: Record) -> list[Record]:
+    """The content of a message or a result as blocks, even if it is a string."""
+    text = as_str(holder.get("content"))
+    if text:
+        return [{"type": "text", "text": text}]
+    return records_at(holder, "content")
 
 
-Place = tuple[Exchange, list[Record]]
-"""Of a text or a call: its exchange, and the blocks right before it that no row shows."""
-
-
-def _split_view(view: list[Record]) -> tuple[list[Exchange], dict[str, list[Place]]]:
-    """The view's exchanges, and the places of each text and call id. `""` stands for the end."""
+def _read_view(messages: list[Record]) -> _View:
     exchanges = [Exchange()]
-    places: dict[str, list[Place]] = {}
+    places: dict[str, list[_Place]] = {}
     hidden: list[Record] = []
     in_response = False
-    for message in view:
+    for message in messages:
         if message.get("role") != "assistant":
-            exchanges[-1].answer += _blocks(message)
+            exchanges[-1].answer += _blocks_of(message)
             in_response = False
             continue
         if not in_response:
             exchanges.append(Exchange())
             in_response = True
-        for block in _blocks(message):
+        for block in _blocks_of(message):
             key = as_str(block.get("id") or block.get("text")).strip()
             if block.get("type") not in ("text", "tool_use"):
                 hidden.append(block)
             elif key:
-                places.setdefault(key, []).append((exchanges[-1], hidden))
+                places.setdefault(key, []).append(_Place(exchanges[-1], hidden))
                 hidden = []
-    places[""] = [(exchanges[-1], hidden)]
-    return exchanges, places
+    places[_END] = [_Place(exchanges[-1], hidden)]
+    return _View(exchanges, places)
+
+
+def _key_of(row: Record) -> str:
+    """The text or the call id by which an assistant row is found in the view, if it has one."""
+    text = as_str(row.get("text")).strip()
+    uses = records_at(row, "toolUses")
+    if text or not uses:
+        return text
+    return as_str(uses[0].get("tool_use_id"))
+
+
+def _assistant_groups(rows: list[Record]) -> list[_RowGroup]:
+    """The assistant rows in groups, from the last group to the first."""
+    groups = [_RowGroup(_END, [])]
+    for index in reversed(range(len(rows))):
+        if rows[index].get("role") != "assistant":
+            continue
+        key = _key_of(rows[index])
+        if key:
+            groups.append(_RowGroup(key, []))
+        groups[-1].indices.insert(0, index)
+    return groups
 
 
 def _fill_blank_rows(rows: list[Record], blocks: list[Record]) -> None:
@@ -93,45 +122,48 @@ def _fill_blank_rows(rows: list[Record], blocks: list[Record]) -> None:
     if len(rows) == len(blocks):
         for row, block in zip(rows, blocks, strict=True):
             row["hidden"] = block
-    elif rows and all(block.get("type") in THINKING_TYPES for block in blocks):
-        # The client leaves out thinking that the API has refused, or that nothing followed.
-        texts = [as_str(block.get("thinking")) for block in blocks]
-        for row in rows:
-            row["hidden"] = {"type": "thinking", "thinking": ""}
-        rows[-1]["hidden"]["thinking"] = "\n".join(filter(None, texts))
+        return
+    texts = []
+    for block in blocks:
+        if block.get("type") not in THINKING_TYPES:
+            return
+        if as_str(block.get("thinking")):
+            texts.append(block["thinking"])
+    # The client leaves out thinking that the API has refused, or that nothing followed.
+    for row in rows:
+        row["hidden"] = {"type": "thinking", "thinking": ""}
+    if rows:
+        rows[-1]["hidden"]["thinking"] = "\n".join(texts)
 
 
-def _place_responses(rows: list[Record], places: dict[str, list[Place]]) -> dict[int, Exchange]:
-    """The exchange of each assistant row that the view shows, by the row's index."""
-    groups: list[tuple[str, list[int]]] = [("", [])]
-    for index in reversed(range(len(rows))):
-        row = rows[index]
-        if row.get("role") != "assistant":
-            continue
-        key = as_str(row.get("text")).strip()
-        for use in entries(row, "toolUses")[:1]:
-            key = key or as_str(use.get("tool_use_id"))
-        if key:
-            groups.append((key, []))
-        groups[-1][1].insert(0, index)
-    placed = {}
-    for key, indices in groups:
-        if not places.get(key):
+def _place_responses(rows: list[Record], view: _View) -> dict[int, Exchange]:
+    """The exchange of each assistant row that the view shows, by the row's index.
+
+    Matching goes from the end, since the view may lack the oldest messages.
+    """
+    exchange_of_row = {}
+    for group in _assistant_groups(rows):
+        places = view.places.get(group.key)
+        if not places:
             continue  # older than the view, so nothing tells what these rows are
-        exchange, hidden = places[key].pop()
-        _fill_blank_rows([rows[index] for index in indices if is_blank(rows[index])], hidden)
-        placed.update(dict.fromkeys(indices, exchange))
-    return placed
+        place = places.pop()
+        blank_rows = []
+        for index in group.indices:
+            exchange_of_row[index] = place.exchange
+            if is_blank(rows[index]):
+                blank_rows.append(rows[index])
+        _fill_blank_rows(blank_rows, place.hidden)
+    return exchange_of_row
 
 
-def _group_rows(rows: list[Record], view: list[Record]) -> list[Exchange]:
+def _group_rows(rows: list[Record], view: _View) -> list[Exchange]:
     """Put each row in its exchange. A quick result may have come before the response's end."""
-    in_view, places = _split_view(view)
-    placed = _place_responses(rows, places)
+    exchange_of_row = _place_responses(rows, view)
     exchanges = [Exchange(in_view=False)]
-    unused = set(in_view)
+    unused = set(view.exchanges)
     for index, row in enumerate(rows):
-        current, exchange = exchanges[-1], placed.get(index)
+        current = exchanges[-1]
+        exchange = exchange_of_row.get(index)
         if row.get("toolResults"):
             current.results.append(row)
         elif exchange is current:
@@ -141,29 +173,55 @@ def _group_rows(rows: list[Record], view: list[Record]) -> list[Exchange]:
             exchange.response.append(row)
             exchanges.append(exchange)
         elif row.get("toolUses"):
-            exchanges.append(Exchange([row], in_view=False))
+            exchanges.append(Exchange(response=[row], in_view=False))
         else:
             current.prompts.append(row)
     # The view may start in the middle of the conversation, after any response.
-    first = len(exchanges)
-    for number, exchange in enumerate(exchanges):
+    last_before_view = exchanges[0]
+    for exchange in exchanges:
         if exchange.in_view:
-            first = number
             break
-    exchanges[first - 1].answer = in_view[0].answer
-    exchanges[first - 1].in_view = True
+        last_before_view = exchange
+    last_before_view.answer = view.exchanges[0].answer
+    last_before_view.in_view = True
     return exchanges
 
 
+def _note_answer(exchange: Exchange) -> None:
+    """Write into an exchange's rows what the view shows after its response."""
+    unmatched = {}
+    for row in exchange.results:
+        for result in records_at(row, "toolResults"):
+            unmatched[as_str(result.get("tool_use_id"))] = result
+    texts = []
+    other_blocks = []
+    for block in exchange.answer:
+        call_id = as_str(block.get("tool_use_id"))
+        if block.get("type") == "text":
+            texts.append(as_str(block.get("text")).strip())
+        elif block.get("type") != "tool_result":
+            other_blocks.append(block)
+        elif call_id in unmatched:
+            texts.append(_compare_result(unmatched.pop(call_id), _blocks_of(block)))
+    if unmatched:
+        exchange.in_view = False
+    _note_attachments(exchange, _without_own_rows(texts, exchange), other_blocks)
+
+
 def _compare_result(result: Record, blocks: list[Record]) -> str:
-    """Note what a result's row does not show. Returns the text that is appended to it."""
+    """Return the text that the view appends to a result.
+
+    If the result's row does not show the view's blocks at all, note them in it as `sent`.
+    """
     shown = as_str(result.get("text")).strip()
     if all(block.get("type") == "text" for block in blocks):
+        texts = [as_str(block.get("text")) for block in blocks]
         for joiner in ("\n", ""):
-            sent = joiner.join(as_str(block.get("text")) for block in blocks).strip()
+            sent = joiner.join(texts).strip()
+            if not shown and _REMINDER not in sent:
+                return ""  # the client words an empty result itself
             if sent.startswith(shown):
-                # The client words an empty result itself.
-                return sent[len(shown) :].strip() if shown or _REMINDER in sent else ""
+                return sent.removeprefix(shown).strip()
     result["sent"] = blocks
     return ""
 
@@ -177,7 +235,7 @@ def _without_own_rows(texts: list[str], exchange: Exchange) -> list[str]:
             texts.remove(own)
             continue
         for index, text in enumerate(texts):
-            if own.startswith(_REMINDER) and own in text:  # folded into the result before it
+            if own.startswith(_REMINDER) and own in text:  # merged into the result before it
                 texts[index] = text.replace(own, "", 1).strip()
                 break
             if text in own:  # a row joins the texts of its message
@@ -185,60 +243,34 @@ def _without_own_rows(texts: list[str], exchange: Exchange) -> list[str]:
     return [text for text in texts if text]
 
 
-def _note_answer(exchange: Exchange) -> None:
-    """Write into an exchange's rows what the view shows after its response."""
-    results = {}
-    for row in exchange.results:
-        for result in entries(row, "toolResults"):
-            results[as_str(result.get("tool_use_id"))] = result
-    texts, attached = [], []
-    for block in exchange.answer:
-        if block.get("type") == "text":
-            texts.append(as_str(block.get("text")).strip())
-        elif block.get("type") != "tool_result":
-            attached.append(block)
-        elif as_str(block.get("tool_use_id")) in results:
-            texts.append(_compare_result(results.pop(block["tool_use_id"]), _blocks(block)))
-    if results:
-        exchange.in_view = False
-    riders = []
-    for text in _without_own_rows(texts, exchange):
-        for piece in _BETWEEN_REMINDERS.split(text):
-            # After a prompt, nothing tells whether a text goes with it or with the results.
-            may_ride = exchange.results and not exchange.prompts
-            comes_again = is_listing(piece) or unwrapped(piece).startswith("SessionStart")
-            if may_ride and not comes_again:
-                riders.append(piece)
+def _note_attachments(exchange: Exchange, texts: list[str], other_blocks: list[Record]) -> None:
+    """Write into an exchange's rows the texts and other blocks that none of them shows."""
+    # After a prompt, nothing tells whether a text goes with it or with the results.
+    ends_with_results = bool(exchange.results) and not exchange.prompts
+    on_results = []
+    others = list(other_blocks)
+    for joined in texts:
+        for text in _BETWEEN_REMINDERS.split(joined):
+            comes_again = is_listing(text) or unwrapped(text).startswith("SessionStart")
+            if ends_with_results and not comes_again:
+                on_results.append(text)
             else:
-                attached.append({"type": "text", "text": piece})
-    if riders:
-        exchange.results[-1]["riders"] = riders
-    lasting = [row for row in exchange.rows if not is_thinking(row)]
-    if attached and lasting:
-        lasting[-1]["attached"] = attached
+                others.append({"type": "text", "text": text})
+    if on_results:
+        exchange.results[-1][RESULT_ATTACHMENTS] = on_results
+    if not others:
+        return
+    for row in reversed(exchange.rows):
+        if not is_thinking(row):  # a row of thinking may be taken out
+            row[OTHER_ATTACHMENTS] = others
+            break
 
 
-def injected_texts(exchange: Exchange) -> list[str]:
+def _attached_texts(exchange: Exchange) -> list[str]:
     """The texts after a response that no row shows."""
     texts = []
     for row in exchange.rows:
-        texts += as_list(row.get("riders"))
-        texts += [as_str(block.get("text")) for block in entries(row, "attached")]
+        texts += as_list(row.get(RESULT_ATTACHMENTS))
+        for block in records_at(row, OTHER_ATTACHMENTS):
+            texts.append(as_str(block.get("text")))
     return texts
-
-
-def match_rows(rows: list[Record], view: list[Record], model: str) -> list[Exchange]:
-    """Group the rows into exchanges, and write into them what only the view shows.
-
-    `model` stands for the responses before which the view announces none.
-    """
-    exchanges = _group_rows(rows, view)
-    for exchange in exchanges:
-        for row in exchange.response:
-            row["model"] = model
-        _note_answer(exchange)
-        for text in injected_texts(exchange):
-            announced = _MODEL_ANNOUNCEMENT.match(unwrapped(text))
-            if announced:
-                model = announced[1]
-    return exchanges

@@ -10,6 +10,10 @@ from lcc_transcripts.claude.folder import config_folder
 
 _PROC = Path("/proc")
 _CLOCK_SLACK_SECONDS = 2
+# Positions in /proc/PID/stat, counted from after the process's name.
+_STATE_FIELD = 0
+_START_FIELD = 19
+_ENDED_STATES = ("Z", "X")
 
 
 def process_with(session: str) -> int | None:
@@ -47,11 +51,16 @@ def _start_ticks(pid: int) -> str | None:
         stat = (_PROC / str(pid) / "stat").read_bytes()
     except OSError:
         return None
-    state, *fields = stat.rpartition(b")")[2].decode().split() or ["X"]
-    return None if state in ("Z", "X") else fields[18]
+    # The process's name, in brackets, may itself have spaces and brackets.
+    _, _, after_name = stat.rpartition(b")")
+    fields = after_name.decode().split()
+    if not fields or fields[_STATE_FIELD] in _ENDED_STATES:
+        return None
+    return fields[_START_FIELD]
 
 
 def _inner_pid(pid: str) -> str | None:
+    """The pid that a process has inside its own container."""
     try:
         status = (_PROC / pid / "status").read_text(errors="replace")
     except OSError:

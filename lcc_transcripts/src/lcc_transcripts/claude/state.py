@@ -14,16 +14,37 @@ from lcc.plugin import Call
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
 
-STATE = "the client rebuilds its state from it"
+HAS_STATE = "the client rebuilds its state from it"
 
 _SUBAGENT_TOOLS = ("Agent", "Task")
 _STATELESS_TOOLS = frozenset(
     {
-        *("Bash", "PowerShell", "BashOutput", "TaskOutput", "GetTask", *_SUBAGENT_TOOLS),
-        *("Read", "NotebookRead", "Grep", "Glob", "LS", "LSP", "WebFetch", "WebSearch"),
-        *("Write", "Edit", "MultiEdit", "NotebookEdit"),
-        *("ListMcpResourcesTool", "ReadMcpResourceTool", "ReadMcpResourceDirTool"),
-        *("CronList", "ListAgents", "TaskList", "TaskGet", "TodoRead"),
+        *_SUBAGENT_TOOLS,
+        "Bash",
+        "PowerShell",
+        "BashOutput",
+        "TaskOutput",
+        "GetTask",
+        "Read",
+        "NotebookRead",
+        "Grep",
+        "Glob",
+        "LS",
+        "LSP",
+        "WebFetch",
+        "WebSearch",
+        "Write",
+        "Edit",
+        "MultiEdit",
+        "NotebookEdit",
+        "ListMcpResourcesTool",
+        "ReadMcpResourceTool",
+        "ReadMcpResourceDirTool",
+        "CronList",
+        "ListAgents",
+        "TaskList",
+        "TaskGet",
+        "TodoRead",
         "TodoWrite",  # only the newest list counts, and the host keeps that
     }
 )
@@ -77,29 +98,38 @@ def is_announcement(text: str) -> bool:
     """Whether the client remembers an injected text by its attachment.
 
     If only the words were kept, it would announce the same again. After a summary these texts
-    also mark the row that holds its list of scheduled jobs, which no request shows.
+    also mark the row that has its list of scheduled jobs, which no request shows.
     """
     return unwrapped(text).startswith(_ANNOUNCEMENTS) or "<task-notification>" in text
 
 
-def hold_inputs(builder: Builder) -> None:
-    """Hold the inputs that the client reads again. A job would fire with a stub as its prompt."""
+def protect_inputs(builder: Builder) -> None:
+    """Protect the inputs that the client reads again, or a job would fire with a stub as prompt."""
     for block in builder.blocks:
         if block.kind != "input" or block.held or not block.call:
             continue
         if not is_stateless(block.call.tool):
-            builder.amend(block.id, block.id + 1, held=STATE)
+            builder.amend(block.id, block.id + 1, held=HAS_STATE)
+
+
+def protect_unseen_results(builder: Builder, last_response: int) -> None:
+    """Protect the results from the block `last_response` on. They may lie between its calls."""
+    for block in builder.blocks[last_response:]:
+        if block.kind == "output" and not block.held:
+            builder.amend(block.id, block.id + 1, held="the model has not seen it yet")
 
 
 def drop_repeated_output(record: Record, calls: Mapping[str, Call]) -> None:
-    """Take `toolUseResult` off an edited record of a session file, unless it holds state.
+    """Take `toolUseResult` off an edited record of a session file, unless it has state.
 
     That of a read must go, or the client would answer a second read with "file unchanged".
     """
     fields = as_dict(record.get("toolUseResult"))
     for block in map(as_dict, as_list(record["message"]["content"])):
         call = calls.get(as_str(block.get("tool_use_id")))
+        if call is None:
+            continue
         # A subagent's record is the only link from the call to the subagent's own file.
-        if call and (call.tool in _SUBAGENT_TOOLS or not is_stateless(call.tool, fields)):
+        if call.tool in _SUBAGENT_TOOLS or not is_stateless(call.tool, fields):
             return
     record.pop("toolUseResult", None)

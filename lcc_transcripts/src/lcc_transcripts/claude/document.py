@@ -1,0 +1,222 @@
+"""The context of a session file, and how it is written as a copy or appended as a checkpoint."""
+
+from __future__ import annotations
+
+import heapq
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from lcc.plugin import Copy, Edits, Transcript
+from lcc_transcripts._shared.builder import Builder
+from lcc_transcripts._shared.records import UUID, Record, as_dict, dump_line, read_again
+from lcc_transcripts._shared.slots import apply_edits
+from lcc_transcripts._shared.system import CHANGE_FOLDER, command
+from lcc_transcripts.claude import CLIENT
+from lcc_transcripts.claude.blocks import add_records
+from lcc_transcripts.claude.checkpoint import (
+    Checkpoint,
+    hide_sidechains_in_head,
+    lines_with_labels,
+)
+from lcc_transcripts.claude.folder import is_own_session, projects_folder
+from lcc_transcripts.claude.log import Log
+from lcc_transcripts.claude.nodes import MESSAGE_TYPES, Node
+from lcc_transcripts.claude.state import drop_repeated_output, protect_inputs
+
+_NO_USAGE = {
+    "input_tokens": 0,
+    "cache_creation_input_tokens": 0,
+    "cache_read_input_tokens": 0,
+    "output_tokens": 0,
+}
+
+_Contents = dict[Node, object]
+"""The new `message.content` of each record that a pass changes."""
+
+
+class _Placed(NamedTuple):
+    """A record of a copy, with the line of the original by which it is ordered."""
+
+    line: int
+    record: Record
+
+
+class SessionFile:
+    """The context that the client would load from the lines that a log has so far."""
+
+    def __init__(self, log: Log, notices: list[str]) -> None:
+        self._log = log
+        self._source = log.source
+        self.nodes = log.tree.live()
+        self.furthest_lines = list(accumulate([node.line for node in self.nodes], max))
+        """For each record, the furthest line of the file up to it."""
+        self._records = [log.record_of(node) for node in self.nodes]
+        builder = Builder(self._first_cwd(), thinking_display="updates")
+        self.block_starts = add_records(builder, self.nodes, self._records)
+        """For each record, and for the end, how many blocks come before it."""
+        protect_inputs(builder)
+        self._slots = builder.slots
+        self._calls = builder.calls
+        self.transcript = self._make_transcript(builder, notices)
+
+    def _make_transcript(self, builder: Builder, notices: list[str]) -> Transcript:
+        tree = self._log.tree
+        if tree.bridged_links:
+            notices = [*notices, f"{tree.bridged_links} link(s) to a missing record were bridged"]
+        left_out = tree.message_count
+        for node in self.nodes:
+            if node.type in MESSAGE_TYPES:
+                left_out -= 1
+        return replace(
+            builder.transcript(self._session_id(), left_out, notices),
+            cwd=self._first_cwd(),
+            model=self._log.facts.model,
+            cache_seconds=self._log.facts.cache_seconds,
+        )
+
+    def _first_cwd(self) -> str:
+        for node in self.nodes:
+            if node.cwd:
+                return node.cwd
+        return ""
+
+    def _session_id(self) -> str:
+        """The session's id. The file's name decides, as it does for the client."""
+        path = self._source.path
+        if path:
+            for spelling in (path, path.resolve()):
+                if re.fullmatch(UUID, spelling.stem):
+                    return spelling.stem
+        for node in reversed(self.nodes):
+            if node.session:
+                return node.session
+        return ""
+
+    def _is_of_a_subagent(self) -> bool:
+        return self.nodes[-1].sidechain
+
+    def _resume_command(self, session: str | Path) -> str:
+        resume = command("claude", "--resume", session)
+        folder = self._log.facts.project_folder
+        if os.path.isdir(folder) and not os.path.samefile(folder, "."):
+            return f"{command(CHANGE_FOLDER, folder)} && {resume}"
+        return resume
+
+    def _edited_contents(self, edits: Edits) -> _Contents:
+        contents = {}
+        edited = apply_edits(self._records, self._slots, edits)
+        for node, old, new in zip(self.nodes, self._records, edited, strict=True):
+            if new is not old:
+                contents[node] = new["message"]["content"]
+        return contents
+
+    def _remaining(self, contents: _Contents) -> list[Node]:
+        """The live records, without those that had nothing but thinking that is taken out."""
+        return [node for node in self.nodes if contents.get(node) != []]
+
+    def _new_record(self, stream: BinaryIO, node: Node, contents: _Contents) -> Record:
+        """A live record as a copy or a checkpoint has it, apart from its parent."""
+        record = read_again(stream, node.offset, node.size)
+        record["uuid"] = node.uuid
+        if "isSidechain" in record:
+            record["isSidechain"] = node.sidechain
+        if node in contents:
+            record["message"]["content"] = contents[node]
+            drop_repeated_output(record, self._calls)
+        message = as_dict(record.get("message"))
+        if "usage" in message:
+            message["usage"] = _NO_USAGE  # or the client would summarise at once
+        metadata = as_dict(record.get("compactMetadata"))
+        for key in list(metadata):
+            if key.startswith("preserved"):
+                del metadata[key]
+        return record
+
+    # As a copy
+
+    def name_copy(self, output: Path | None) -> Copy:
+        session = str(uuid.uuid4())
+        if output and re.fullmatch(UUID, output.stem):
+            session = output.stem
+        path = output
+        if not path and self._source.path:
+            path = self._source.path.with_name(f"{session}.jsonl")
+        if not path or self._is_of_a_subagent() or path.suffix != ".jsonl":
+            return Copy(path, session)
+        real = path.resolve()
+        is_listed = path.stem == session and real.parent.parent == projects_folder().resolve()
+        return Copy(path, session, self._resume_command(session if is_listed else real))
+
+    def render(self, edits: Edits, copy: Copy) -> Iterator[bytes]:
+        with self._source.open() as stream:
+            chain = self._as_one_chain(edits, stream)
+            for placed in heapq.merge(chain, self._unlinked(), key=lambda placed: placed.line):
+                yield dump_line(_with_session_id(placed.record, copy.session))
+
+    def _as_one_chain(self, edits: Edits, stream: BinaryIO) -> Iterator[_Placed]:
+        """The live records, each the child of the one before, so the client has none to repair."""
+        contents = self._edited_contents(edits)
+        line_of = dict(zip(self.nodes, self.furthest_lines, strict=True))
+        parent = None
+        for node in self._remaining(contents):
+            record = self._new_record(stream, node, contents)
+            record["parentUuid"] = parent
+            yield _Placed(line_of[node], record)
+            parent = node.uuid
+
+    def _unlinked(self) -> Iterator[_Placed]:
+        """The records that a copy keeps beside the chain."""
+        in_chain = {node.line for node in self.nodes}
+        for line in self._log.unlinked:
+            if line.number not in in_chain:
+                yield _Placed(line.number, line.record)
+
+    # As a checkpoint
+
+    def name_checkpoint(self) -> Copy | None:
+        path = self._source.path
+        if not path or self._source.sealed or self._is_of_a_subagent():
+            return None
+        session = self.transcript.session
+        if not is_own_session(path, session):
+            return None
+        return Copy(path, session, self._resume_command(session), client=CLIENT)
+
+    def render_checkpoint(self, edits: Edits) -> Iterator[bytes]:
+        contents = self._edited_contents(edits)
+        nodes = self._remaining(contents)
+        changed = set()
+        for node in nodes:
+            if node in contents or not self._log.tree.can_preserve(node):
+                changed.add(node)
+        session = self.transcript.session
+        facts = self._log.facts
+        with self._source.open() as stream:
+            last_offset = stream.seek(-1, os.SEEK_END)
+            if stream.read(1) != b"\n":
+                yield b"\n"
+
+            def read(node: Node) -> Record:
+                return self._new_record(stream, node, contents)
+
+            checkpoint = Checkpoint(nodes, read, changed, seed=f"{session} {last_offset}")
+            records = checkpoint.records(session, self.nodes[-1].uuid, facts.last_prompt)
+            lines = lines_with_labels(records, facts.labels.values())
+            yield from hide_sidechains_in_head(lines, last_offset)
+
+
+def _with_session_id(record: Record, session: str) -> Record:
+    """The record with a new id wherever it names its session, if an id is given."""
+    if not session:
+        return record
+    renamed = record.copy()
+    for key in ("sessionId", "session_id"):
+        if key in renamed:
+            renamed[key] = session
+    return renamed

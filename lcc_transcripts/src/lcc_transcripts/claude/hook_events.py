@@ -1,0 +1,174 @@
+"""What `plugin/hooks/lcc.mjs` sends to `lcc hook EVENT`, and what it gets back.
+
+The JSON has these fields in camel case.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from lcc import InputError
+from lcc.plugin import to_json
+
+
+class Options(msgspec.Struct, rename="camel", frozen=True):
+    """The user's options, which `plugin/.claude-plugin/plugin.json` declares.
+
+    They are checked where they are used, so that a bad one cannot keep a conversation from being
+    stashed. The client reads them from no project's settings, so they are the user's own.
+    """
+
+    provider: Any = None
+    rules_mode: Any = None
+    stash: Any = None
+    stash_inputs: Any = False
+    min_reduction_ratio: Any = None
+    preserve_recent_messages: Any = None
+    turn_end_tokens: Any = -1
+
+    @property
+    def inputs_may_leave(self) -> bool:
+        return self.stash_inputs is True
+
+    def stash_settings(self) -> dict[str, object]:
+        """The settings of lcc that recall and search take from these options."""
+        return _without_unset({"stash": self.stash})
+
+    def pass_settings(self) -> dict[str, object]:
+        """The settings of lcc that a pass takes from these options."""
+        return _without_unset(
+            {
+                "provider": self.provider,
+                "rules_mode": self.rules_mode,
+                "stash": self.stash,
+                "min_reduction": self.min_reduction_ratio,
+                "preserve_recent": self.preserve_recent_messages,
+            }
+        )
+
+
+def _without_unset(settings: dict[str, object]) -> dict[str, object]:
+    return {name: value for name, value in settings.items() if value not in (None, "", "auto")}
+
+
+class HookEvent(msgspec.Struct, rename="camel", kw_only=True):
+    """What every event has. The event `tools` has no more."""
+
+    options: Options = Options()
+
+
+class CallEvent(HookEvent):
+    """The model has called `recall` or `search`."""
+
+    session: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+class GuardEvent(HookEvent):
+    """The model has called another tool, and the call mentions a stub."""
+
+    session: str
+    arguments: Any
+
+
+class TurnEndEvent(HookEvent):
+    session: str
+    tokens: float | None = None
+    window: float | None = None
+
+
+class CompactEvent(HookEvent):
+    session: str | None = None
+    agent: str | None = None
+    """The id of the subagent, if it is a subagent's conversation."""
+    trigger: str | None = None
+    """`manual`, `auto` or `precompute`."""
+    turn_end: bool = False
+    """The plugin asked for this compaction itself, so no summary need follow."""
+    instructions: str | None = None
+    """What the user typed after /compact."""
+    tokens: float | None = None
+    """The size of the main conversation's context, even in a subagent's event."""
+    window: float | None = None
+    # These are for `hook_reader`, which checks them.
+    cwd: Any = None
+    model: Any = None
+    cache_seconds: Any = None
+    messages: Any = None
+    api: Any = None
+
+
+class Reply(msgspec.Struct, rename="camel", omit_defaults=True):
+    """An answer. One with no fields lets the client go on as it would."""
+
+
+class ToolEntry(msgspec.Struct, rename="camel"):
+    name: str
+    description: str
+    input_schema: Mapping[str, Any]
+
+
+class ToolsReply(Reply):
+    tools: list[ToolEntry]
+
+
+class CallReply(Reply):
+    text: str
+    image: tuple[str, str] | None
+    """Its media type, and its bytes in base64."""
+
+
+class CallError(Reply):
+    error: str
+
+
+class GuardReply(Reply):
+    deny: str = ""
+    """Why the call must not run, in words for the model."""
+
+
+class TurnEndReply(Reply):
+    compact: bool = False
+
+
+class StartOutput(msgspec.Struct):
+    """What to do with the output of SessionStart hooks, which the client runs again next."""
+
+    drop: list[str]
+    """Old outputs to take out, once for each copy."""
+    add: list[str]
+    """Texts to put in front of the new additional context."""
+    kept: list[str]
+    """The context has these, so a new output that repeats one is left out."""
+
+
+class CompactReply(Reply):
+    """`rows` replace the history, `skip` leaves it, and with neither the client summarises."""
+
+    rows: list[str | dict[str, Any]] | None = None
+    """Each is the handle of a row that stays, or the fields from which to build one."""
+    start_output: StartOutput | None = None
+    skip: str = ""
+    toast: str = ""
+
+
+_Event = TypeVar("_Event", bound=HookEvent)
+
+
+def decode(data: bytes, event_type: type[_Event]) -> _Event:
+    try:
+        # A conversation may have lone surrogates, which msgspec's own parser refuses.
+        return msgspec.convert(json.loads(data), event_type)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"this is not what the plugin sends ({error}); run `lcc setup claude` to update it"
+        ) from error
+
+
+def encode(reply: Reply) -> bytes:
+    return to_json(msgspec.to_builtins(reply)).encode()
