@@ -4,172 +4,226 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from lcc.plugin import Block, BlockKind, Call, Role, Transcript, parse_stub
-from lcc_transcripts._shared import tools as _tools
+from lcc.plugin import Block, BlockKind, Call, Edits, Role, ToolKind, Transcript, parse_stub
 from lcc_transcripts._shared.records import Record, as_str, strings_in
-from lcc_transcripts._shared.results import Piece, opaque_piece
+from lcc_transcripts._shared.results import Element, opaque_element, result_elements
 from lcc_transcripts._shared.roles import role_of
 from lcc_transcripts._shared.slots import (
     JsonPath,
     Slot,
-    literal_rewriter,
+    apply_edits,
+    literal_slot,
     rewrite_as_text,
     rewrite_string,
 )
+from lcc_transcripts._shared.tasks import RunningTasks
+from lcc_transcripts._shared.tools import describe_call
+from lcc_transcripts._shared.wrapping import body_of, has_failed, why_protected
 
 _OWN_BLOCK_CHARACTERS = 400
-_JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?')
+_JSON_STRING = re.compile(r'(?P<literal>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?')
 _FOR_RUNNING_CODE = "it goes to running code, and not to the model"
 
 
 class Blocks:
-    """It knows no API's shapes; `Builder` adds those."""
+    """Has a method for each kind of block. `Builder` adds those for the APIs' messages."""
 
-    def __init__(self, cwd: str = "") -> None:
+    def __init__(
+        self, cwd: str, tool_kinds: Mapping[str, ToolKind] | None, thinking_display: str
+    ) -> None:
         self.cwd = cwd
         self.model = ""
         """The model that wrote the blocks that are added next."""
+        self.moves_picture_stubs = False
+        """Whether the reader moves a stub out of a field that takes only a picture."""
         self.blocks: list[Block] = []
         self.slots: dict[int, Slot] = {}
         self.calls: dict[str, Call] = {}
-        self.sources: list[tuple[Record, int]] = []
-        """Each document and search result, once for each block of it, with that block's id."""
-        self._made_by_code: set[str] = set()
-        self._tasks = _tools.RunningTasks()
+        self.citables: dict[int, Record] = {}
+        """By block id, the document or search result that the block is part of."""
+        self._tool_kinds = tool_kinds
+        self._thinking_display = thinking_display
+        self._calls_by_code: set[str] = set()
+        self._tasks = RunningTasks()
         self._part = 0
 
     def transcript(
         self, session: str = "", left_out: int = 0, notices: Iterable[str] = ()
     ) -> Transcript:
-        for number in self._tasks.results(self.blocks):
-            if not self.blocks[number].held:
-                self.amend(number, number + 1, held="it names a task that is still running")
+        for block_id in self._tasks.blocks_to_protect(self.blocks):
+            if not self.blocks[block_id].held:
+                self.amend(block_id, block_id + 1, held="it names a task that is still running")
         blocks = tuple(self.blocks)
         return Transcript(blocks, session, self.cwd, left_out, tuple(notices), model=self.model)
 
+    def apply_edits(self, records: Sequence[Any], edits: Edits) -> list[Any]:
+        """A copy of `records` with the edits. Every path that was given starts in that list."""
+        return apply_edits(records, self.slots, edits)
+
     def amend(self, start: int, stop: int | None = None, **changes: Any) -> None:
-        """Change fields of the blocks from index `start` on, such as `held` or `token_limit`."""
+        """Change fields of the blocks from id `start` on, such as `held` or `token_limit`."""
         for block in self.blocks[start:stop]:
             self.blocks[block.id] = replace(block, **changes)
 
-    def _add(self, kind: BlockKind, role: Role, slot: Slot | None = None, **fields: Any) -> None:
-        if slot:
-            self.slots[len(self.blocks)] = slot
-        self.blocks.append(Block(len(self.blocks), self._part, kind, role, **fields))
+    def is_note(self, before_a_call: bool) -> bool:
+        """Whether a thinking block with text may be a note to the user."""
+        if self._thinking_display in ("omitted", "titles"):
+            return False
+        return self._thinking_display == "updates" or before_a_call
 
-    def _add_piece(self, kind: BlockKind, role: Role, piece: Piece, **fields: Any) -> None:
-        if piece.source:
-            self.sources.append((piece.source, len(self.blocks)))
-        self._add(
-            kind,
-            role,
-            piece.slot if kind == "output" else None,
-            text=piece.text,
-            image=piece.image,
-            held=piece.held,
-            uncounted=piece.uncounted,
-            token_limit=piece.token_limit,
-            **fields,
-        )
-
-    def message(self, stated_role: object, text: str, kind: BlockKind = "message") -> None:
+    def message(self, role: object, text: str, kind: BlockKind = "message") -> None:
+        """Add a text under the role that it states, unless it is blank."""
         if text and not text.isspace():
             self._part += 1
-            self._add(kind, role_of(stated_role, text), text=text)
+            self._add(kind, role_of(role, text), text=text)
 
-    def attach(self, stated_role: object, pieces: Iterable[Piece], kind: BlockKind) -> None:
+    def attach(self, role: object, elements: Iterable[Element], kind: BlockKind) -> None:
         """Add a picture or a file that belongs to a message, and stays with it."""
         self._part += 1
-        for piece in pieces:
-            self._add_piece(kind, role_of(stated_role), piece._replace(held=""))
+        for element in elements:
+            self._add_element(kind, role_of(role), element._replace(slot=None, held=""))
 
     def opaque(self, value: object, held: str = "", uncounted: str = "") -> None:
         """Add any JSON value that is sent and stays. `held` says what it is."""
-        piece = opaque_piece(value, held)
-        self._add_piece("opaque", "system", piece._replace(uncounted=uncounted or piece.uncounted))
+        element = opaque_element(value, held)
+        if uncounted:
+            element = element._replace(uncounted=uncounted)
+        self._add_element("opaque", "system", element)
 
     def thinking(self, path: JsonPath, text: str, *, note: bool = False) -> None:
+        """Add a block of Claude's thinking, with its text if that is readable."""
         self._part += 1
-        slot = Slot(path, rewrite_as_text)
-        hidden = "" if text else "thinking whose text is withheld"
         self._add(
-            "thinking", "assistant", slot, text=text, model=self.model, note=note, uncounted=hidden
+            "thinking",
+            "assistant",
+            Slot(path, rewrite_as_text),
+            text=text,
+            model=self.model,
+            note=note,
+            uncounted="" if text else "thinking whose text is withheld",
         )
 
     def reasoning(self, text: str = "") -> None:
         """Add the reasoning of a model other than Claude, with its text if that is readable."""
-        hidden = "" if text else "encrypted reasoning"
-        self._add("reasoning", "assistant", text=text, model=self.model, uncounted=hidden)
+        uncounted = "" if text else "encrypted reasoning"
+        self._add("reasoning", "assistant", text=text, model=self.model, uncounted=uncounted)
 
     def call(self, path: JsonPath, holder: Record, key: str, call_id: str, tool: str) -> None:
-        """Add a call: one block for the short arguments together, and one for each long one."""
-        given, path = holder.get(key), (*path, key)
-        arguments = _parsed(given) if key == "arguments" and isinstance(given, str) else given
-        strings: list[tuple[str, Slot | None]]
-        if arguments is given:
-            strings = [(s, Slot(at, rewrite_string)) for at, s in strings_in(given, path)]
-        else:
-            strings = list(_literals(path, as_str(given)))
-        named = arguments if isinstance(arguments, dict) else {"input": arguments}
-        call = _tools.describe_call(call_id, tool, named, self.cwd)
+        """Add a call whose arguments are `holder[key]`.
+
+        The short arguments become one block together, and each long one a block of its own.
+        """
+        arguments, strings = _read_arguments((*path, key), holder.get(key))
+        call = describe_call(call_id, tool, arguments, self.cwd, self._tool_kinds)
         self.calls[call_id] = call
-        self._tasks.note_call(call_id, named)
-        self._part += 1
-        start = len(self.blocks)
-        short = "\n".join([text for text, _ in strings if not _stands_alone(text)])
-        self._add("input", "assistant", text=short, call=call, held="short arguments")
+        self._tasks.note_call(call_id, arguments)
+        short = []
+        long = []
         for text, slot in strings:
-            if _stands_alone(text):
-                held = "" if slot else "its JSON could not be rebuilt byte for byte"
-                self._add("input", "assistant", slot, text=text, call=call, held=held)
-        if _has_code_as_caller(holder):
-            self._made_by_code.add(call_id)
-            self.amend(start, held=_FOR_RUNNING_CODE, token_limit=0)
-
-    def output(self, pieces: Iterable[Piece], holder: Record, call_id: str, held: str = "") -> None:
-        """Add the result of a call. `holder` is its block or item, which may flag an error."""
-        pieces = list(pieces) or [Piece()]
-        call = self.calls.get(call_id) or Call(call_id, as_str(holder.get("name")))
-        flag = holder.get("is_error", holder.get("isError"))
-        failed = bool(flag) or (flag is None and _tools.has_failed(pieces[0].text))
+            if _gets_own_block(text):
+                long.append((text, slot))
+            else:
+                short.append(text)
         self._part += 1
         start = len(self.blocks)
-        for piece in pieces:
-            why = held or piece.held or _tools.why_held(piece.text)
-            body = _tools.body_of(piece.text)
-            self._add_piece(
-                "output", "user", piece._replace(held=why), call=call, failed=failed, body=body
-            )
-        if call_id in self._made_by_code or _has_code_as_caller(holder):
+        self._add("input", "assistant", text="\n".join(short), call=call, held="short arguments")
+        for text, slot in long:
+            held = "" if slot else "its JSON could not be rebuilt byte for byte"
+            self._add("input", "assistant", slot, text=text, call=call, held=held)
+        if _is_called_by_code(holder):
+            self._calls_by_code.add(call_id)
             self.amend(start, held=_FOR_RUNNING_CODE, token_limit=0)
 
+    def result(
+        self, path: JsonPath, holder: Record, key: str, call_id: str, held: str = ""
+    ) -> None:
+        """Add a result that is a string, a list of blocks or JSON data at `holder[key]`."""
+        self.output(result_elements((*path, key), holder.get(key)), holder, call_id, held)
 
-def _has_code_as_caller(holder: Record) -> bool:
+    def output(
+        self, elements: Iterable[Element], holder: Record, call_id: str, held: str = ""
+    ) -> None:
+        """Add a result from its elements. `holder` is its block or item, which may flag errors."""
+        elements = list(elements) or [Element()]
+        call = self.calls.get(call_id) or Call(call_id, as_str(holder.get("name")))
+        error_flag = holder.get("is_error", holder.get("isError"))
+        failed = has_failed(elements[0].text) if error_flag is None else bool(error_flag)
+        self._part += 1
+        start = len(self.blocks)
+        for element in elements:
+            element = element._replace(held=held or element.held or why_protected(element.text))
+            body = body_of(element.text)
+            self._add_element("output", "user", element, call=call, failed=failed, body=body)
+        if call_id in self._calls_by_code or _is_called_by_code(holder):
+            self.amend(start, held=_FOR_RUNNING_CODE, token_limit=0)
+
+    def _add(self, kind: BlockKind, role: Role, slot: Slot | None = None, **fields: Any) -> None:
+        block_id = len(self.blocks)
+        if slot:
+            self.slots[block_id] = slot
+        self.blocks.append(Block(block_id, self._part, kind, role, **fields))
+
+    def _add_element(self, kind: BlockKind, role: Role, element: Element, **fields: Any) -> None:
+        if element.citable:
+            self.citables[len(self.blocks)] = element.citable
+        self._add(
+            kind,
+            role,
+            element.slot,
+            text=element.text,
+            image=element.image,
+            held=element.held,
+            uncounted=element.uncounted,
+            token_limit=element.token_limit,
+            **fields,
+        )
+
+
+def _is_called_by_code(holder: Record) -> bool:
     caller = holder.get("caller")
     return isinstance(caller, dict) and caller.get("type") != "direct"
 
 
-def _stands_alone(text: str) -> bool:
-    return len(text) >= _OWN_BLOCK_CHARACTERS or parse_stub(text) is not None
+def _gets_own_block(argument: str) -> bool:
+    return len(argument) >= _OWN_BLOCK_CHARACTERS or parse_stub(argument) is not None
 
 
-def _parsed(text: str) -> object:
-    """The object that a JSON text holds, or else the text."""
+def _read_arguments(path: JsonPath, given: object) -> tuple[Record, list[tuple[str, Slot | None]]]:
+    """A call's arguments by name, and each string in them with its slot."""
+    if path[-1] == "arguments" and isinstance(given, str):
+        parsed = _object_in(given)
+        if parsed is not None:
+            return parsed, _strings_in_json_text(path, given)
+    strings: list[tuple[str, Slot | None]] = []
+    for string_path, text in strings_in(given, path):
+        strings.append((text, Slot(string_path, rewrite_string)))
+    if isinstance(given, dict):
+        return given, strings
+    return {"input": given}, strings
+
+
+def _object_in(text: str) -> Record | None:
+    """The object that a JSON text holds, or `None` if it is anything else."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
-        return text
-    return value if isinstance(value, dict) else text
+        return None
+    return value if isinstance(value, dict) else None
 
 
-def _literals(path: JsonPath, text: str) -> Iterable[tuple[str, Slot | None]]:
-    """The string values in a JSON text."""
+def _strings_in_json_text(path: JsonPath, text: str) -> list[tuple[str, Slot | None]]:
+    """The string values in a JSON text. Only those that could leave have a slot."""
+    strings: list[tuple[str, Slot | None]] = []
     for found in _JSON_STRING.finditer(text):
-        if not found[2]:
-            value = json.loads(found[1])
-            rewrite = _stands_alone(value) and literal_rewriter(*found.span(1), value, found[1])
-            yield value, Slot(path, rewrite) if rewrite else None
+        if found["colon"]:
+            continue  # a key
+        value = json.loads(found["literal"])
+        slot = None
+        if _gets_own_block(value):
+            slot = literal_slot(path, value, found["literal"], found.start())
+        strings.append((value, slot))
+    return strings

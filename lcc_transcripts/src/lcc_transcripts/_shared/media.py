@@ -10,7 +10,7 @@ import base64
 import io
 import re
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from lcc.plugin import MEDIA_TYPE, Image, dump_json, encode, estimate_tokens
 from lcc_transcripts._shared.records import Record, as_dict, as_str, first_str, parse
@@ -23,7 +23,9 @@ _INNER_URL_KEY = {"image_url": "url", "file": "file_data"}
 """Chat parts, which hold one inside an object that is named after their type."""
 _AI_SDK_TYPES = ("media", "image-data", "file-data")
 _REFERENCE_TYPES = ("image-url", "file-url", "file-id", "image-file-id", "input_video_reference")
-MEDIA_TYPES = ("image", "audio", *_URL_KEY, *_INNER_URL_KEY, *_AI_SDK_TYPES, *_REFERENCE_TYPES)
+_MEDIA_TYPES = ("image", "audio", *_URL_KEY, *_INNER_URL_KEY, *_AI_SDK_TYPES)
+_REFERENCE_KEYS = ("file_id", "fileId", "file_url")
+_MEDIA_TYPE_KEYS = ("media_type", "mediaType", "mimeType")
 
 _SCREENSHOT_TOKENS = 1500
 _PDF_PAGE_TOKENS = 3000
@@ -32,7 +34,7 @@ _AUDIO_BYTES_PER_TOKEN = 400
 _OTHER_BYTES_PER_TOKEN = 4
 
 
-def _estimate(media_type: str, data: bytes) -> int:
+def _estimate_tokens(media_type: str, data: bytes) -> int:
     """About how many tokens the content costs, erring on the high side."""
     if media_type.startswith("image/"):
         return _SCREENSHOT_TOKENS
@@ -41,7 +43,9 @@ def _estimate(media_type: str, data: bytes) -> int:
     if media_type.startswith(("text/", JSON_TYPE)):
         return estimate_tokens(data.decode(errors="replace"))
     pages = _count_pages(data) if data.startswith(b"%PDF") else 0
-    return pages * _PDF_PAGE_TOKENS or len(data) // _OTHER_BYTES_PER_TOKEN + 1
+    if pages:
+        return pages * _PDF_PAGE_TOKENS
+    return len(data) // _OTHER_BYTES_PER_TOKEN + 1
 
 
 def _count_pages(pdf: bytes) -> int:
@@ -60,12 +64,27 @@ def _count_pages(pdf: bytes) -> int:
 def decode_media(media_type: str, encoded: str) -> Image:
     """The content of base64 or of a data URL. Anything else stands as its own bytes."""
     if encoded.startswith("data:"):
-        media_type, _, encoded = encoded.removeprefix("data:").partition(";base64,")
+        media_type, data = _decode_data_url(encoded)
+    else:
+        data = _decode_base64(encoded)
+    return Image(media_type, data, _estimate_tokens(media_type, data))
+
+
+def _decode_data_url(url: str) -> tuple[str, bytes]:
+    """The media type and the bytes of a data URL, in base64 or percent-encoded."""
+    header, comma, content = url.removeprefix("data:").partition(",")
+    if not comma:
+        return "", encode(url)
+    if header.endswith(";base64"):
+        return header.removesuffix(";base64"), _decode_base64(content)
+    return header or "text/plain", unquote_to_bytes(encode(content))
+
+
+def _decode_base64(encoded: str) -> bytes:
     try:
-        data = base64.b64decode(encoded, validate=True)
+        return base64.b64decode(encoded, validate=True)
     except ValueError:
-        data = encode(encoded)
-    return Image(media_type, data, _estimate(media_type, data))
+        return encode(encoded)
 
 
 def to_base64(image: Image) -> str:
@@ -77,6 +96,7 @@ def to_data_url(image: Image) -> str:
 
 
 def fits_in_a_stub(image: Image) -> bool:
+    """Whether it has bytes to stash, and a media type that a stub can hold."""
     return bool(image.data and re.fullmatch(MEDIA_TYPE, image.media_type))
 
 
@@ -95,16 +115,40 @@ def _payload(block: Record) -> tuple[Record, str]:
             return block[inner], _INNER_URL_KEY.get(inner, "data")
     if kind in _URL_KEY:
         return block, _URL_KEY[kind]
-    return block, next((key for key in ("data", "image", "image_url") if key in block), "url")
+    for key in ("data", "image", "image_url"):
+        if key in block:
+            return block, key
+    return block, "url"
+
+
+def is_media(value: object) -> bool:
+    """Whether it is a block that holds binary content or refers to it.
+
+    The type alone does not say so, since a tool's data may have entries such as `{"type": "file"}`.
+    """
+    block = as_dict(value)
+    kind = block.get("type")
+    if kind in _REFERENCE_TYPES:
+        return True
+    if kind not in _MEDIA_TYPES:
+        return False
+    holder, key = _payload(block)
+    if holder is not block or any(map(block.get, _REFERENCE_KEYS)):
+        return True
+    if kind == "file" and key == "url":
+        is_inline = as_str(block.get(key)).startswith("data:")
+        return bool(first_str(block, *_MEDIA_TYPE_KEYS)) or is_inline
+    return key in block
 
 
 def read_media(block: Record) -> Image | None:
-    """The content of a block of one of `MEDIA_TYPES`, or `None` if it only refers to it."""
+    """The content of a block for which `is_media` holds, or `None` if it only refers to it."""
     holder, key = _payload(block)
     encoded = as_str(holder.get(key))
-    if not encoded or "://" in encoded[:20]:
+    is_link = "://" in encoded[:20] and not encoded.startswith("data:")
+    if is_link or not encoded:
         return None
-    media_type = first_str(holder, "media_type", "mediaType", "mimeType")
+    media_type = first_str(holder, *_MEDIA_TYPE_KEYS)
     if not media_type and "audio" in block["type"]:
         media_type = "audio/unknown"
     elif not media_type and "image" in block["type"]:
@@ -118,6 +162,7 @@ def linked_media(block: Record) -> Image:
 
 
 def _usual_type(text_type: str) -> str:
+    """The type of a picture in the API whose texts have this type. A stub leaves it unsaid."""
     return "image" if text_type == "text" else "input_image"
 
 
@@ -152,14 +197,16 @@ def base64_source(image: Image) -> Record:
 
 def stashable_media(block: Record, image: Image) -> Image:
     """The content of a block in a form from which `build_media` gives that very block."""
-    block = {key: value for key, value in block.items() if key != "cache_control"}
+    block = dict(block)
+    block.pop("cache_control", None)  # it stays in the request, on the stub's block
+    _, content_key = _payload(block)
     text_type = text_type_beside(block)
     fields = as_dict(block.get(block["type"])) or block
     media_type = image.media_type
     if block["type"] != _usual_type(text_type):
         media_type += f";type={block['type']}"
     for name, value in fields.items():
-        if isinstance(value, str) and name not in ("type", "mediaType", _payload(block)[1]):
+        if isinstance(value, str) and name not in ("type", "mediaType", content_key):
             media_type += f";{name}={quote(value, safe='', errors='replace')}"
     described = Image(media_type, image.data, image.tokens)
     if media_type == JSON_TYPE or not fits_in_a_stub(described):

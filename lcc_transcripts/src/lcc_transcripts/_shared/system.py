@@ -1,34 +1,47 @@
-"""Finding session files, and commands for the user to paste."""
+"""What differs between systems: walking folders, and commands for the user to paste."""
 
 from __future__ import annotations
 
+import fnmatch
 import os
 import shlex
 from collections.abc import Iterator
-from fnmatch import filter as matching
 from pathlib import Path
 
-CHANGE_FOLDER, COPY = ("pushd", "copy") if os.name == "nt" else ("cd", "cp")
-MAKE_FOLDER = ("mkdir",) if os.name == "nt" else ("mkdir", "-p")
+MAKE_FOLDER: tuple[str, ...]
+if os.name == "nt":
+    CHANGE_FOLDER = "pushd"
+    COPY = "copy"
+    MAKE_FOLDER = ("mkdir",)
+else:
+    CHANGE_FOLDER = "cd"
+    COPY = "cp"
+    MAKE_FOLDER = ("mkdir", "-p")
 
 
-def _unless_gone(error: OSError) -> None:
+def files_below(top: Path, pattern: str) -> Iterator[Path]:
+    """Yield the files at any depth whose names match a glob pattern.
+
+    It follows links and fails on a folder that it cannot read, since gc must see every session.
+    """
+    seen = set()
+    for folder, subfolders, names in os.walk(top, onerror=_raise_unless_gone, followlinks=True):
+        real_folder = os.path.realpath(folder)
+        if real_folder in seen:
+            subfolders.clear()
+            continue
+        seen.add(real_folder)
+        for name in fnmatch.filter(names, pattern):
+            yield Path(folder, name)
+
+
+def _raise_unless_gone(error: OSError) -> None:
     if not isinstance(error, FileNotFoundError):
         raise error
 
 
-def files_below(top: Path, pattern: str) -> Iterator[Path]:
-    """It follows links and fails on a folder that it cannot read, since gc must see them all."""
-    seen = set()
-    for folder, folders, names in os.walk(top, onerror=_unless_gone, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
-            folders.clear()
-        else:
-            seen.add(real)
-            yield from (Path(folder, name) for name in matching(names, pattern))
-
-
 def command(*words: object) -> str:
+    """Join words into a command line, quoted for this system's shell."""
     if os.name == "nt":
         import subprocess
 

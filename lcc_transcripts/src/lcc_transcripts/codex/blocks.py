@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from lcc.plugin import Transcript, estimate_tokens
+from lcc.plugin import Edits, Transcript, estimate_tokens
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
 from lcc_transcripts.codex.history import Item, history_of
 from lcc_transcripts.codex.records import payload_of, texts_of
 from lcc_transcripts.codex.replay import Entry, Replay
-from lcc_transcripts.codex.truncation import sent_texts
+from lcc_transcripts.codex.truncation import SentText, sent_texts
 
 
 class Context:
+    """The live records of a thread, and their blocks."""
+
     def __init__(self, replay: Replay) -> None:
         self._replay = replay
         self._meta = payload_of(replay.header)
@@ -22,38 +24,49 @@ class Context:
         self.starts: dict[Entry | None, int] = {}
         """For each record, how many blocks come before it."""
         self.summarised = 0
-        cwd = as_str(replay.latest.get("turn_context", {}).get("cwd"))
-        self._builder = Builder(cwd or as_str(self._meta.get("cwd")))
-        self.slots = self._builder.slots
+        """How many leading blocks stand for what Codex has summarised."""
+        self._builder = Builder(replay.cwd)
 
         items = list(history_of(self.records))
         self._add_preamble(items)
-        preamble = len(self._builder.blocks)
-        items_by_record = defaultdict(list)
-        for item in items:
-            items_by_record[item.path[0]].append(item)
-        for index, record in enumerate(self.records):
-            self.starts[replay.entries[index]] = len(self._builder.blocks)
-            for item in items_by_record.get(index, ()):
-                self._add_item(item)
-            if record.get("type") == "compacted":
-                self._add_summary(payload_of(record))
-        self.is_empty = len(self._builder.blocks) == preamble
+        preamble_blocks = len(self._builder.blocks)
+        self._add_records(items)
+        self.is_empty = len(self._builder.blocks) == preamble_blocks
         self._builder.model = replay.model
 
     def transcript(self, notices: Iterable[str] = ()) -> Transcript:
         thread = as_str(self._meta.get("id"))
         return self._builder.transcript(thread, self._replay.left_out, notices)
 
+    def edited_records(self, edits: Edits) -> list[Record]:
+        return self._builder.apply_edits(self.records, edits)
+
     def _add_preamble(self, items: list[Item]) -> None:
         """Add the instructions and tools of a thread that does not have them among its items."""
         instructions = as_str(as_dict(self._meta.get("base_instructions")).get("text"))
-        if not instructions or any(item.value.get("type") == "additional_tools" for item in items):
+        if not instructions:
             return
-        if not any(_is_base_instructions(item.value, instructions) for item in items):
+        has_instructions = False
+        for item in items:
+            if item.value.get("type") == "additional_tools":
+                return
+            if _is_base_instructions(item.value, instructions):
+                has_instructions = True
+        if not has_instructions:
             self._builder.attachment(instructions)
         tools = as_list(self._meta.get("dynamic_tools"))
         self._builder.opaque(tools, "tool definitions", "the definitions of Codex's own tools")
+
+    def _add_records(self, items: list[Item]) -> None:
+        items_of_record = defaultdict(list)
+        for item in items:
+            items_of_record[item.record_index].append(item)
+        for index, record in enumerate(self.records):
+            self.starts[self._replay.entries[index]] = len(self._builder.blocks)
+            for item in items_of_record.get(index, ()):
+                self._add_item(item)
+            if record.get("type") == "compacted":
+                self._add_summary(payload_of(record))
 
     def _add_item(self, item: Item) -> None:
         start = len(self._builder.blocks)
@@ -62,17 +75,24 @@ class Context:
         if item.limit:
             self._mark_truncation(start, sent_texts(item.value.get("output"), item.limit))
 
-    def _mark_truncation(self, start: int, pairs: list[tuple[str, str]]) -> None:
+    def _mark_truncation(self, start: int, texts: list[SentText]) -> None:
         """Set `token_limit` on the blocks from `start` on of which Codex sends only a part."""
+        for text in texts:
+            block_id = self._find_block(text.whole, start)
+            if block_id is None:
+                continue
+            if text.sent != text.whole:
+                limit = estimate_tokens(text.sent) if text.sent else 0
+                self._builder.amend(block_id, block_id + 1, token_limit=limit)
+            start = block_id + 1
+
+    def _find_block(self, text: str, start: int) -> int | None:
+        """The id of the first block from `start` on that has this text."""
         blocks = self._builder.blocks
-        for text, sent in pairs:
-            for number in range(start, len(blocks)):
-                if blocks[number].text == text and not blocks[number].image:
-                    if sent != text:
-                        limit = estimate_tokens(sent) if sent else 0
-                        self._builder.amend(number, number + 1, token_limit=limit)
-                    start = number + 1
-                    break
+        for block_id in range(start, len(blocks)):
+            if blocks[block_id].text == text and not blocks[block_id].image:
+                return block_id
+        return None
 
     def _add_summary(self, checkpoint: Record) -> None:
         message = as_str(checkpoint.get("message"))

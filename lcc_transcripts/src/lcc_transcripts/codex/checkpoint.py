@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lcc_transcripts._shared.records import Record, as_count, as_dict, as_list
+from lcc_transcripts._shared.records import Record, as_count, as_dict
 from lcc_transcripts.codex.history import history_of, pack_history
 from lcc_transcripts.codex.records import OWN_KEY, is_item, payload_of
 from lcc_transcripts.codex.replay import Replay
@@ -34,6 +34,7 @@ def checkpoint_records(replay: Replay, records: Sequence[Record], tokens: int) -
 
 
 def _compacted(replay: Replay, records: Sequence[Record], baseline: Record) -> Record:
+    """The payload of the `compacted` record: the history, and the state that goes with it."""
     earlier: Record = {}
     for record in records:
         if record.get("type") == "compacted":
@@ -49,7 +50,7 @@ def _compacted(replay: Replay, records: Sequence[Record], baseline: Record) -> R
         payload["retained_context"] = retained
     if isinstance(earlier.get("guardian_history"), list):
         later_items = [payload_of(record) for record in records if is_item(record)]
-        payload["guardian_history"] = as_list(earlier["guardian_history"]) + later_items
+        payload["guardian_history"] = earlier["guardian_history"] + later_items
     # With this key Codex stops looking before the checkpoint, where an older thread has its state.
     if "world_state" in baseline or payload_of(replay.header).get("history_mode") == "paginated":
         payload["resume_metadata"] = _resume_metadata(replay, earlier, baseline)
@@ -64,13 +65,14 @@ def _baseline(records: Sequence[Record]) -> Record:
         kind = record.get("type")
         payload = payload_of(record)
         if kind == "compacted":
-            # lcc's own checkpoint has a copy, in case a kill cut off the records after it.
+            # lcc's own checkpoint has a copy, in case a kill lost the records after it.
             baseline = dict(as_dict(payload.get(OWN_KEY)))
         elif kind == "turn_context" or (kind == "world_state" and payload.get("full")):
             baseline[kind] = payload
         elif kind == "world_state" and kind in baseline:
             whole = as_dict(baseline[kind])
-            baseline[kind] = whole | {"state": _patched(whole.get("state"), payload.get("state"))}
+            state = _patched(whole.get("state"), payload.get("state"))
+            baseline[kind] = whole | {"state": state}
     return baseline
 
 
@@ -100,6 +102,7 @@ def _window(replay: Replay, earlier: Record) -> Record:
 
 
 def _retention(replay: Replay) -> Record:
+    """The thread's limits on what Codex retains for its approval reviewer, if it has any."""
     event = replay.latest.get("thread_settings_applied", {})
     limits = as_dict(as_dict(event.get("thread_settings")).get("guardian_retention"))
     if not limits or "thread_id" not in event:
@@ -108,20 +111,24 @@ def _retention(replay: Replay) -> Record:
 
 
 def _resume_metadata(replay: Replay, earlier: Record, baseline: Record) -> Record:
+    """What Codex needs for a resume, so that it does not have to read before the checkpoint."""
     metadata = dict(as_dict(earlier.get("resume_metadata")))
     turn = replay.latest.get("task_started", {})
     context = as_dict(baseline.get("turn_context"))
-    news = {
+    latest = {
         "last_started_turn_id": turn.get("turn_id"),
         "turn_attribution": turn.get("turn_attribution"),
         "multi_agent_version": context.get("multi_agent_version"),
         "dynamic_tools": replay.latest.get("dynamic_tools_updated"),
     }
-    for key, value in news.items():
+    for key, value in latest.items():
         if value is not None:
             metadata[key] = value
     if "model" in context:
-        settings = {key: context[key] for key in _TURN_SETTINGS if key in context}
+        settings = {}
+        for key in _TURN_SETTINGS:
+            if key in context:
+                settings[key] = context[key]
         metadata["previous_turn_settings"] = settings
     return metadata
 
@@ -134,6 +141,5 @@ def _lowered_usage(event: Record, tokens: int) -> list[Record]:
         return []
     total = min(tokens, as_count(last.get("total_tokens")))
     lowered = dict.fromkeys(last, 0) | {"total_tokens": total}
-    return [
-        {"type": "event_msg", "payload": event | {"info": info | {"last_token_usage": lowered}}}
-    ]
+    info = info | {"last_token_usage": lowered}
+    return [{"type": "event_msg", "payload": event | {"info": info}}]

@@ -1,4 +1,4 @@
-"""The items that Codex sends, out of a rollout's live records and back into a checkpoint."""
+"""Take the items that Codex sends from a rollout's records, and pack them in a checkpoint."""
 
 from __future__ import annotations
 
@@ -23,8 +23,14 @@ class Item(NamedTuple):
     limit: int = 0
     """For an output that Codex truncates if it is too long, the limit in Codex's measure."""
 
+    @property
+    def record_index(self) -> int:
+        """Which of the records holds it."""
+        return int(self.path[0])
+
 
 def history_of(records: Sequence[Record]) -> Iterator[Item]:
+    """Yield the items that Codex would send from these records, in order."""
     model = ""
     for index, record in enumerate(records):
         kind = record.get("type")
@@ -59,7 +65,9 @@ def _limit_of(item: Record, metadata: Record) -> int:
 def _items_in_checkpoint(index: int, checkpoint: Record) -> Iterator[Item]:
     all_metadata = as_list(checkpoint.get("replacement_history_metadata"))
     for place, value in enumerate(as_list(checkpoint.get("replacement_history"))):
-        metadata = dict(as_dict(all_metadata[place])) if place < len(all_metadata) else {}
+        metadata: Record = {}
+        if place < len(all_metadata):
+            metadata.update(as_dict(all_metadata[place]))
         own = as_dict(metadata.pop(OWN_KEY, None))
         path = (index, "payload", "replacement_history", place)
         model = as_str(own.get("model"))
@@ -102,7 +110,10 @@ def pack_history(items: Iterable[Item]) -> Record:
                 own["whole_output"] = value["output"]
                 value = value | {"output": sent}
         values.append(value)
-        all_metadata.append(item.metadata | {OWN_KEY: own} if own else item.metadata)
+        if own:
+            all_metadata.append(item.metadata | {OWN_KEY: own})
+        else:
+            all_metadata.append(item.metadata)
     return {"replacement_history": values, "replacement_history_metadata": all_metadata}
 
 
@@ -122,4 +133,5 @@ def repack_checkpoint(record: Record) -> Record:
     """Undo `unpack_checkpoint`, for a record that is written to a copy."""
     if not is_own_checkpoint(record):
         return record
-    return record | {"payload": payload_of(record) | pack_history(history_of([record]))}
+    payload = payload_of(record) | pack_history(history_of([record]))
+    return record | {"payload": payload}

@@ -47,6 +47,7 @@ def _refusal(process: str) -> SessionOpenError:
 
 
 def _acquire(path: Path) -> BinaryIO | None:
+    """Open and lock a thread's lock file, or return `None` if another process has it locked."""
     path.parent.mkdir(exist_ok=True)
     with _coordination(path.parent):
         file = path.open("ab")
@@ -69,7 +70,10 @@ def _coordination(folder: Path) -> Iterator[None]:
 
 
 def _try_lock(file: BinaryIO) -> bool:
-    """Lock a file until it is closed. Lock libraries delete the file, which is Codex's to do."""
+    """Lock a file until it is closed, and say whether that worked.
+
+    The libraries for this delete the file, which is Codex's to do.
+    """
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -85,18 +89,22 @@ def _try_lock(file: BinaryIO) -> bool:
 
 
 def _process_with_open(path: Path, *, any_program: bool) -> str:
-    """Name another process that has the file open, or return an empty string."""
+    """Name another process that has the file open, or return an empty string.
+
+    Without `any_program`, only a Codex that has it open for writing counts.
+    """
     import psutil
 
     wanted = os.path.realpath(path)
     for process in psutil.process_iter(["name"]):
         name = process.info["name"] or ""
         # On Windows, listing every process's files takes minutes.
-        searched = "codex" in name.lower() or (any_program and sys.platform != "win32")
-        if not searched or process.pid == os.getpid():
+        is_searched = "codex" in name.lower() or (any_program and sys.platform != "win32")
+        if not is_searched or process.pid == os.getpid():
             continue
         with suppress(psutil.Error, OSError):
             for file in process.open_files():
-                if file.path == wanted and (any_program or getattr(file, "mode", "a") != "r"):
+                may_write = getattr(file, "mode", "a") != "r"  # only Linux tells the mode
+                if file.path == wanted and (any_program or may_write):
                     return f"process {process.pid} ({name})"
     return ""

@@ -38,7 +38,7 @@ _STATE_KINDS = (
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    """Where a record lies. Until the end of the file, any of them may turn out to be dead."""
+    """Where a record lies. Until the end of the file, it may turn out not to be live."""
 
     source: Source
     offset: int
@@ -48,29 +48,18 @@ class Entry:
     prompts: list[int] = field(default_factory=list)
     """In a checkpoint, the places of the prompts in its history."""
     history_end: int | None = None
+    """In a checkpoint, the place from which a rollback has dropped its history."""
     replaced: list[Entry] | None = None
     """For a checkpoint that a rollback undoes, the entries that then come back."""
 
 
-def _shortened(checkpoint: Record, end: int) -> Record:
-    """A checkpoint without its items from `end` on."""
-    payload = dict(payload_of(checkpoint))
-    dropped = as_list(payload.get("replacement_history"))[end:]
-    dropped_ids = {as_str(as_dict(item).get("id")) for item in dropped} - {""}
-    for key in ("replacement_history", "replacement_history_metadata"):
-        if isinstance(payload.get(key), list):
-            payload[key] = payload[key][:end]
-    retained = as_dict(payload.get("retained_context"))
-    for key in retained.keys() & {"user_messages", "assistant_messages"}:
-        messages = map(as_dict, as_list(retained[key]))
-        retained[key] = [m for m in messages if as_str(m.get("message_id")) not in dropped_ids]
-    return checkpoint | {"payload": payload}
-
-
 class Replay:
+    """The state of a thread after the records that were added so far."""
+
     def __init__(self, header: Record) -> None:
         self.header = header
         self.entries: list[Entry] = []
+        """The records that are live."""
         self.left_out = 0
         self.checkpoints = 0
         self.last_ordinal = as_count(header.get("ordinal"))
@@ -82,7 +71,14 @@ class Replay:
         """The model of the last turn so far."""
         return as_str(self.latest.get("turn_context", {}).get("model"))
 
+    @property
+    def cwd(self) -> str:
+        """The folder of the last turn so far, or else the one in which the thread began."""
+        last_folder = as_str(self.latest.get("turn_context", {}).get("cwd"))
+        return last_folder or as_str(payload_of(self.header).get("cwd"))
+
     def add(self, source: Source, line: Line) -> Entry | None:
+        """Replay one record. Returns its entry, unless it is one that is not kept."""
         record = line.record
         payload = payload_of(record)
         kind = kind_of(record)
@@ -101,11 +97,12 @@ class Replay:
             entry.is_item = True
             entry.is_prompt = is_prompt(payload)
         elif kind == "compacted":
-            self._start_anew(entry, record)
+            self._apply_checkpoint(entry, record)
         self.entries.append(entry)
         return entry
 
-    def _start_anew(self, entry: Entry, checkpoint: Record) -> None:
+    def _apply_checkpoint(self, entry: Entry, checkpoint: Record) -> None:
+        """Drop the entries that a checkpoint replaces."""
         self.checkpoints += 1
         payload = payload_of(checkpoint)
         history = payload.get("replacement_history")
@@ -142,8 +139,10 @@ class Replay:
         return False
 
     def _last_with_prompt(self) -> int | None:
+        """The index of the last entry that is a prompt or holds one."""
         for index in reversed(range(len(self.entries))):
-            if self.entries[index].is_prompt or self.entries[index].prompts:
+            entry = self.entries[index]
+            if entry.is_prompt or entry.prompts:
                 return index
         return None
 
@@ -160,4 +159,33 @@ class Replay:
 
 
 def _count_items(entries: list[Entry]) -> int:
-    return sum(entry.is_item for entry in entries)
+    count = 0
+    for entry in entries:
+        if entry.is_item:
+            count += 1
+    return count
+
+
+def _shortened(checkpoint: Record, end: int) -> Record:
+    """A checkpoint without its items from `end` on."""
+    payload = dict(payload_of(checkpoint))
+    dropped = as_list(payload.get("replacement_history"))[end:]
+    for key in ("replacement_history", "replacement_history_metadata"):
+        if isinstance(payload.get(key), list):
+            payload[key] = payload[key][:end]
+    _forget_messages(as_dict(payload.get("retained_context")), dropped)
+    return checkpoint | {"payload": payload}
+
+
+def _forget_messages(retained: Record, items: list[object]) -> None:
+    """Take the messages among `items` out of a checkpoint's `retained_context`."""
+    ids = {as_str(as_dict(item).get("id")) for item in items}
+    ids.discard("")
+    for key in ("user_messages", "assistant_messages"):
+        if key not in retained:
+            continue
+        kept = []
+        for message in map(as_dict, as_list(retained[key])):
+            if as_str(message.get("message_id")) not in ids:
+                kept.append(message)
+        retained[key] = kept

@@ -48,9 +48,10 @@ def _start_from(retained: Record, earlier: Record) -> None:
 
 
 def _add(retained: Record, name: str, entry: Record, order: object) -> None:
-    order = retained["next_order"] if order is None else as_count(order)
-    retained[name].append(entry | {"order": order})
-    retained["next_order"] = max(retained["next_order"], order + 1)
+    """Add an entry to one of the lists. Without an `order` of its own, it comes last."""
+    place = retained["next_order"] if order is None else as_count(order)
+    retained[name].append(entry | {"order": place})
+    retained["next_order"] = max(retained["next_order"], place + 1)
 
 
 def _add_event(retained: Record, event: Record) -> None:
@@ -84,6 +85,7 @@ def _add_item(retained: Record, item: Record, metadata: Record, retention: Recor
 
 
 def _message(item: Record, source: Record, limit: int) -> Record:
+    """The entry for a message. One that is over `limit` bytes is listed without its text."""
     identity = as_dict(source.get("id"))
     text = "\n".join(texts_of(item))
     fits = len(encode(text)) <= limit

@@ -14,7 +14,6 @@ from pathlib import Path
 from lcc import InputError
 from lcc.plugin import Copy, Edits
 from lcc_transcripts._shared.records import Record, as_dict, dump_line
-from lcc_transcripts._shared.slots import apply_edits
 from lcc_transcripts._shared.system import COPY, MAKE_FOLDER, command
 from lcc_transcripts.codex import files
 from lcc_transcripts.codex.blocks import Context
@@ -34,28 +33,26 @@ class Rollout:
     def __init__(self, lineage: Lineage, replay: Replay, context: Context) -> None:
         self._source = lineage.source
         self._replay = replay
-        self._records = context.records
-        self._slots = context.slots
+        self._context = context
         self._timestamp = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
-        self.transcript = replace(
-            context.transcript(lineage.notices), also_read=lineage.parent_paths
-        )
+        transcript = context.transcript(lineage.notices)
+        self.transcript = replace(transcript, also_read=lineage.parent_paths)
 
     def name_checkpoint(self) -> Copy | None:
         path = self._source.path
         if not path or not self._takes_checkpoint():
             return None
-        entry = files.path_in_home(path)
-        if not entry:
+        rollout = files.path_in_home(path)
+        if not rollout:
             return None
-        plain = files.unpacked_path(entry)
-        if plain != entry and plain.exists():
+        plain = files.unpacked_path(rollout)
+        if plain != rollout and plain.exists():
             raise InputError(f"this thread has been unpacked to {plain}; name that file")
-        if not files.is_current(entry):
+        if not files.is_current(rollout):
             return None
         thread = self.transcript.session
         resume = command("codex", "resume", thread)
-        if files.is_archived(entry):
+        if files.is_archived(rollout):
             resume = f"{command('codex', 'unarchive', thread)} && {resume}"
         # Half a compressed frame would spoil the whole file. Codex, too, unpacks it to write on.
         if path.suffix == ".zst":
@@ -63,12 +60,12 @@ class Rollout:
         return Copy(path, thread, resume, client=files.CLIENT)
 
     def _takes_checkpoint(self) -> bool:
-        """The first formats do not: bare items, and a summary without its history."""
+        """Whether its format allows one. Bare items, and a summary without its history, do not."""
         if "payload" not in self._replay.header:
             return False
         if not re.fullmatch(r"[\w-]+", self.transcript.session):
             return False  # the id names a lock file
-        for record in self._records:
+        for record in self._context.records:
             if record.get("type") == "compacted":
                 return payload_of(record).get("replacement_history") is not None
         return True
@@ -76,7 +73,7 @@ class Rollout:
     def render_checkpoint(self, edits: Edits) -> Iterator[bytes]:
         if not self._ends_with_newline():
             yield b"\n"
-        edited = apply_edits(self._records, self._slots, edits)
+        edited = self._context.edited_records(edits)
         records = checkpoint_records(self._replay, edited, self._rough_size(edits))
         for ordinal, record in enumerate(records, self._replay.last_ordinal + 1):
             line: Record = {"timestamp": self._timestamp}
@@ -94,34 +91,31 @@ class Rollout:
         total = 0
         for block in self.transcript.blocks:
             content = edits.get(block.id, block.content)
-            tokens = rough_tokens(content) if isinstance(content, str) else 0
-            total += tokens if block.token_limit is None else min(tokens, block.token_limit)
+            if not isinstance(content, str):
+                continue
+            tokens = rough_tokens(content)
+            if block.token_limit is not None:
+                tokens = min(tokens, block.token_limit)
+            total += tokens
         return total
 
     def lock(self) -> AbstractContextManager[None]:
         return thread_lock(files.codex_home(), self.transcript.session, self._source.path)
 
     def name_copy(self, output: Path | None) -> Copy:
-        named = re.fullmatch(_FILE_NAME, output.name) if output else None
-        thread = named[1] if named else str(uuid.uuid4())
-        name = f"rollout-{time.strftime('%Y-%m-%dT%H-%M-%S')}-{thread}.jsonl"
         if output:
-            path = output
-        elif self._source.path:
-            path = self._source.path.with_name(name)
-        else:
+            given_name = re.fullmatch(_FILE_NAME, output.name)
+            thread = given_name[1] if given_name else str(uuid.uuid4())
+            return Copy(output, thread, _command_to_resume_copy(output, thread))
+        thread = str(uuid.uuid4())
+        if not self._source.path:
             return Copy(None, thread)
-        resume = command("codex", "resume", thread)
-        sessions = files.codex_home() / files.ACTIVE
-        if (output and not named) or not path.resolve().is_relative_to(sessions.resolve()):
-            resume = f"{command(COPY, path.resolve(), sessions / name)} && {resume}"
-            if not sessions.is_dir():
-                resume = f"{command(*MAKE_FOLDER, sessions)} && {resume}"
-        return Copy(path, thread, resume)
+        path = self._source.path.with_name(_new_file_name(thread))
+        return Copy(path, thread, _command_to_resume_copy(path, thread))
 
     def render(self, edits: Edits, copy: Copy) -> Iterator[bytes]:
         yield dump_line(_header_of_copy(self._replay.header, copy.session))
-        for record in apply_edits(self._records, self._slots, edits):
+        for record in self._context.edited_records(edits):
             payload = as_dict(record.get("payload"))
             if "thread_id" in payload and not is_item(record):
                 renamed = _renamed(payload, ("thread_id", "session_id"), copy.session)
@@ -130,16 +124,41 @@ class Rollout:
                 yield dump_line(_without_usage(repack_checkpoint(record)))
 
 
+def _new_file_name(thread: str) -> str:
+    return f"rollout-{time.strftime('%Y-%m-%dT%H-%M-%S')}-{thread}.jsonl"
+
+
+def _command_to_resume_copy(path: Path, thread: str) -> str:
+    """The command that resumes a copy, after putting it where Codex looks if it is not there."""
+    sessions = files.codex_home() / files.ACTIVE
+    is_in_sessions = path.resolve().is_relative_to(sessions.resolve())
+    steps = []
+    if not (is_in_sessions and re.fullmatch(_FILE_NAME, path.name)):
+        if not sessions.is_dir():
+            steps.append(command(*MAKE_FOLDER, sessions))
+        steps.append(command(COPY, path.resolve(), sessions / _new_file_name(thread)))
+    steps.append(command("codex", "resume", thread))
+    return " && ".join(steps)
+
+
 def _header_of_copy(header: Record, thread: str) -> Record:
-    """A fork's copy holds its parents' history too, so it is no longer a fork."""
-    meta = {key: value for key, value in payload_of(header).items() if key not in _FORK_KEYS}
-    meta = _renamed(meta, ("id", "session_id"), thread)
-    header = header | {"payload": meta} if "payload" in header else meta
-    return header | {"ordinal": 0} if "ordinal" in header else header
+    """The header under a new thread id. A copy holds its parents' history, so it is no fork."""
+    meta = _renamed(payload_of(header), ("id", "session_id"), thread)
+    for key in _FORK_KEYS:
+        meta.pop(key, None)
+    new_header = header | {"payload": meta} if "payload" in header else meta
+    if "ordinal" in new_header:
+        new_header["ordinal"] = 0
+    return new_header
 
 
 def _renamed(payload: Record, keys: tuple[str, ...], thread: str) -> Record:
-    return payload | {key: thread for key in keys if thread and key in payload}
+    """A copy of a payload, with the id of `thread` under those of the keys that it has."""
+    renamed = dict(payload)
+    for key in keys:
+        if thread and key in payload:
+            renamed[key] = thread
+    return renamed
 
 
 def _without_usage(record: Record) -> Record:

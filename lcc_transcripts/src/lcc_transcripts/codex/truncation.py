@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from lcc.plugin import encode
 from lcc_transcripts._shared.records import Record, as_dict, as_list
@@ -12,8 +12,15 @@ DEFAULT_LIMIT = 12_000
 _BYTES_PER_TOKEN = 4
 
 
+class SentText(NamedTuple):
+    """One text of an output, and what Codex sends of it."""
+
+    whole: str
+    sent: str
+
+
 def rough_tokens(text: str) -> int:
-    """Codex's own measure, in which its limits are given."""
+    """Count tokens by Codex's own measure, in which its limits are given."""
     return _tokens_in(len(encode(text)))
 
 
@@ -31,43 +38,43 @@ def _truncated_text(text: str, limit: int) -> str:
     return f"{head}…{_tokens_in(len(data) - allowed)} tokens truncated…{tail}"
 
 
-def _text_of(part: object) -> str | None:
-    text = as_dict(part).get("text")
-    return text if as_dict(part).get("type") == "input_text" and isinstance(text, str) else None
+def _is_text_part(part: object) -> bool:
+    fields = as_dict(part)
+    return fields.get("type") == "input_text" and isinstance(fields.get("text"), str)
 
 
-def sent_texts(output: object, limit: int) -> list[tuple[str, str]]:
+def sent_texts(output: object, limit: int) -> list[SentText]:
     """Each text of an output, with what is sent of it. The texts share the limit in order."""
     if isinstance(output, str):
-        return [(output, _truncated_text(output, limit))]
-    pairs = []
-    left = limit
-    for part in as_list(output):
-        text = _text_of(part)
-        if text is not None:
-            pairs.append((text, _truncated_text(text, left) if left > 0 else ""))
-            left -= rough_tokens(text)
-    return pairs
+        return [SentText(output, _truncated_text(output, limit))]
+    texts = []
+    tokens_left = limit
+    for part in filter(_is_text_part, as_list(output)):
+        whole = part["text"]
+        sent = _truncated_text(whole, tokens_left) if tokens_left > 0 else ""
+        texts.append(SentText(whole, sent))
+        tokens_left -= rough_tokens(whole)
+    return texts
 
 
 def truncated_output(output: Any, limit: int) -> Any:
     """The output as it is sent, which is the same object if it is within the limit."""
-    pairs = sent_texts(output, limit)
-    if all(text == sent for text, sent in pairs):
+    texts = sent_texts(output, limit)
+    if all(text.sent == text.whole for text in texts):
         return output
     if isinstance(output, str):
-        return pairs[0][1]
+        return texts[0].sent
     parts: list[Record] = []
     omitted = 0
-    remaining = iter(pairs)
+    remaining = iter(texts)
     for part in output:
-        if _text_of(part) is None:
+        if not _is_text_part(part):
             parts.append(part)
             continue
-        text, sent = next(remaining)
-        if sent:
-            parts.append(part | {"text": sent})
-        elif text:
+        text = next(remaining)
+        if text.sent:
+            parts.append(part | {"text": text.sent})
+        elif text.whole:
             omitted += 1
     if omitted:
         parts.append({"type": "input_text", "text": f"[omitted {omitted} text items ...]"})

@@ -34,10 +34,15 @@ def _is_picture_item(item: object) -> bool:
     return as_str(as_dict(item).get("type")) in _BLANK
 
 
-def _stub_in(message: object) -> str:
-    """The stub that a user message consists of, if it does."""
-    parts = as_list(as_dict(message).get("content"))
-    if as_dict(message).get("role") != "user" or len(parts) != 1:
+def _has_blank_picture(item: Any) -> bool:
+    return _is_picture_item(item) and _picture_of(item) == _BLANK[item["type"]]
+
+
+def _stub_in(item: object) -> str:
+    """The stub that a user message consists of, or an empty string for any other item."""
+    message = as_dict(item)
+    parts = as_list(message.get("content"))
+    if message.get("role") != "user" or len(parts) != 1:
         return ""
     text = as_str(as_dict(parts[0]).get("text"))
     return text if parse_stub(text) else ""
@@ -47,18 +52,15 @@ def join_stubs(items: list[Any]) -> list[Any]:
     """Move each stub that follows a blank picture into that picture's field."""
     joined: list[Any] = []
     for item in items:
-        last = joined[-1] if joined else None
-        if last and _is_picture_item(last) and _picture_of(last) == _BLANK[last["type"]]:
-            stub = _stub_in(item)
-            if stub:
-                joined[-1] = _with_picture(last, stub)
-                continue
-        joined.append(item)
+        if joined and _has_blank_picture(joined[-1]) and _stub_in(item):
+            joined[-1] = _with_picture(joined[-1], _stub_in(item))
+        else:
+            joined.append(item)
     return joined
 
 
 def split_stubs(items: list[Any]) -> list[Any]:
-    """The reverse of `join_stubs`."""
+    """Move each stub in a picture's field to a message after it, and leave that picture blank."""
     split = []
     for item in items:
         picture = as_str(_picture_of(item)) if _is_picture_item(item) else ""
