@@ -1,4 +1,4 @@
-"""Shrink Claude Code and Codex sessions without summarising them.
+"""Shrink coding agents' sessions without summarising them.
 
 Plugin authors import from `lcc.plugin` and `lcc.testing`.
 """

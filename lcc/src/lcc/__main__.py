@@ -8,13 +8,13 @@ import sys
 from contextlib import suppress
 
 
-def _leave(codes: list[int]) -> None:
-    """Freeing a session's objects one by one would take a tenth of a small command's time."""
+def _exit_at_once(exit_codes: list[int]) -> None:
+    """End the process without freeing its objects, which takes a tenth of a small command."""
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError):
             stream.flush()
-    if codes:
-        os._exit(codes[0])
+    if exit_codes:
+        os._exit(exit_codes[0])
 
 
 def main() -> None:
@@ -24,14 +24,15 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most characters
         sys.stdout.reconfigure(errors="backslashreplace")
-    codes: list[int] = []
-    atexit.register(_leave, codes)  # registered first, so it runs after every library's own
+    exit_codes: list[int] = []
+    atexit.register(_exit_at_once, exit_codes)  # registered first, so it runs after all others
     from lcc._cli import main as commands
 
     try:
         commands(prog_name="lcc")
     except SystemExit as end:
-        codes += [end.code] if isinstance(end.code, int) else []
+        if isinstance(end.code, int):
+            exit_codes.append(end.code)
         raise
 
 

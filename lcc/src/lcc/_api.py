@@ -10,22 +10,25 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from lcc._core.errors import InputError, RecallError
 from lcc._core.jsontext import to_json
 from lcc._core.source import Source
-from lcc._pass import compact as run
-from lcc._pass import restore as _restore
+from lcc._pass import compact as compacting
+from lcc._pass import restore as restoring
+from lcc._plugins.clients import open_named
 from lcc._plugins.host import Host
-from lcc._plugins.readers import Mode, source_at
-from lcc._plugins.settings import checked
-from lcc._stash import recall as _recall
-from lcc._stash import search as _search
+from lcc._plugins.validation import validate
+from lcc._stash import recall as recalling
+from lcc._stash import search as searching
+from lcc._stash.carry_over import open_store
 from lcc._stash.scope import scope_of_source
 
 if TYPE_CHECKING:
     from lcc._core.reports.passes import PassReport
     from lcc._core.result import RestoreReport, Result
+    from lcc._plugins.readers import Mode
+    from lcc._stash.store import Store
 
 StrPath = str | os.PathLike[str]
 Input = StrPath | bytes | Sequence[Mapping[str, Any]] | Mapping[str, Any]
-"""A path, a file's bytes, or a message array (bare, or inside a request body)."""
+"""A path, `CLIENT:ID`, a file's bytes, or a message array (bare, or inside a request body)."""
 
 
 class Options(TypedDict, total=False):
@@ -45,9 +48,9 @@ class Options(TypedDict, total=False):
     require_exact_tokens: bool
 
 
-def _source(given: Input) -> Source:
+def _open(host: Host, given: Input) -> Source:
     if isinstance(given, str | os.PathLike):
-        return source_at(Path(given))
+        return open_named(host, given)
     if isinstance(given, bytes):
         return Source(data=given)
     try:
@@ -56,11 +59,12 @@ def _source(given: Input) -> Source:
         raise InputError(f"the messages are not plain JSON data: {error}") from error
 
 
-def _host(stash: StrPath | None, *, forgiving: bool = False, **options: Any) -> Host:
-    return Host.from_flags(stash=stash or None, forgiving=forgiving, **options)
+def _store_to_read(stash: StrPath | None) -> Store:
+    """Open the store so that a bad setting does not block the way back."""
+    return open_store(Host.for_user({"stash": stash or None}, forgiving=True))
 
 
-def _mode(mode: Mode | None) -> Mode | None:
+def _check_mode(mode: Mode | None) -> Mode | None:
     if mode not in (None, "blocks", "tool-calls"):
         raise InputError(f"mode is {mode!r}; give 'blocks', 'tool-calls' or None")
     return mode
@@ -68,9 +72,9 @@ def _mode(mode: Mode | None) -> Mode | None:
 
 def _log(notices: Iterable[str]) -> None:
     """Pass on what has no place in the result. Without a handler, Python prints it to stderr."""
-    for notice in notices:
-        import logging
+    import logging
 
+    for notice in notices:
         logging.getLogger("lcc").warning("lcc: %s", notice)
 
 
@@ -87,17 +91,19 @@ def compact(
 ) -> Result[PassReport]:
     """Shrink a session, a message array or a text. No byte of `source` changes.
 
-    A session in its client's folder gains a checkpoint, if the pass is worth it. With `copy`, or
+    A session that its client keeps gains a checkpoint, if the pass is worth it. With `copy`, or
     from any other folder, it becomes a new session beside the old, or at `output`.
     """
-    return run.compact(
-        _host(stash, dry_run=checked("dry_run", dry_run, bool), **options),
-        _source(source),
+    dry_run = validate("dry_run", dry_run or False, bool)
+    host = Host.for_user({"stash": stash or None, **options}, dry_run=dry_run)
+    return compacting.compact(
+        host,
+        _open(host, source),
         "python",
         output=Path(output) if output else None,
-        separate=checked("copy", copy, bool),
-        goal=checked("goal", goal or "", str),
-        mode=_mode(mode),
+        separate=validate("copy", copy or False, bool),
+        goal=validate("goal", goal or "", str),
+        mode=_check_mode(mode),
     )
 
 
@@ -113,15 +119,18 @@ def restore(
 
     If blobs are missing it restores the others, and raises a `RecallError` that has the `result`.
     """
-    host = _host(stash, forgiving=True)
-    target = Path(output) if output else None
-    separate = checked("copy", copy, bool)
-    result = _restore.restore(
-        host, _source(source), "python", target, _mode(mode), separate=separate
+    store = _store_to_read(stash)
+    result = restoring.restore(
+        store,
+        _open(store.host, source),
+        "python",
+        output=Path(output) if output else None,
+        separate=validate("copy", copy or False, bool),
+        mode=_check_mode(mode),
     )
-    _log(host.take_notices())
+    _log(store.host.take_notices())
     if result.report.missing:
-        error = RecallError(_restore.describe_missing(host, result.report))
+        error = RecallError(restoring.describe_missing(store, result.report))
         error.result = result
         raise error
     return result
@@ -129,26 +138,29 @@ def restore(
 
 def recall(blob_id: str, *, lines: str = "", grep: str = "", stash: StrPath | None = None) -> bytes:
     """The exact bytes behind a stub's id, or `lines` ("40-120") of them, or matching lines."""
-    host = _host(stash, forgiving=True)
-    lines, grep = checked("lines", lines or "", str), checked("grep", grep or "", str)
+    blob_id = validate("blob_id", blob_id, str)
+    lines = validate("lines", lines or "", str)
+    grep = validate("grep", grep or "", str)
+    store = _store_to_read(stash)
     try:
-        return _recall.recall(host.store, checked("blob_id", blob_id, str), lines, grep)
+        return recalling.recall(store, blob_id, lines, grep)
     finally:
-        _log(host.take_notices())
+        _log(store.host.take_notices())
 
 
 def search(
     query: str, source: Input, *, limit: int = 20, stash: StrPath | None = None
-) -> list[_search.Hit]:
+) -> list[searching.Hit]:
     """The best matching lines in what left the session, array or text `source`.
 
     Blobs that could not be searched are logged as a warning, or raised if nothing else matched.
     """
-    host = _host(stash, forgiving=True)
-    query, limit = checked("query", query, str), checked("limit", limit, int)
-    scope = scope_of_source(host, _source(source))
-    hits, unsearched = _search.search(host.store, query, scope, limit)
-    _log(host.take_notices())
+    query = validate("query", query, str)
+    limit = validate("limit", limit, int)
+    store = _store_to_read(stash)
+    scope = scope_of_source(store, _open(store.host, source))
+    hits, unsearched = searching.search(store, query, scope, limit)
+    _log(store.host.take_notices())
     if unsearched and not hits:
         raise RecallError(f"the search is incomplete: {unsearched}")
     if unsearched:

@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from lcc._core.jsontext import dump_json, to_json
     from lcc._core.masking import mask_secrets
     from lcc._core.model import (
+        Appendable,
         Block,
         BlockKind,
         Call,
-        ClientSession,
         Content,
         Copy,
         Document,
@@ -59,10 +59,12 @@ if TYPE_CHECKING:
     )
     from lcc._core.tokens.estimate import estimate_tokens
     from lcc._plugins.hookspecs import hookimpl
+    from lcc._stash.files import FileStash
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            "lcc._stash.files": "FileStash",
             "lcc._core.clients": "Draft Finding Services Status ToolDefinition ToolReply",
             "lcc._core.events": "Event Outcome",
             "lcc._core.bm25": "bm25_scores",
@@ -75,7 +77,7 @@ else:
             "lcc._core.jsontext": "dump_json to_json",
             "lcc._core.masking": "mask_secrets",
             "lcc._core.reports.measurement": "Measurement",
-            "lcc._core.model": "Block BlockKind Call ClientSession Content Copy Document Edits "
+            "lcc._core.model": "Block BlockKind Call Appendable Content Copy Document Edits "
             "Image Lines Role Stretch ToolKind Transcript Usage",
             "lcc._core.reports.passes": "Decision PassReport",
             "lcc._core.proposals": "Case Proposal Ranking Request",
@@ -93,11 +95,11 @@ else:
 __all__ = [
     "API_VERSION",
     "MEDIA_TYPE",
+    "Appendable",
     "Block",
     "BlockKind",
     "Call",
     "Case",
-    "ClientSession",
     "Connection",
     "Content",
     "Copy",
@@ -108,6 +110,7 @@ __all__ = [
     "Evaluation",
     "Event",
     "Explanation",
+    "FileStash",
     "Finding",
     "Image",
     "Lines",

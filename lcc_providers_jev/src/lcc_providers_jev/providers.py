@@ -66,6 +66,7 @@ jev = _Service(
         endpoint="https://api.typesafe.ai",
         settings={"model": "jev-latest", "deadline": 30.0},
         verdict="judgement",
+        priority=30,
     ),
     key_variable="TYPESAFE_API_KEY",
     url_variable="TYPESAFE_BASE_URL",

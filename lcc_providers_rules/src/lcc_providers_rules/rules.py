@@ -17,6 +17,7 @@ def lcc_describe_plugin() -> PluginInfo:
         verdict="rule",
         suits=("transcript",),
         modes=("lossless", "recoverable", "stashed"),
+        priority=10,
     )
 
 

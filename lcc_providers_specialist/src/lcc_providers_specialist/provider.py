@@ -20,6 +20,8 @@ def lcc_describe_plugin() -> PluginInfo:
         summary="Boosted trees predict what is reused, and coverage chooses what stays",
         settings={"model": ""},
         suits=("transcript",),
+        priority=20,
+        aliases=("specialist-v3",),
     )
 
 

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from lcc._core.proposals import Case, Request
 from lcc._core.text import find_lines, find_values
-from lcc._pass.protect import Context, prepare
-from lcc._stash.resolve import Stubs
+from lcc._pass.protect import Prepared, prepare
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Transcript
@@ -67,8 +66,8 @@ def cut_points(transcript: Transcript, shares: Iterable[float]) -> list[int]:
 
 def make_case(
     before: Transcript, after: Sequence[Block], settings: Settings
-) -> tuple[Context, Case]:
-    context = prepare(before, settings, Stubs())
+) -> tuple[Prepared, Case]:
+    context = prepare(before, settings)
     request = Request(before, tuple(context.candidates.values()), context.goal)
     values, lines = (_uses(before.blocks, after, find) for find in (find_values, find_lines))
     return context, Case(request, values, lines)
@@ -76,7 +75,7 @@ def make_case(
 
 def cases_of(
     transcript: Transcript, shares: Iterable[float], settings: Settings
-) -> Iterator[tuple[Context, Case]]:
+) -> Iterator[tuple[Prepared, Case]]:
     for place in cut_points(transcript, shares):
         before = replace(transcript, blocks=transcript.blocks[:place])
         yield make_case(before, transcript.blocks[place:], settings)

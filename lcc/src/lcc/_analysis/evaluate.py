@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from statistics import fmean, median
 from typing import TYPE_CHECKING
 
@@ -25,9 +24,9 @@ from lcc._core.reports.evaluation import (
     ProviderScore,
     SummaryComparison,
 )
-from lcc._core.source import Source
-from lcc._pass.rank import load_provider, local_providers
-from lcc._plugins.consent import authorize
+from lcc._core.source import Session
+from lcc._plugins.clients import open_session
+from lcc._plugins.providers import check_consent, local_providers, provider_to_train
 from lcc._plugins.readers import read
 
 if TYPE_CHECKING:
@@ -124,35 +123,35 @@ def pool(results: Sequence[SessionScores]) -> Evaluation:
 
 
 def evaluate(
-    host: Host, paths: Sequence[Path], names: Sequence[str], tracker: Tracker
+    host: Host, paths: Sequence[Session], names: Sequence[str], tracker: Tracker
 ) -> Evaluation:
     """Without `names`, every local provider."""
     if "auto" in names:
-        raise InputError("auto may stand for a remote provider; name one, such as specialist")
-    providers = [load_provider(host, name) for name in names] or local_providers(host)
+        raise InputError("auto may stand for a remote provider; name one")
+    providers = [host.plugins.load("provider", name) for name in names] or local_providers(host)
     chosen = list(dict.fromkeys(p.name for p in providers if "transcript" in p.info.suits))
     if not chosen:
         raise InputError("there is no provider for transcripts to evaluate")
     return pool(list(map_files(host, partial(score_session, chosen), paths, tracker)))
 
 
-def training_cases(host: Host, path: Path) -> Iterator[Case]:
+def training_cases(host: Host, session: Session) -> Iterator[Case]:
     with suppress(InputError):  # other files, and broken ones
-        for stretch in read(host, Source(path), "tool-calls").history():
+        for stretch in read(host, open_session(host, session), "tool-calls").history():
             made = cases_of(stretch.transcript, _TRAINING_CUTS, host.settings)
             yield from (case for _, case in made)
 
 
-def train(host: Host, paths: Sequence[Path], name: str, tracker: Tracker) -> bytes:
+def train(host: Host, paths: Sequence[Session], tracker: Tracker) -> bytes:
     def cases(done: Callable[[], None]) -> Iterator[Case]:
         for path in paths:
             yield from training_cases(host, path)
             done()
 
-    provider = load_provider(host, name)
-    authorize(name, provider.info, host.settings, named=name in host.named)
+    provider = provider_to_train(host)
+    check_consent(host, provider)
     with tracker(len(paths)) as done:
         model: bytes | None = provider.call("lcc_train_model", cases=cases(done))
     if model is None:
-        raise InputError(f"the provider '{name}' has no model to train")
+        raise InputError(f"the provider '{provider.name}' has no model to train")
     return model

@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from lcc._core.reports.measurement import InputMap
-from lcc._pass.protect import size_of
+from lcc._pass.sizes import estimate_size
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Stretch
@@ -36,7 +36,7 @@ def tally(stretches: Iterable[Stretch], settings: Settings) -> Counter[str]:
     """
     totals: Counter[str] = Counter()
     for stretch in stretches:
-        sizes = [(_category(block), size_of(block)) for block in stretch.transcript.blocks]
+        sizes = [(_category(block), estimate_size(block)) for block in stretch.transcript.blocks]
         running = {
             name: [0, *accumulate(size * (category == name) for category, size in sizes)]
             for name in _CONTENT

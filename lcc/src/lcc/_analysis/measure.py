@@ -12,25 +12,20 @@ from statistics import median, quantiles
 from typing import TYPE_CHECKING
 
 from lcc._analysis.input_map import input_map, tally
+from lcc._analysis.inputs import file_as_session, sessions_at
 from lcc._analysis.parallel import Tracker, map_files, untracked
 from lcc._core.errors import InputError, LccError, PluginError
+from lcc._core.files import files_under
 from lcc._core.model import Copy
 from lcc._core.reports.measurement import SCHEMA, Measurement, ModeResult
-from lcc._core.source import Source
+from lcc._core.source import Session, Source
 from lcc._core.tokens.counter import TokenCounter
-from lcc._pass.compact import make_plan, rehearse
+from lcc._pass.plan import make_plan
+from lcc._pass.preview import preview
 from lcc._pass.protect import prepare
-from lcc._pass.rank import input_kind, local_providers
-from lcc._plugins.readers import (
-    Mode,
-    UnknownFormatError,
-    files_under,
-    find_sessions,
-    read,
-    sessions_at,
-    source_at,
-)
-from lcc._stash.resolve import Stubs
+from lcc._plugins.clients import list_sessions, open_named, open_session
+from lcc._plugins.providers import local_providers
+from lcc._plugins.readers import Mode, UnknownFormatError, read
 
 if TYPE_CHECKING:
     from lcc._core.reports.passes import PassReport
@@ -60,17 +55,17 @@ def _measure(
     counter = TokenCounter(required=host.settings.require_exact_tokens)
     reading = read(host, source, mode)
     # Earlier stubs stay unresolved: the stash may be remote, and a measurement sends nothing.
-    context = replace(prepare(reading.transcript, host.settings, Stubs(), goal), sealed=sealed)
+    context = prepare(reading.transcript, host.settings, goal=goal, sealed=sealed)
     result = _Measured(usage=tally(reading.history(), host.settings) if with_map else Counter())
     for provider in local_providers(host):
-        if input_kind(context) not in provider.info.suits:
+        if context.kind not in provider.info.suits:
             continue
         for variant in provider.info.modes or ("",):
             name, started = f"{provider.name}:{variant}".rstrip(":"), time.perf_counter()
-            settings = replace(host.settings, provider=provider.name)
+            chosen = host.with_options({"provider": provider.name})
             try:
-                plan = make_plan(host, reading, settings, context, variant)
-                report = replace(rehearse(plan, Copy(), counter)[1], decisions=())
+                plan = make_plan(chosen, reading, context, variant)
+                report = replace(preview(plan, Copy(), counter).report, decisions=())
             except LccError:
                 result.passes[name] = None  # its message may quote the session
             else:
@@ -78,9 +73,9 @@ def _measure(
     return result
 
 
-def _measure_in_folder(with_map: bool, host: Host, path: Path) -> _Measured:
+def _measure_in_folder(with_map: bool, host: Host, session: Session) -> _Measured:
     try:
-        return _measure(host, Source(path), with_map, "", "tool-calls")
+        return _measure(host, open_session(host, session), with_map, "", "tool-calls")
     except UnknownFormatError:
         return _Measured("skipped")
     except LccError:
@@ -164,7 +159,7 @@ def measure_path(
     path = given if isinstance(given, Path) else None
     try:
         if given and not (path and path.is_dir()):
-            source = given if isinstance(given, Source) else source_at(given)
+            source = given if isinstance(given, Source) else open_named(host, given)
             return _pool(host, [_measure(host, source, with_map, goal)], with_map)
         if host.settings.require_exact_tokens:
             TokenCounter(required=True)
@@ -174,10 +169,10 @@ def measure_path(
         raise type(error)(_without_names(str(error), path)) from None
 
 
-def _measure_sealed(own: frozenset[Path], with_map: bool, host: Host, path: Path) -> _Measured:
+def _measure_sealed(with_map: bool, host: Host, session: Session) -> _Measured:
     """Only the user's own sessions may name other files, as a fork names its parent."""
     try:
-        source = Source(path, sealed=path.resolve() not in own)
+        source = replace(open_session(host, session), sealed=not session.client)
         return _measure(host, source, with_map, "", "tool-calls", sealed=True)
     except LccError:
         return _Measured("skipped")
@@ -185,12 +180,18 @@ def _measure_sealed(own: frozenset[Path], with_map: bool, host: Host, path: Path
 
 def measure_for_a_model(host: Host, path: Path | None, *, with_map: bool) -> Measurement:
     """Measure sessions for a model, which learns nothing about any other file."""
-    own = frozenset(session.resolve() for session in find_sessions(host))
-    paths = sorted(own)
+    own = {}
+    for session in list_sessions(host):
+        own[str(session.path.resolve()) if session.path else session.reference] = session
+    sessions = [own[reference] for reference in sorted(own)]
     if path:
-        paths = files_under(path) if path.is_dir() or path.is_file() else []
-        paths = [each for each in paths if each.suffix in _LOG_SUFFIXES or each.resolve() in own]
-    results = map_files(host, partial(_measure_sealed, own, with_map), paths, untracked)
+        sessions = []
+        for file in files_under(path) if path.is_dir() or path.is_file() else []:
+            if str(file.resolve()) in own:
+                sessions.append(own[str(file.resolve())])
+            elif file.suffix in _LOG_SUFFIXES:
+                sessions.append(file_as_session(file))
+    results = map_files(host, partial(_measure_sealed, with_map), sessions, untracked)
     measured = [result for result in results if result.state == "measured"]
     if not measured:
         raise InputError("found no session that lcc can read there")

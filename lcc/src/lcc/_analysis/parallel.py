@@ -8,13 +8,14 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from lcc._core.errors import LccError
 from lcc._plugins.host import Host
 
 if TYPE_CHECKING:
+    from lcc._core.source import Session
+    from lcc._plugins.consent import Consent
     from lcc._plugins.settings import Settings
 
 _MOST_WORKERS = 61
@@ -36,13 +37,13 @@ def _start_worker(*thresholds: int) -> None:
 
 
 def _run(
-    work: Callable[[Host, Path], T], settings: Settings, named: frozenset[str], path: Path
+    work: Callable[[Host, Session], T], settings: Settings, consent: Consent, path: Session
 ) -> T:
-    return work(Host(settings, named), path)
+    return work(Host(settings, consent), path)
 
 
 def map_files(
-    host: Host, work: Callable[[Host, Path], T], paths: Sequence[Path], tracker: Tracker
+    host: Host, work: Callable[[Host, Session], T], paths: Sequence[Session], tracker: Tracker
 ) -> Iterator[T]:
     """Results in the order of `paths`. Each worker holds one file at a time."""
     with tracker(len(paths)) as done:
@@ -68,7 +69,9 @@ def _safe_path() -> Iterator[None]:
             os.environ["PYTHONSAFEPATH"] = before
 
 
-def _results(host: Host, work: Callable[[Host, Path], T], paths: Sequence[Path]) -> Iterator[T]:
+def _results(
+    host: Host, work: Callable[[Host, Session], T], paths: Sequence[Session]
+) -> Iterator[T]:
     workers = min(len(paths), os.cpu_count() or 1, _MOST_WORKERS)
     if workers < 2:
         yield from (work(host, path) for path in paths)
@@ -79,7 +82,7 @@ def _results(host: Host, work: Callable[[Host, Path], T], paths: Sequence[Path])
 
     with _safe_path():
         pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, gc.get_threshold())
-        results = pool.map(partial(_run, work, host.settings, host.named), paths)
+        results = pool.map(partial(_run, work, host.settings, host.consent), paths)
     try:
         yield from results
     except BrokenExecutor as error:

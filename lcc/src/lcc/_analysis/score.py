@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._analysis.cases import cases_of, is_conversation, make_case, text_of
 from lcc._core.errors import InputError
 from lcc._core.proposals import Case
-from lcc._core.source import Source
+from lcc._core.source import Session
 from lcc._core.stubs import ID_DIGITS
 from lcc._core.text import find_lines, find_values, split_lines
+from lcc._core.tokens.estimate import estimate_tokens
 from lcc._pass.changes import Changes, make_changes
-from lcc._pass.protect import Context, estimate
+from lcc._pass.protect import Prepared
 from lcc._pass.rank import Ranked, rank, rank_locally
 from lcc._pass.select import Selection, select, take
+from lcc._pass.sizes import estimate_size
+from lcc._plugins.clients import open_session
 from lcc._plugins.readers import UnknownFormatError, read
 from lcc._stash.search import format_hits, search_texts
 
@@ -72,7 +74,7 @@ class SessionScores:
 class _Whereabouts:
     """Where in a context each needed thing stands, so that a selection is scored without edits."""
 
-    def __init__(self, context: Context, case: Case) -> None:
+    def __init__(self, context: Prepared, case: Case) -> None:
         self._context, self._needed = context, case.needed()
         safe = text_of(b for b in context.transcript.blocks if b.id not in context.candidates)
         self._places: list[dict[str, list[tuple[int, int]]]] = []
@@ -91,8 +93,8 @@ class _Whereabouts:
         """The needed values, and the needed lines, that no longer stand anywhere."""
 
         def gone(block: int, line: int) -> bool:
-            cut = selection.cuts.get(block)
-            return bool(cut and (cut.whole or any(g.first <= line <= g.last for g in cut.gaps)))
+            cut = selection.removals.get(block)
+            return bool(cut and (cut.whole or any(g.first <= line <= g.last for g in cut.runs)))
 
         return [
             sorted(item for item, places in each.items() if all(gone(*at) for at in places))
@@ -120,10 +122,10 @@ def _look_up(item: str, changes: Changes) -> Lookup:
     if hits and item not in seen:
         start = max(hits[0].line - 1 - RECALL_MARGIN_LINES, 0)
         seen += "".join(split_lines(texts[hits[0].id])[start : hits[0].line + RECALL_MARGIN_LINES])
-    return Lookup(item in seen, estimate(seen))
+    return Lookup(item in seen, estimate_tokens(seen))
 
 
-def _score(host: Host, context: Context, where: _Whereabouts, ranked: Ranked) -> Score:
+def _score(host: Host, context: Prepared, where: _Whereabouts, ranked: Ranked) -> Score:
     selection = select(context, ranked, host.settings)
     lost = [item for items in where.lost(selection) for item in items]
     sample = lost[:: len(lost) // _SEARCHES_A_CASE + 1]
@@ -149,16 +151,16 @@ def _duels(host: Host, stretches: Sequence[Stretch]) -> Iterator[Duel]:
         total = sum(context.sizes)
         yield Duel(
             total,
-            sum(estimate(block.content) for block in carried if is_conversation(block)),
+            sum(estimate_size(block) for block in carried if is_conversation(block)),
             len(values & find_values(text_of(carried))) / len(values),
             round(total * (1 - point.saved)),
             point.values or 0.0,
         )
 
 
-def score_session(providers: Sequence[str], host: Host, path: Path) -> SessionScores:
+def score_session(providers: Sequence[str], host: Host, session: Session) -> SessionScores:
     try:
-        reading = read(host, Source(path), "tool-calls")
+        reading = read(host, open_session(host, session), "tool-calls")
     except InputError as error:
         return SessionScores("skipped" if isinstance(error, UnknownFormatError) else "broken")
     result = SessionScores()
@@ -169,7 +171,7 @@ def score_session(providers: Sequence[str], host: Host, path: Path) -> SessionSc
         for context, case in cases_of(stretch.transcript, CUTS, host.settings):
             where = _Whereabouts(context, case)
             for name in providers:
-                ranked = rank(host, context, replace(host.settings, provider=name))
+                ranked = rank(host.with_options({"provider": name}), context)
                 result.degraded += bool(ranked.degraded)
                 score = _score(host, context, where, ranked)
                 result.scores.setdefault(name, []).append(score)

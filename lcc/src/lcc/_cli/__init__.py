@@ -8,33 +8,33 @@ import click
 
 from lcc._core.errors import LccError
 
-_COMMANDS = {
+_MODULE_OF = {
     "compact": "compact",
     "recall": "recall",
     "search": "recall",
     "restore": "compact",
-    "explain": "look",
-    "measure-session": "look",
-    "eval": "look",
-    "train": "look",
+    "explain": "explain",
+    "measure-session": "analysis",
+    "eval": "analysis",
+    "train": "analysis",
     "stash": "stash",
-    "setup": "integrate",
-    "doctor": "integrate",
-    "mcp": "integrate",
-    "hook": "integrate",
-    "plugins": "integrate",
-    "tokenizer": "integrate",
+    "setup": "clients",
+    "doctor": "doctor",
+    "mcp": "clients",
+    "hook": "clients",
+    "plugins": "plugins",
+    "tokenizer": "tokenizer",
 }
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return list(_MODULE_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
+        if cmd_name not in _MODULE_OF:
             return None
-        module = import_module(f"lcc._cli.{_COMMANDS[cmd_name]}")
+        module = import_module(f"lcc._cli.{_MODULE_OF[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return command
 
@@ -55,12 +55,12 @@ class _Commands(click.Group):
 @click.option("--provider", metavar="NAME", help="As `compact --provider`.")
 @click.option("--stash", metavar="WHERE", help="As `compact --stash`.")
 def main(provider: str | None, stash: str | None) -> None:
-    """Shrink Claude Code and Codex sessions without summarising them.
+    """Shrink coding agents' sessions without summarising them.
 
     \b
     Examples:
       lcc measure-session       what it would save on your own sessions
       lcc compact               shrink this folder's newest session
       lcc recall a4685c71f6e6   get back an output that left
-      lcc setup claude          replace /compact in Claude Code
+      lcc setup --help          connect lcc to your client
     """

@@ -7,26 +7,37 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lcc._cli.shared import (
+from lcc._cli.options import (
     INPUT,
     PATH,
     copy_option,
-    emit,
     make_host,
     mode_option,
+    open_input,
     pass_options,
-    reporter_for,
-    source_of,
     stash_option,
-    stdout_guarded,
-    tell,
-    tell_notices,
 )
-from lcc._core.errors import LccError
+from lcc._cli.printing import emit, emit_lines, stdout_guarded, tell, tell_notices
+from lcc._core.errors import InputError, LccError
 from lcc._core.files import write_output
 
 if TYPE_CHECKING:
+    from lcc._core.source import Source
+    from lcc._plugins.host import Host
     from lcc._plugins.readers import Mode
+
+_REPORTER_BY_SUFFIX = {".html": "html", ".htm": "html", ".md": "markdown", ".svg": "svg"}
+
+
+def _newest_session(host: Host) -> Source:
+    from lcc._plugins.clients import newest_first, no_sessions, open_session
+
+    for session in newest_first(host, Path.cwd()):
+        tell(f"Compacting {session.reference}")
+        return open_session(host, session)
+    raise InputError(
+        f"{no_sessions(host)} for {Path.cwd()}. Run this in the project's folder, or name a file"
+    )
 
 
 @click.command("compact")
@@ -38,7 +49,7 @@ if TYPE_CHECKING:
 @click.option("--provider", metavar="NAME", help="Who ranks; see `lcc plugins`. Default: auto.")
 @click.option(
     "--rules-mode",
-    type=click.Choice(["lossless", "recoverable", "stashed"]),
+    type=click.Choice(["lossless", "recoverable", "stashed"], case_sensitive=False),
     help="What the rules provider may remove.",
 )
 @pass_options
@@ -56,9 +67,9 @@ def compact_command(
 ) -> None:
     """Shrink a session, a message array or a text.
 
-    A session in its client's folder gains a checkpoint and keeps its id. Any other session file
-    becomes a new one beside it, and anything else goes to stdout. Without INPUT, this folder's
-    newest session is taken. `-` is stdin.
+    INPUT is a file, CLIENT:ID, or `-` for stdin. Without it, this folder's newest session is
+    taken. A session that its client keeps gains a checkpoint, and keeps its id. Any other session
+    file becomes a new one beside it, and anything else goes to stdout.
 
     \b
     Examples:
@@ -71,17 +82,13 @@ def compact_command(
     host = make_host(**flags)
     counter = TokenCounter(required=host.settings.require_exact_tokens, beside=True)
     with counter, stdout_guarded():
-        # Imported now, while the counter's helper is already loading the vocabulary.
+        # Imported now, while the counter's process is already loading the vocabulary.
         from lcc._pass.compact import compact
-        from lcc._plugins.readers import newest_session
         from lcc._plugins.reporters import render
 
-        source = source_of(input or newest_session(host))
-        if not input:
-            tell(f"Compacting {source.path}")
         result = compact(
             host,
-            source,
+            open_input(host, input) if input else _newest_session(host),
             "cli",
             output=output,
             report_path=report,
@@ -91,12 +98,13 @@ def compact_command(
             counter=counter,
         )
         if report:
-            write_output(report, render(host, result.report, reporter_for(report)).encode())
+            reporter = _REPORTER_BY_SUFFIX.get(report.suffix.lower(), "json")
+            write_output(report, render(host, result.report, reporter).encode())
         summary = render(host, result.report, "terminal")
-    if not result.path:
+    if not (result.path or result.report.checkpoint):
         emit(result.content)
-    for body in result.report.network.withheld if result.report.network else ():
-        emit(body + "\n")
+    if result.report.network:
+        emit_lines(result.report.network.withheld)
     click.echo(summary, err=True, nl=False)
 
 
@@ -117,16 +125,22 @@ def restore_command(
     """
     from lcc._core.pages.page import plural
     from lcc._pass.restore import describe_missing, restore
+    from lcc._stash.carry_over import open_store
 
     host = make_host(stash=stash, forgiving=True)
     with stdout_guarded():
-        result = restore(host, source_of(file), "cli", output, mode, separate=copy)
-    if not result.path:
+        store = open_store(host)
+        source = open_input(host, file)
+        result = restore(store, source, "cli", output=output, separate=copy, mode=mode)
+    report = result.report
+    goes_to_stdout = not (result.path or report.checkpoint)
+    if goes_to_stdout:
         emit(result.content)
-    tell(f"Restored {plural(result.report.restored, 'block')}.")
-    tell_notices(result.report.notices)
-    if result.path:
-        resume = result.report.resume
-        tell(f"Resume with:\n  {resume}" if resume else f"Written to:\n  {result.path}")
-    if result.report.missing:
-        raise LccError(describe_missing(host, result.report))
+    tell(f"Restored {plural(report.restored, 'block')}.")
+    tell_notices(report.notices)
+    if report.resume and not goes_to_stdout:
+        tell(f"Resume with:\n  {report.resume}")
+    elif result.path:
+        tell(f"Written to:\n  {result.path}")
+    if report.missing:
+        raise LccError(describe_missing(store, report))

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import click
 
-from lcc._cli.shared import INPUT, emit, make_host, source_of, stash_option, stdout_guarded, tell
+from lcc._cli.options import INPUT, make_host, open_input, stash_option
+from lcc._cli.printing import emit, stdout_guarded, tell
 from lcc._core.errors import InputError
+from lcc._stash.carry_over import open_store
+from lcc._stash.recall import as_text, recall
 
 
 @click.command("recall")
@@ -25,10 +28,8 @@ def recall_command(id: str, lines: str, grep: str, stash: str | None) -> None:
       lcc recall a4685c71f6e6 --grep 'Error|FAILED'
       lcc recall 0c1f55d2a9be > screenshot.png
     """
-    from lcc._stash.recall import as_text, recall
-
     with stdout_guarded():
-        data = recall(make_host(stash=stash, forgiving=True).store, id, lines, grep)
+        data = recall(open_store(make_host(stash=stash, forgiving=True)), id, lines, grep)
     if sys.stdout.isatty() and as_text(data) is None:
         raise InputError(f"{id} is an image or another binary file; redirect it to a file")
     if grep and not data:
@@ -38,7 +39,9 @@ def recall_command(id: str, lines: str, grep: str, stash: str | None) -> None:
 
 @click.command("search")
 @click.argument("query", nargs=-1, required=True)
-@click.option("--session", type=INPUT, metavar="FILE", help="Default: this folder's last pass.")
+@click.option(
+    "--session", type=INPUT, metavar="FILE", help="Default: the caller, or this folder's last pass."
+)
 @click.option("--all", "everything", is_flag=True, help="Search what left every session.")
 @click.option(
     "--limit", type=click.IntRange(1), default=20, metavar="N", help="Lines to show (20)."
@@ -57,26 +60,27 @@ def search_command(
       lcc search ECONNREFUSED
       lcc search --all "migration rollback"
     """
-    from lcc._stash import scope as _search_scope
-    from lcc._stash import search as _search
+    from lcc._stash.scope import Scope, scope_by_default, scope_of_everything, scope_of_source
+    from lcc._stash.search import INEXACT, format_hits, search
 
     if session and everything:
         raise InputError("give --session or --all, not both")
     host = make_host(stash=stash, forgiving=True)
     with stdout_guarded():
+        store = open_store(host)
         if session:
-            scope, subject = _search_scope.scope_of_source(host, source_of(session)), str(session)
+            scope = Scope(scope_of_source(store, open_input(host, session)), str(session))
         elif everything:
-            scope, subject = _search_scope.scope_of_everything(host), "any session"
+            scope = Scope(scope_of_everything(store), "any session")
         else:
-            scope, subject = _search_scope.scope_by_default(host)
-        hits, unsearched = _search.search(host.store, " ".join(query), scope, limit)
-    if unsearched:
-        tell(f"Incomplete: {unsearched}.")
-    elif not scope:
-        tell(f"Nothing has left {subject}; --all searches what left the others.")
-    elif not hits:
-        tell(f"No match in the {len(scope):,} blocks that left {subject}.")
-    if _search.caveat(hits):
-        tell(_search.caveat(hits).strip())
-    emit(_search.format_hits(hits))
+            scope = scope_by_default(store)
+        findings = search(store, " ".join(query), scope.ids, limit)
+    if findings.unsearched:
+        tell(f"Incomplete: {findings.unsearched}.")
+    elif not scope.ids:
+        tell(f"Nothing has left {scope.subject}; --all searches what left the others.")
+    elif not findings.hits:
+        tell(f"No match in the {len(scope.ids):,} blocks that left {scope.subject}.")
+    if findings.are_inexact:
+        tell(INEXACT)
+    emit(format_hits(findings.hits))

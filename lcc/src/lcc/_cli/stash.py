@@ -3,16 +3,35 @@
 from __future__ import annotations
 
 import time
+from operator import attrgetter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from lcc._cli.shared import PATH, emit, make_host, stash_option, tell
+from lcc._cli.options import PATH, make_host, stash_option
+from lcc._cli.printing import emit_lines, tell
 from lcc._core.errors import LccError
+from lcc._core.files import files_under
 from lcc._core.pages.page import plural
+from lcc._core.source import Source
 from lcc._core.stubs import format_size
+from lcc._stash.carry_over import open_store
+
+if TYPE_CHECKING:
+    from collections.abc import Collection
+
+    from lcc._core.contracts import StashEntry
 
 _DAYS = click.FloatRange(0)
+
+
+def _count_and_size(entries: Collection[StashEntry]) -> tuple[str, str]:
+    return plural(len(entries), "blob"), format_size(sum(entry.size for entry in entries))
+
+
+def _emit_digests(state: str, digests: Collection[str]) -> None:
+    emit_lines(f"{state}  {digest}" for digest in sorted(digests))
 
 
 @click.group("stash")
@@ -24,32 +43,29 @@ def stash_command() -> None:
 @stash_option
 def ls(stash: str | None) -> None:
     """List the blobs: digest, bytes, when last stored."""
-    backend = make_host(stash=stash).store.stash
-    entries = sorted(backend.entries(), key=lambda entry: entry.stored_at)
-    emit(
-        "".join(
-            f"{digest}  {size:>9}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(stored_at))}\n"
-            for digest, size, stored_at in entries
-        )
-    )
-    total = format_size(sum(entry.size for entry in entries))
-    tell(f"{plural(len(entries), 'blob')}, {total}, in {backend.location}")
+    backend = open_store(make_host(stash=stash)).stash
+    entries = sorted(backend.entries(), key=attrgetter("stored_at"))
+    lines = []
+    for entry in entries:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.stored_at))
+        lines.append(f"{entry.digest}  {entry.size:>9}  {when}")
+    emit_lines(lines)
+    count, size = _count_and_size(entries)
+    tell(f"{count}, {size}, in {backend.location}")
 
 
 @stash_command.command()
 @stash_option
 def verify(stash: str | None) -> None:
     """Check every hash, and that no blob is missing that a pass or a session names."""
-    from lcc._stash import upkeep as mend
+    from lcc._stash import upkeep
 
-    health = mend.verify(make_host(stash=stash))
-    for state, digests in (("damaged", health.damaged), ("missing", health.missing)):
-        emit("".join(f"{state}  {digest}\n" for digest in sorted(digests)))
-    tell(
-        f"{len(health.sound):,} sound, {len(health.damaged)} damaged, {len(health.missing)} missing"
-    )
-    if health.damaged or health.missing:
-        same = " with the same --stash" * bool(stash)
+    sound, damaged, missing = upkeep.verify(open_store(make_host(stash=stash)))
+    _emit_digests("damaged", damaged)
+    _emit_digests("missing", missing)
+    tell(f"{len(sound):,} sound, {len(damaged)} damaged, {len(missing)} missing")
+    if damaged or missing:
+        same = " with the same --stash" if stash else ""
         raise LccError(f"the stash is incomplete; run `lcc stash repair`{same}")
 
 
@@ -57,15 +73,17 @@ def verify(stash: str | None) -> None:
 @click.argument("folders", nargs=-1, type=PATH, metavar="[DIR]...")
 @stash_option
 def repair(folders: tuple[Path, ...], stash: str | None) -> None:
-    """Rebuild missing and damaged blobs from session files.
+    """Rebuild missing and damaged blobs from sessions.
 
-    It reads the files that the ledger names, and those under each DIR. Default: both clients'
-    folders.
+    It reads what the ledger names, and the files under each DIR. Default: all your sessions.
     """
-    from lcc._stash import upkeep as mend
+    from lcc._stash import upkeep
 
-    rebuilt, lost = mend.repair(make_host(stash=stash), folders)
-    emit("".join(f"not found  {digest}\n" for digest in sorted(lost)))
+    sources = []
+    for folder in folders:
+        sources += [Source(path) for path in files_under(folder)]
+    rebuilt, lost = upkeep.repair(open_store(make_host(stash=stash)), sources if folders else None)
+    _emit_digests("not found", lost)
     tell(f"Rebuilt {plural(len(rebuilt), 'blob')}.")
     if lost:
         raise LccError(f"no file holds {plural(len(lost), 'blob')}; try another DIR, or a backup")
@@ -81,10 +99,10 @@ def copy(source: str, target: str) -> None:
     Example:
       lcc stash copy ~/.local/share/lcc/stash s3://my-bucket/lcc
     """
-    from lcc._stash import upkeep as mend
+    from lcc._stash import upkeep
 
-    store = make_host().store
-    copied, present, damaged = mend.copy(store.open(source), store.open(target))
+    store = open_store(make_host())
+    copied, present, damaged = upkeep.copy(store.open(source), store.open(target))
     tell(f"Copied {plural(copied, 'blob')}; {present:,} were there already.")
     if damaged:
         raise LccError(f"left out {plural(len(damaged), 'damaged blob')}; run `lcc stash repair`")
@@ -114,7 +132,7 @@ def gc(
 ) -> None:
     """Move old blobs that nothing refers to into a trash.
 
-    With IDs, only those, whatever their age. A blob that a session refers to always stays.
+    Blobs that you name by ID go whatever their age, unless a session refers to them.
 
     \b
     Examples:
@@ -123,20 +141,19 @@ def gc(
     """
     from lcc._stash.gc import Policy, collect, survey
 
-    host = make_host(stash=stash)
+    store = open_store(make_host(stash=stash))
     named = [blob_id.lower() for blob_id in ids]
-    sweep = survey(host, Policy(older_than, untracked_older_than, named, grace, sole_user))
-    emit("".join(f"{blob.digest}  {blob.size:>9}\n" for blob in sweep.garbage))
-    for why, count in sweep.kept.most_common():
-        tell(f"Kept {count:,}: {why}.")
-    if sweep.needed_again:
+    found = survey(store, Policy(older_than, untracked_older_than, named, grace, sole_user))
+    emit_lines(f"{blob.digest}  {blob.size:>9}" for blob in found.garbage)
+    for reason, count in found.kept.most_common():
+        tell(f"Kept {count:,}: {reason}.")
+    if found.needed_again:
         verb = "Took" if apply else "--apply would take"
-        tell(f"{verb} {plural(len(sweep.needed_again), 'blob')} out of the trash: they are in use.")
-    expired = f"{plural(len(sweep.expired), 'blob')} from the trash for good"
+        tell(f"{verb} {plural(len(found.needed_again), 'blob')} out of the trash: they are in use.")
+    expired = f"{plural(len(found.expired), 'blob')} from the trash for good"
     if apply:
-        moved = plural(collect(host.store, sweep), "blob")
+        moved = plural(collect(store, found), "blob")
         tell(f"Moved {moved} to the trash, where recall still finds them. Deleted {expired}.")
     else:
-        size = format_size(sum(blob.size for blob in sweep.garbage))
-        moved = plural(len(sweep.garbage), "blob")
+        moved, size = _count_and_size(found.garbage)
         tell(f"Preview: --apply would move {moved} ({size}) to the trash, and delete {expired}.")

@@ -56,6 +56,12 @@ class Draft(Protocol):
     def preview(self) -> tuple[bytes, PassReport]:
         """Render the output, check it, and report on it with estimated counts."""
 
+    def commit(self, session: Session) -> PassReport:
+        """Stash what leaves in the preview, and record the pass. Only then hand out its output."""
+
+    def decline(self) -> None:
+        """Keep the report of a pass that is not made, for `lcc explain`."""
+
 
 class Services(Protocol):
     """What the host does for a client plugin. A bad standing setting gives way to its default."""
@@ -107,12 +113,6 @@ class Services(Protocol):
         self, source: Source, reader: str, *, goal: str = "", share: float, inputs: bool = False
     ) -> Draft:
         """Prepare a pass that removes this `share`, unless the user has set a ceiling."""
-
-    def commit(self, draft: Draft, session: Session) -> PassReport:
-        """Stash what leaves in the preview, and record the pass. Only then hand out its output."""
-
-    def decline(self, draft: Draft) -> None:
-        """Keep the report of a pass that is not made, for `lcc explain`."""
 
     def archive(self, transcript: Transcript, session: Session, why: str) -> None:
         """Stash a whole context that the client is about to summarise, for search and recall."""

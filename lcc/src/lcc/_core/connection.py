@@ -5,14 +5,22 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Mapping
+from ipaddress import ip_address
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from lcc._core.errors import ConsentError, LccError
-from lcc._plugins.consent import is_loopback
 
 if TYPE_CHECKING:
     import httpx
+
+
+def is_loopback(url: str) -> bool:
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 class NotSent(LccError):
@@ -32,9 +40,11 @@ class Connection:
         if not (secure and parts.hostname):
             raise ConsentError(f"the address of '{name}' must be https://, except on loopback")
         self.origin = f"{parts.scheme}://{parts.hostname}{port}"
-        self.requests = self.bytes_sent = 0
+        self.requests = 0
+        self.bytes_sent = 0
         self.withheld: list[str] = []
-        self._endpoint, self._dry_run = endpoint.rstrip("/"), dry_run
+        self._endpoint = endpoint.rstrip("/")
+        self._dry_run = dry_run
         self._client: httpx.Client | None = None
         self._lock = threading.Lock()
 

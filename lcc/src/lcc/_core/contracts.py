@@ -34,7 +34,7 @@ class PluginInfo(NamedTuple):
     priority: int = 0
     """Among the providers in the entry point group `lcc.auto`, `auto` tries the highest first."""
     aliases: tuple[str, ...] = ()
-    """Other names by which the user may ask for it."""
+    """Other names by which the user may ask for it. Each begins with its own name."""
     title: str = ""
     """For a client, its name in a sentence, as its makers spell it."""
 

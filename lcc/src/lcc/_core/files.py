@@ -154,3 +154,12 @@ def check_outputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
             if _is_same_file(path, other):
                 raise InputError(f"{path} is {role}, which lcc never overwrites; name another")
         taken.append(("also the output", path))
+
+
+def files_under(path: Path) -> list[Path]:
+    """The files in a folder and below it, in order, or the one file that `path` is."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    if not path.is_dir():
+        return [path]
+    return sorted(filter(Path.is_file, path.rglob("*")))

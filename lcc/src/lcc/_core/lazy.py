@@ -6,13 +6,16 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 
 
-def lazy_exports(module: str, homes: Mapping[str, str]) -> Callable[[str], object]:
-    """A module's `__getattr__`. `homes` maps each private module to the names that it gives."""
-    home_of = {name: home for home, names in homes.items() for name in names.split()}
+def lazy_exports(module: str, names_by_module: Mapping[str, str]) -> Callable[[str], object]:
+    """Make the `__getattr__` of a module. Each private module's names are divided by spaces."""
+    module_of = {}
+    for private_module, names in names_by_module.items():
+        for name in names.split():
+            module_of[name] = private_module
 
     def find(name: str) -> object:
-        if name not in home_of:
+        if name not in module_of:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        return getattr(import_module(home_of[name]), name)
+        return getattr(import_module(module_of[name]), name)
 
     return find

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, runtime_checkable
@@ -170,8 +169,8 @@ class Document(Protocol):
 
 
 @runtime_checkable
-class ClientSession(Protocol):
-    """What a `Document` also has if its client lets a session be compacted under the same id."""
+class Appendable(Protocol):
+    """What a `Document` also has if a checkpoint can be appended to its file."""
 
     def name_checkpoint(self) -> Copy | None:
         """Its own path, id and resume command, or `None` if it is not in the client's folder.
@@ -184,6 +183,3 @@ class ClientSession(Protocol):
 
         A kill may leave any prefix of them, and the client must then go on as before.
         """
-
-    def lock(self) -> AbstractContextManager[None]:
-        """Hold the client off. Raise `SessionOpenError` if it has the session open."""

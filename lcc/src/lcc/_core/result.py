@@ -21,6 +21,8 @@ class RestoreReport:
     notices: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     """The ids of the stubs that stay because their blobs were not found."""
+    checkpoint: bool = False
+    """Whether the result goes into the session itself."""
 
 
 @dataclass(frozen=True)

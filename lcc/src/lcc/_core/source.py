@@ -38,6 +38,22 @@ class Source:
     """Read as if they stood at the end of the file, to check a checkpoint before it is written."""
     sealed: bool = False
     """A model supplied it, so nothing that it says may make a plugin open another file."""
+    session: Session | None = None
+    """The session that a client exported as `data`."""
+
+    @property
+    def name(self) -> str:
+        """What to call it in a message."""
+        if self.session:
+            return self.session.reference
+        return str(self.path or "the input")
+
+    @property
+    def reference(self) -> str:
+        """How to find it again from any folder. Empty for bare bytes."""
+        if self.session:
+            return self.session.reference
+        return str(self.path.resolve()) if self.path else ""
 
     def open(self) -> BinaryIO:
         """Open it for reading. A `.zst` file is unpacked on the way, so seek forwards only."""

@@ -2,63 +2,72 @@
 
 from __future__ import annotations
 
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from importlib.metadata import version
+from queue import SimpleQueue
 from typing import Any
 
-import anyio
-import anyio.to_thread
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
+from lcc._core.clients import ToolReply
 from lcc._core.errors import LccError
-from lcc._mcp.toolbox import TOOLS, Toolbox
-from lcc._stash.tools import Reply
+from lcc._mcp.definitions import TOOLS
+from lcc._mcp.toolbox import Toolbox
 
 _INSTRUCTIONS = "Where you see `[removed: … · lcc recall ID]`, call recall rather than guess."
+_ALWAYS_LISTED = ("recall", "search")
+
+Jobs = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
+"""Work for the main thread, each with the future for its result. `None` ends it."""
 
 
-def _content(reply: Reply) -> list[types.ContentBlock]:
+def _content(reply: ToolReply) -> list[types.ContentBlock]:
     content: list[types.ContentBlock] = [types.TextContent(text=text) for text in reply.texts]
     if reply.image:
-        content.append(types.ImageContent(mime_type=reply.image[0], data=reply.image[1]))
+        media_type, data = reply.image
+        content.append(types.ImageContent(mime_type=media_type, data=data))
     return content
 
 
 async def _list_tools(
     _context: ServerRequestContext[Any], _params: object
 ) -> types.ListToolsResult:
-    tools = [
-        types.Tool(
-            name=tool.name,
-            description=tool.description,
-            input_schema=tool.schema,
-            # Codex runs a read-only tool without asking.
-            annotations=types.ToolAnnotations(
-                read_only_hint=tool.read_only, destructive_hint=False
-            ),
-            _meta={"anthropic/alwaysLoad": True} if tool.name in ("recall", "search") else None,
+    listed = []
+    for tool in TOOLS:
+        # Clients run a read-only tool without asking.
+        hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False)
+        meta = {"anthropic/alwaysLoad": True} if tool.name in _ALWAYS_LISTED else None
+        name, description, schema = tool.definition
+        listed.append(
+            types.Tool(
+                name=name,
+                description=description,
+                input_schema=dict(schema),
+                annotations=hints,
+                _meta=meta,
+            )
         )
-        for tool in TOOLS
-    ]
-    return types.ListToolsResult(tools=tools)
+    return types.ListToolsResult(tools=listed)
 
 
-async def _serve(toolbox: Toolbox) -> None:
-    one_at_a_time = anyio.CapacityLimiter(1)
-
+async def _speak_protocol(toolbox: Toolbox, jobs: Jobs) -> None:
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        # Codex itself names the calling thread here, out of the model's reach.
-        thread = str(dict(context.meta or {}).get("threadId", ""))
+        call = partial(toolbox.call, params.name, params.arguments or {}, dict(context.meta or {}))
+        result: Future[ToolReply] = Future()
+        jobs.put((call, result))
         try:
-            reply = await anyio.to_thread.run_sync(
-                toolbox.call, params.name, params.arguments or {}, thread, limiter=one_at_a_time
-            )
+            reply = await asyncio.wrap_future(result)
         except (LccError, OSError) as error:
             message = str(error).encode(errors="backslashreplace").decode()
-            return types.CallToolResult(content=_content(Reply((message,))), is_error=True)
+            return types.CallToolResult(content=_content(ToolReply((message,))), is_error=True)
         return types.CallToolResult(content=_content(reply))
 
     server = Server(
@@ -72,5 +81,28 @@ async def _serve(toolbox: Toolbox) -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
+def _run(work: Callable[[], Any], result: Future[Any]) -> None:
+    if result.set_running_or_notify_cancel():
+        try:
+            result.set_result(work())
+        except Exception as error:  # whoever waits for the result handles it
+            result.set_exception(error)
+
+
 def serve(toolbox: Toolbox) -> None:
-    anyio.run(_serve, toolbox)
+    """Serve until stdin closes.
+
+    Tools run one at a time on the main thread, where a plugin may set a signal handler. The
+    protocol runs beside it, so that it answers pings during a long pass.
+    """
+    jobs: Jobs = SimpleQueue()
+    ended: Future[None] = Future()
+    ended.add_done_callback(lambda _: jobs.put(None))
+
+    def speak() -> None:
+        asyncio.run(_speak_protocol(toolbox, jobs))
+
+    threading.Thread(target=_run, args=(speak, ended), daemon=True).start()
+    for work, result in iter(jobs.get, None):
+        _run(work, result)
+    ended.result()

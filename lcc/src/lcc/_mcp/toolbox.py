@@ -1,197 +1,169 @@
-"""The seven tools of the MCP server, apart from the protocol."""
+"""What each of the MCP server's tools does, apart from the protocol."""
 
 from __future__ import annotations
 
+import math
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 
 from lcc._analysis.measure import measure_for_a_model
+from lcc._core.clients import ToolReply
 from lcc._core.errors import InputError
-from lcc._core.jsontext import to_json
-from lcc._core.pages.passes import FILTERS, explain, saving_line
+from lcc._core.jsontext import dump_json, to_json
+from lcc._core.pages.passes import explain, saving_line
 from lcc._core.source import Source
 from lcc._core.text import count_lines, encode
+from lcc._mcp.definitions import OPTIONS, TOOLS, USUALLY_EXPLAINED
 from lcc._pass.compact import compact
-from lcc._plugins.host import Host
-from lcc._plugins.readers import UnknownFormatError, source_at
+from lcc._plugins.clients import calling_sessions, open_named
+from lcc._plugins.readers import UnknownFormatError
 from lcc._plugins.reporters import render
-from lcc._stash.past_reports import latest_report, parse_report
-from lcc._stash.scope import calling_sessions, scope_of_session, scope_of_source
-from lcc._stash.tools import (
-    RECALL,
-    SEARCH,
-    Arguments,
-    Reply,
-    Tool,
-    call_recall,
-    call_search,
-    paged,
-    parameter,
-)
+from lcc._stash.carry_over import open_store
+from lcc._stash.past_reports import latest_report_of, parse_report
+from lcc._stash.scope import scope_of_session, scope_of_source
+from lcc._stash.tools import Arguments, call_recall, call_search, page_of_text
 
 if TYPE_CHECKING:
+    from lcc._core.pages import Report
     from lcc._core.reports.passes import PassReport
     from lcc._core.result import Result
+    from lcc._plugins.host import Host
     from lcc._plugins.readers import Mode
 
-_GOAL = {"question": parameter("string", "What the work is about")}
-_TUNING = {
-    "provider": parameter("string", "Default: auto"),
-    "reduce": parameter("number", "Share of tokens to remove (0.5)"),
-    "max_tokens": parameter("integer", "Size to get under"),
-}
-_TRANSCRIPT_TUNING = {
-    "rules_mode": parameter("string", enum=["lossless", "recoverable", "stashed"]),
-    "preserve_recent": parameter("integer"),
-    "min_reduction": parameter("number"),
-}
-_EXPLAINED = 30
-_ORIGINAL_FILTERS = {"keep": "kept", "trim": "trimmed", "drop": "removed"}
-
-TOOLS = (
-    Tool(
-        "compact",
-        "Shorten a text without summarising: passages unrelated to the question become stubs "
-        "that recall returns.",
-        {"text": parameter("string")} | _GOAL | _TUNING,
-        ("text",),
-        read_only=False,
-    ),
-    Tool(
-        "compact_transcript",
-        "Shorten an Anthropic or OpenAI message array: messages stay exact, and old tool outputs "
-        "become stubs that recall returns.",
-        {"messages": parameter("array", items={"type": "object"})}
-        | _GOAL
-        | _TUNING
-        | _TRANSCRIPT_TUNING,
-        ("messages",),
-        read_only=False,
-    ),
-    RECALL,
-    SEARCH,
-    Tool(
-        "explain",
-        "Say why each block stayed or went in this session's last compaction.",
-        {
-            "report": parameter("object", "Another pass's report"),
-            "id": parameter("string", "Only the block with this stub id"),
-            "only": parameter("string", ", ".join(FILTERS)),
-            "limit": parameter("integer", f"How many blocks ({_EXPLAINED})"),
-        },
-    ),
-    Tool(
-        "inspect",
-        "Count a text's or transcript's tokens, and what compaction would save. Stores nothing.",
-        {"text": parameter("string")} | _GOAL,
-        ("text",),
-    ),
-    Tool(
-        "measure_session",
-        "Measure what compaction would save on a session file or folder. Gives counts only.",
-        {
-            "path": parameter("string", "Default: all of the user's sessions"),
-            "input_map": parameter("boolean", "Also show where billed input went"),
-        },
-    ),
-)
+_FILTER_SPELLINGS = {"keep": "kept", "trim": "trimmed", "drop": "removed"}
+"""Those of local-context-compiler."""
 
 
 class Toolbox:
-    """One client's connection. Its own passes, and the thread that calls, are its session."""
+    """One client's connection. Several of its sessions may call, and each has its own passes."""
 
-    def __init__(self, host: Host, session_file: Path | None = None) -> None:
-        self._host, self._session_file = host, session_file
-        self._reports_by_thread: dict[str, list[PassReport]] = {}
-        self._reports: list[PassReport] = []
-        """Those of the thread that is calling."""
+    def __init__(self, host: Host, named_session: str = "") -> None:
+        """`named_session` is a file or reference that the user has added to every search."""
+        self._host = host
+        self._named_session = named_session
+        self._conversations: dict[str, _Conversation] = {}
 
-    def call(self, name: str, arguments: Arguments, thread: str = "") -> Reply:
-        if not (tool := next((tool for tool in TOOLS if tool.name == name), None)):
+    def call(self, name: str, arguments: Arguments, meta: Mapping[str, object]) -> ToolReply:
+        tools = {tool.name: tool for tool in TOOLS}
+        if name not in tools:
             raise InputError(f"there is no tool named {name}")
-        given = tool.checked(arguments)
-        callers = calling_sessions()
-        if not thread and len(callers) == 1:
-            thread = callers[0]
-        self._reports = self._reports_by_thread.setdefault(thread, [])
-        if tool is RECALL:
-            return call_recall(self._host, given)
-        if tool is SEARCH:
-            return call_search(self._host, given, lambda: self._scope(thread))
-        if name == "explain":
-            return self._explain(given, thread)
-        reply: Reply = getattr(self, f"_{name}")(given)
+        callers = calling_sessions(self._host, meta)
+        session_id = callers[0].id if len(callers) == 1 else ""
+        if session_id not in self._conversations:
+            conversation = _Conversation(self._host, session_id, self._named_session)
+            self._conversations[session_id] = conversation
+        answer = getattr(self._conversations[session_id], name)
+        reply: ToolReply = answer(tools[name].check_arguments(arguments))
         return reply
 
-    def _scope(self, thread: str) -> list[str]:
-        """By what each pass stashed: two arrays that open alike are still two sessions."""
-        decisions = (d for report in reversed(self._reports) for d in reversed(report.decisions))
-        ids = [decision.id for decision in decisions if decision.id]
-        if self._session_file:
-            ids += scope_of_source(self._host, source_at(self._session_file))
-        return ids + scope_of_session(self._host, thread)
 
-    def _pass(self, text: str, given: Arguments, mode: Mode) -> Result[PassReport]:
-        # The model picks among providers, but the host's consent stays what the user gave.
-        tuning = {name: given[name] for name in _TUNING | _TRANSCRIPT_TUNING if name in given}
-        if "rules_mode" in tuning:
-            tuning.setdefault("provider", "rules")
-        if "reduce" in tuning:
-            tuning.setdefault("max_tokens", 0)
-        settings = replace(self._host.settings, **tuning)
-        source, goal = Source(data=encode(text), sealed=True), given.get("question", "")
-        result = compact(self._host, source, "mcp", goal=goal, mode=mode, settings=settings)
+class _Conversation:
+    """The tools, as methods of their names, for one calling session."""
+
+    def __init__(self, host: Host, session_id: str, named_session: str) -> None:
+        self._host = host
+        self._store = open_store(host)
+        self._session_id = session_id
+        self._named_session = named_session
+        self._reports: list[PassReport] = []
+
+    def recall(self, given: Arguments) -> ToolReply:
+        return call_recall(self._store, given)
+
+    def search(self, given: Arguments) -> ToolReply:
+        return call_search(self._store, given, self._scope)
+
+    def _scope(self) -> list[str]:
+        ids = []
+        for report in reversed(self._reports):
+            ids += [decision.id for decision in reversed(report.decisions) if decision.id]
+        if self._named_session:
+            ids += scope_of_source(self._store, open_named(self._host, self._named_session))
+        return ids + scope_of_session(self._store, self._session_id)
+
+    def compact(self, given: Arguments) -> ToolReply:
+        result = self._pass(encode(given["text"]), given, "blocks")
+        return ToolReply((result.text, to_json(self._brief(result.report))))
+
+    def compact_transcript(self, given: Arguments) -> ToolReply:
+        result = self._pass(dump_json(_with_finite_json(given["messages"])), given, "tool-calls")
+        reply = {"messages": msgspec.Raw(result.content.strip())}
+        return ToolReply((dump_json(reply | {"report": self._brief(result.report)}).decode(),))
+
+    def _pass(self, data: bytes, given: Arguments, mode: Mode) -> Result[PassReport]:
+        # The model picks among providers, but consent stays what the user gave.
+        host = self._host.with_options({name: given.get(name) for name in OPTIONS})
+        source = Source(data=data, sealed=True)
+        result = compact(host, source, "mcp", goal=given.get("question", ""), mode=mode)
         self._reports.append(result.report)
         return result
 
-    def _compact(self, given: Arguments) -> Reply:
-        result = self._pass(given["text"], given, "blocks")
-        return Reply((result.text, to_json(self._brief(result.report))))
-
-    def _compact_transcript(self, given: Arguments) -> Reply:
-        result = self._pass(to_json(given["messages"]), given, "tool-calls")
-        return Reply(
-            (to_json({"messages": result.messages, "report": self._brief(result.report)}),)
-        )
-
     def _brief(self, report: PassReport) -> dict[str, Any]:
-        names = ("provider", "tokens_before", "tokens_after", "worth_it")
-        problems = [problem for problem in (report.degradation_reason, *report.notices) if problem]
-        brief = {"pass": len(self._reports)} | {name: getattr(report, name) for name in names}
-        brief |= {"degraded": True} if report.degraded else {}
-        return brief | ({"notices": problems} if problems else {})
+        brief: dict[str, Any] = {
+            "pass": len(self._reports),
+            "provider": report.provider,
+            "tokens_before": report.tokens_before,
+            "tokens_after": report.tokens_after,
+            "worth_it": report.worth_it,
+        }
+        notices = list(report.notices)
+        if report.degraded:
+            brief["degraded"] = True
+            notices.insert(0, report.degradation_reason)
+        if notices:
+            brief["notices"] = notices
+        return brief
 
-    def _explain(self, given: Arguments, thread: str) -> Reply:
+    def explain(self, given: Arguments) -> ToolReply:
         asked = given.get("report", {"pass": len(self._reports)})
         if asked.get("pass") in range(1, len(self._reports) + 1):
             report = self._reports[int(asked["pass"]) - 1]
         elif "report" in given:
             report = parse_report(asked, "the argument report")
         else:
-            report = latest_report(self._host, thread or "-")
+            report = latest_report_of(self._host, self._session_id)
         only: str = given.get("only", "")
-        limit = max(given.get("limit", _EXPLAINED), 1)
-        shown = explain(report, _ORIGINAL_FILTERS.get(only, only), limit, given.get("id", ""))
-        return paged(click.unstyle(render(self._host, shown, "terminal")))
+        limit = max(given.get("limit", USUALLY_EXPLAINED), 1)
+        only = _FILTER_SPELLINGS.get(only, only)
+        return self._show(explain(report, only, limit, given.get("id", "")))
 
-    def _inspect(self, given: Arguments) -> Reply:
-        text, goal = given["text"], given.get("question", "")
-        host = Host(self._host.settings, self._host.named, dry_run=True)
+    def inspect(self, given: Arguments) -> ToolReply:
+        text = given["text"]
+        goal = given.get("question", "")
+        host = replace(self._host, dry_run=True)
         source = Source(data=encode(text), sealed=True)
         try:
             report = compact(host, source, "mcp", goal=goal).report
         except UnknownFormatError:
             report = compact(host, source, "mcp", goal=goal, mode="blocks").report
-        size = f"{report.format}, {count_lines(text):,} lines, {len(text):,} characters."
-        notes = "".join(f" Note: {notice}." for notice in report.notices)
-        return Reply((f"{size} A pass would give {saving_line(report)}.{notes}",))
+        sentences = [
+            f"{report.format}, {count_lines(text):,} lines, {len(text):,} characters.",
+            f"A pass would give {saving_line(report)}.",
+        ]
+        sentences += [f"Note: {notice}." for notice in report.notices]
+        return ToolReply((" ".join(sentences),))
 
-    def _measure_session(self, given: Arguments) -> Reply:
+    def measure_session(self, given: Arguments) -> ToolReply:
         path = Path(os.path.expanduser(given["path"])) if given.get("path") else None
         with_map = given.get("input_map", False)
-        found = measure_for_a_model(self._host, path, with_map=with_map)
-        return paged(click.unstyle(render(self._host, found, "terminal")))
+        return self._show(measure_for_a_model(self._host, path, with_map=with_map))
+
+    def _show(self, report: Report) -> ToolReply:
+        return page_of_text(click.unstyle(render(self._host, report, "terminal")))
+
+
+def _with_finite_json(value: Any) -> Any:
+    """The SDK reads a number such as `1e400` as infinity, which JSON has no word for."""
+    if isinstance(value, dict):
+        return {key: _with_finite_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_finite_json(item) for item in value]
+    if isinstance(value, float) and math.isinf(value):
+        return msgspec.Raw(b"1e400" if value > 0 else b"-1e400")
+    return value

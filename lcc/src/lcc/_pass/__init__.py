@@ -1,1 +1,1 @@
-"""The pass: context, ranking, selection, edits, check, report. `run` puts them in order."""
+"""One pass: protect, rank, select, make the changes, check, commit. `compact.py` has the order."""

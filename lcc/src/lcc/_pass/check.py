@@ -1,11 +1,12 @@
-"""The structural check: read the output back, and compare it with what was meant."""
+"""The structural check: write the edits, read the output back, and compare."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from itertools import zip_longest
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from lcc._core.edits import Replace, apply_edits, edits_for_reader, is_allowed
 from lcc._core.errors import CheckError, InputError
 from lcc._core.source import Source
 from lcc._core.stubs import find_stubs
@@ -13,58 +14,63 @@ from lcc._plugins.readers import read_with
 from lcc._stash.resolve import explain_stubs
 
 if TYPE_CHECKING:
-    from lcc._core.model import Block, Content, Edits
+    from lcc._core.model import Block, Copy, Transcript
     from lcc._pass.changes import Changes
     from lcc._plugins.readers import Reading
 
 
-def _identity(block: Block, content: Content | None) -> tuple[object, ...]:
-    return block.kind, block.role, block.call and (block.call.id, block.call.tool), content
+class Rendered(NamedTuple):
+    content: bytes
+    transcript: Transcript
+    """That of the output, as it was read back."""
 
 
-def _meant(blocks: tuple[Block, ...], edits: Edits) -> list[tuple[object, ...]]:
-    """The identity of each block that the output should have."""
-    meant: list[tuple[object, ...]] = []
-    for block in blocks:
-        content = edits.get(block.id, block.content)
-        if content is None:
-            continue
-        if block.kind == "thinking" and block.id in edits:
-            block = replace(block, kind="message")
-        meant.append(_identity(block, content))
-    return meant
+def render_and_check(reading: Reading, changes: Changes, copy: Copy) -> Rendered:
+    """Write the output in memory, and raise `CheckError` unless it is exactly what was meant."""
+    edits = changes.edits.values()
+    for edit in edits:
+        if not is_allowed(edit, reading.transcript.blocks[edit.block]):
+            raise _failure(reading, "a message would change")
+    content = reading.render(edits_for_reader(reading.transcript, edits), copy)
+    written = read_back(reading, content, appended=copy.appends)
+    meant = apply_edits(reading.transcript, edits)
+    for number, (wanted, found) in enumerate(zip_longest(meant.blocks, written.blocks)):
+        if _identity(wanted) != _identity(found):
+            raise _failure(reading, f"block {number} of the output is not what was meant")
+    _check_stubs(reading, changes)
+    return Rendered(content, written)
 
 
-def read_back(reading: Reading, output: bytes, *, appended: bool = False) -> tuple[Block, ...]:
-    """The blocks of `output`, which is a whole document or is `appended` to the input."""
-    source = replace(reading.source, appended=output) if appended else Source(data=output)
+def read_back(reading: Reading, content: bytes, *, appended: bool = False) -> Transcript:
+    """The transcript of `content`, which is a whole document or is `appended` to the input."""
+    source = replace(reading.source, appended=content) if appended else Source(data=content)
     try:
-        document = read_with(reading.reader, source, forced=True)
+        written = read_with(reading.host, reading.reader, source, forced=True)
     except InputError as error:
         raise _failure(reading, f"the output cannot be read back: {error}") from error
-    if document is None:
+    if written is None:
         raise _failure(reading, "the output is not in the input's format")
-    return document.transcript.blocks
+    return written.transcript
 
 
-def check(reading: Reading, changes: Changes, written: tuple[Block, ...]) -> None:
-    """Messages are equal, every call and result is in its place, and every stub resolves."""
-    blocks, edits = reading.transcript.blocks, changes.edits
-    if any(
-        blocks[number].kind in ("message", "attachment", "reasoning", "opaque") for number in edits
-    ):
-        raise _failure(reading, "a message would change")
-    meant = _meant(blocks, edits)
-    found = [_identity(block, block.content) for block in written]
-    for number, (wanted, got) in enumerate(zip_longest(meant, found)):
-        if wanted != got:
-            raise _failure(reading, f"block {number} of the output is not what was meant")
-    for number, stubbed in changes.stubbed.items():
-        if isinstance(text := edits[number], str):
-            stubs = [stub for stub in find_stubs(text) if stubbed.digest.startswith(stub.id)]
-            data = changes.blobs[stubbed.digest]
-            if not stubs or explain_stubs(text, stubs, stubbed.digest, data) != stubbed:
-                raise _failure(reading, f"a stub in block {number} would not resolve")
+def _identity(block: Block | None) -> tuple[object, ...]:
+    """What a model sees of a block."""
+    if block is None:
+        return ()
+    call = (block.call.id, block.call.tool) if block.call else None
+    return block.kind, block.role, call, block.content
+
+
+def _check_stubs(reading: Reading, changes: Changes) -> None:
+    """Check that a restore would find each new stub, and give back what it stands for."""
+    for block_id, stubbed in changes.stubbed.items():
+        edit = changes.edits[block_id]
+        if not (isinstance(edit, Replace) and isinstance(edit.content, str)):
+            continue
+        stubs = [stub for stub in find_stubs(edit.content) if stubbed.digest.startswith(stub.id)]
+        data = changes.new_blobs[stubbed.digest]
+        if not stubs or explain_stubs(edit.content, stubs, stubbed.digest, data) != stubbed:
+            raise _failure(reading, f"a stub in block {block_id} would not resolve")
 
 
 def _failure(reading: Reading, what: str) -> CheckError:

@@ -1,8 +1,7 @@
-"""A transcript made ready for ranking: sizes, protections and candidates."""
+"""Decide which blocks are protected, and so which are candidates."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
@@ -10,95 +9,93 @@ from typing import TYPE_CHECKING
 from lcc._core.stubs import write_stub
 from lcc._core.text import split_runs
 from lcc._core.tokens.estimate import estimate_tokens
-from lcc._pass.thinking import thinking_edits
+from lcc._pass.sizes import estimate_size
+from lcc._pass.thinking import ThinkingEdit, thinking_edits
+from lcc._stash.resolve import Stubs
 
 if TYPE_CHECKING:
-    from lcc._core.model import Block, Content, Transcript
+    from lcc._core.model import Block, Call, Transcript
     from lcc._core.patterns import Pattern
+    from lcc._plugins.providers import InputKind
     from lcc._plugins.settings import Settings
-    from lcc._stash.resolve import Stubs
 
-LARGE_INPUT_CHARACTERS = 400
-FRESH_RECALL_CALLS = 10
-_GOAL_PROMPTS, _GOAL_CHARACTERS = 3, 2000
+_LARGE_INPUT_CHARACTERS = 400
+_FRESH_RECALL_CALLS = 10
+_GOAL_PROMPTS = 3
+_GOAL_CHARACTERS = 2000
 _TYPICAL_DIGEST = "a4685c71f6e6"
-_LONGEST_STUB = 120
+_LONGEST_STUB_CHARACTERS = 120
+_LONGEST_STUB_TOKENS = 60
 
 
 @dataclass(frozen=True)
-class Context:
+class Prepared:
+    """A transcript that is ready for ranking."""
+
     transcript: Transcript
     goal: str
     stubs: Stubs
+    """Those of earlier passes."""
     sizes: list[int]
     """Estimated tokens that reach the model, by block id."""
     protections: dict[int, str]
+    """By block id, why it is protected."""
     candidates: dict[int, Block]
-    """A plain text here lists only the segments that may go."""
-    thinking_edits: dict[int, str | None]
+    """By block id. A plain text here lists only the runs that may go."""
+    thinking_edits: list[ThinkingEdit]
     """What happens to thinking if anything else changes."""
-    max_tokens: int
     sealed: bool = False
     """A model supplied the input."""
 
-
-def estimate(content: Content) -> int:
-    return estimate_tokens(content) if isinstance(content, str) else content.tokens
-
-
-def countable(block: Block) -> Content:
-    """What to count for a block. Structured data that only goes whole has a text too."""
-    if not block.is_sent:
-        return ""
-    return block.text or block.content
+    @property
+    def kind(self) -> InputKind:
+        return "text" if self.transcript.is_plain_text else "transcript"
 
 
-def within_limit(block: Block, tokens: int) -> int:
-    """How many of so many tokens in this block's place reach the model."""
-    return tokens if block.token_limit is None else min(tokens, block.token_limit)
-
-
-def size_of(block: Block) -> int:
-    return within_limit(block, estimate(countable(block)))
-
-
-def latest_prompts(transcript: Transcript) -> str:
-    prompts = [b.text for b in transcript.blocks if b.kind == "message" and b.role == "user"]
-    return "\n".join(prompt[:_GOAL_CHARACTERS] for prompt in prompts[-_GOAL_PROMPTS:])
-
-
-def _by_place(blocks: tuple[Block, ...], recent: int) -> Iterator[tuple[int, str]]:
-    """The parts that their place in the conversation protects, with the reason."""
-    for block in reversed(blocks):
-        if block.role == "assistant" and block.is_sent:
-            break
-        if block.kind == "output":
-            yield block.part, "a result that the model has not seen yet"
-    parts = list(dict.fromkeys(b.part for b in blocks if b.kind in ("message", "input", "output")))
-    for part in parts[max(len(parts) - recent, 0) :]:
-        yield part, f"one of the last {recent} parts"
-    answered = {block.call.id for block in blocks if block.call and block.kind == "output"}
-    later_calls: set[str] = set()
-    newest: dict[tuple[str, ...], str] = {}
-    for block in reversed(blocks):
-        if not (call := block.call):
+def prepare(
+    transcript: Transcript,
+    settings: Settings,
+    stubs: Stubs | None = None,
+    *,
+    goal: str = "",
+    sealed: bool = False,
+) -> Prepared:
+    """Size the blocks, and divide them into protected ones and candidates."""
+    stubs = stubs or Stubs()
+    sizes = [estimate_size(block) for block in transcript.blocks]
+    protected_parts = _protected_parts(transcript.blocks, settings.preserve_recent)
+    patterns = _keep_patterns(settings)
+    protections = {}
+    candidates = {}
+    for block in transcript.blocks:
+        reason = (
+            _protection_by_kind(block)
+            or _protection_by_content(block, sizes[block.id], settings, stubs)
+            or protected_parts.get(block.part)
+        )
+        if reason:
+            protections[block.id] = reason
             continue
-        later_calls.add(call.id)
-        if call.id not in answered:
-            yield block.part, "a call that is still waiting for its result"
-        elif block.failed and newest.setdefault(("error",), call.id) == call.id:
-            yield block.part, "the newest error"
-        elif call.kind == "plan" and newest.setdefault(("plan", call.tool), call.id) == call.id:
-            yield block.part, "the newest plan or to-do list"
-        elif call.kind == "skill" and newest.setdefault(("skill", call.target), call.id) == call.id:
-            yield block.part, "the body of a skill"
-        elif call.kind == "question":
-            yield block.part, "the user's answer to a question"
-        elif call.kind == "recall" and len(later_calls) <= FRESH_RECALL_CALLS:
-            yield block.part, "a fresh recall"
+        candidate = _apart_from_matches(block, patterns)
+        if candidate:
+            candidates[block.id] = candidate
+        else:
+            protections[block.id] = "matches --keep-regex"
+    goal = goal or _latest_prompts(transcript)
+    thinking = thinking_edits(transcript, settings)
+    return Prepared(transcript, goal, stubs, sizes, protections, candidates, thinking, sealed)
 
 
-def _by_nature(block: Block, size: int, settings: Settings, stubs: Stubs) -> str:
+def _latest_prompts(transcript: Transcript) -> str:
+    prompts = []
+    for block in transcript.blocks:
+        if block.kind == "message" and block.role == "user":
+            prompts.append(block.text[:_GOAL_CHARACTERS])
+    return "\n".join(prompts[-_GOAL_PROMPTS:])
+
+
+def _protection_by_kind(block: Block) -> str:
+    """Why a block of this kind never leaves, or an empty string."""
     if not block.is_sent:
         return block.held or "not sent to the model"
     if block.kind == "message" and block.role != "system":
@@ -109,25 +106,83 @@ def _by_nature(block: Block, size: int, settings: Settings, stubs: Stubs) -> str
         return block.held or "something that lcc does not know"
     if block.kind in ("thinking", "reasoning"):
         return "reasoning stays unless the API binds it and the history changes"
+    return ""
+
+
+def _protection_by_content(block: Block, size: int, settings: Settings, stubs: Stubs) -> str:
+    """Why this input, output or text stays wherever it stands, or an empty string."""
     if block.id in stubs.dead or block.id in stubs.unknown:
         return "holds a stub whose blob is missing"
-    if block.id in stubs.resolved and not stubs.resolved[block.id].gaps:
+    if block.id in stubs.resolved and not stubs.resolved[block.id].removed:
         return "already a stub"
     if block.kind == "input" and not settings.inputs:
         return "tool inputs stay without --inputs"
-    if block.kind == "input" and len(block.text) < LARGE_INPUT_CHARACTERS:
+    if block.kind == "input" and len(block.text) < _LARGE_INPUT_CHARACTERS:
         return "a small tool input"
     if block.held:
         return block.held
-    if not block.image and (size < 60 or len(block.text) < _LONGEST_STUB):
-        stub = write_stub(block.text, _TYPICAL_DIGEST)
-        if len(block.text) <= len(stub) or size <= estimate_tokens(stub) + 2:
-            return "no longer than its stub"
-    if block.call and any(
-        fnmatchcase(block.call.tool.lower(), glob.lower()) for glob in settings.keep_tool
-    ):
-        return "named by --keep-tool"
+    if _is_no_longer_than_its_stub(block, size):
+        return "no longer than its stub"
+    for glob in settings.keep_tool:
+        if block.call and fnmatchcase(block.call.tool.lower(), glob.lower()):
+            return "named by --keep-tool"
     return ""
+
+
+def _is_no_longer_than_its_stub(block: Block, size: int) -> bool:
+    is_long = size >= _LONGEST_STUB_TOKENS and len(block.text) >= _LONGEST_STUB_CHARACTERS
+    if block.image or is_long:
+        return False
+    stub = write_stub(block.text, _TYPICAL_DIGEST)
+    return len(block.text) <= len(stub) or size <= estimate_tokens(stub) + 2
+
+
+def _protected_parts(blocks: tuple[Block, ...], recent: int) -> dict[int, str]:
+    """The parts that their place in the conversation protects, with the reason."""
+    reasons = _protected_calls(blocks)
+    parts = []
+    for block in blocks:
+        if block.kind in ("message", "input", "output"):
+            parts.append(block.part)
+    newest_first = list(dict.fromkeys(parts))[::-1]
+    for part in newest_first[:recent]:
+        reasons[part] = f"one of the last {recent} parts"
+    for block in reversed(blocks):
+        if block.role == "assistant" and block.is_sent:
+            break
+        if block.kind == "output":
+            reasons[block.part] = "a result that the model has not seen yet"
+    return reasons
+
+
+def _protected_calls(blocks: tuple[Block, ...]) -> dict[int, str]:
+    """The parts of the calls that the agent is likely to be working from, with the reason."""
+    answered = {block.call.id for block in blocks if block.call and block.kind == "output"}
+    newest: dict[tuple[str, str], str] = {}
+
+    def is_newest(call: Call, sort: str, subject: str = "") -> bool:
+        return newest.setdefault((sort, subject), call.id) == call.id
+
+    reasons: dict[int, str] = {}
+    calls_since = set()
+    for block in reversed(blocks):
+        call = block.call
+        if not call:
+            continue
+        calls_since.add(call.id)
+        if call.id not in answered:
+            reasons[block.part] = "a call that is still waiting for its result"
+        elif block.failed and is_newest(call, "error"):
+            reasons[block.part] = "the newest error"
+        elif call.kind == "plan" and is_newest(call, "plan", call.tool):
+            reasons[block.part] = "the newest plan or to-do list"
+        elif call.kind == "skill" and is_newest(call, "skill", call.target):
+            reasons[block.part] = "the body of a skill"
+        elif call.kind == "question":
+            reasons[block.part] = "the user's answer to a question"
+        elif call.kind == "recall" and len(calls_since) <= _FRESH_RECALL_CALLS:
+            reasons[block.part] = "a fresh recall"
+    return reasons
 
 
 def _keep_patterns(settings: Settings) -> list[Pattern]:
@@ -138,28 +193,18 @@ def _keep_patterns(settings: Settings) -> list[Pattern]:
     return [Pattern(source) for source in settings.keep_regex]
 
 
-def prepare(transcript: Transcript, settings: Settings, stubs: Stubs, goal: str = "") -> Context:
-    sizes = [size_of(block) for block in transcript.blocks]
-    places = dict(reversed(list(_by_place(transcript.blocks, settings.preserve_recent))))
-    patterns = _keep_patterns(settings)
+def _matches(text: str, patterns: list[Pattern]) -> bool:
+    return any(pattern.found_in(text) for pattern in patterns)
 
-    def wanted(text: str) -> bool:
-        return any(pattern.found_in(text) for pattern in patterns)
 
-    protections, candidates = {}, {}
-    for block in transcript.blocks:
-        if why := _by_nature(block, sizes[block.id], settings, stubs) or places.get(block.part):
-            protections[block.id] = why
-        elif not (patterns and wanted(block.text)):
-            candidates[block.id] = block
-        elif block.segments and (
-            free := tuple(at for at, text in split_runs(block, 0) if at and not wanted(text))
-        ):
-            candidates[block.id] = replace(block, segments=free)
-        else:
-            protections[block.id] = "matches --keep-regex"
-    goal = goal or latest_prompts(transcript)
-    thinking = thinking_edits(transcript, settings)
-    return Context(
-        transcript, goal, stubs, sizes, protections, candidates, thinking, settings.max_tokens
-    )
+def _apart_from_matches(block: Block, patterns: list[Pattern]) -> Block | None:
+    """The block as a candidate. If it matches a pattern, only a text's other runs may go."""
+    if not (patterns and _matches(block.text, patterns)):
+        return block
+    if not block.segments:
+        return None
+    free_runs = []
+    for lines, text in split_runs(block, 0):
+        if lines and not _matches(text, patterns):
+            free_runs.append(lines)
+    return replace(block, segments=tuple(free_runs)) if free_runs else None

@@ -1,34 +1,30 @@
-"""Choose the provider, run it under the user's consent, and hold it to its contract."""
+"""Have a provider rank the candidates, under the user's consent, and hold it to its contract."""
 
 from __future__ import annotations
 
-import os
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from lcc._core.errors import InputError, LccError, PluginError
 from lcc._core.proposals import Proposal, Ranking, Request
 from lcc._core.text import count_lines
-from lcc._plugins.consent import AUTO_REMOTE_PROVIDER, authorize, connects
+from lcc._plugins.consent import connects
+from lcc._plugins.providers import check_consent, choose_automatically, is_tuned, usable_settings
 
 if TYPE_CHECKING:
     from lcc._core.connection import Connection
-    from lcc._core.contracts import PluginSettings
     from lcc._core.model import Block
-    from lcc._pass.protect import Context
+    from lcc._pass.protect import Prepared
     from lcc._plugins.host import Host
     from lcc._plugins.loading import Plugin
-    from lcc._plugins.settings import Settings
-
-_ALIASES = {"specialist-v3": "specialist"}
-_AUTO = {"transcript": ("specialist", "rules"), "text": ("mechanical",)}
 
 
 @dataclass(frozen=True)
 class Ranked:
+    """A provider's answer, checked."""
+
     provider: Plugin
-    settings: PluginSettings
+    mode: str
     proposals: list[Proposal]
     notices: tuple[str, ...] = ()
     degraded: str = ""
@@ -36,169 +32,151 @@ class Ranked:
     spare_last: bool = False
 
 
-def input_kind(context: Context) -> str:
-    return "text" if context.transcript.is_plain_text else "transcript"
+def rank(host: Host, prepared: Prepared, mode: str = "") -> Ranked:
+    """Rank with the provider of the host's settings, in `mode` if one is given."""
+    if host.settings.provider == "auto":
+        ranked = _rank_automatically(host, prepared, local_only=False)
+    else:
+        ranked = _ask(host, prepared, host.plugins.load("provider", host.settings.provider), mode)
+    if ranked.degraded:
+        return _complete_locally(host, prepared, ranked)
+    return ranked
 
 
-def load_provider(host: Host, name: str) -> Plugin:
-    return host.plugins.load("provider", _ALIASES.get(name, name))
+def rank_locally(host: Host, prepared: Prepared) -> Ranked:
+    return _rank_automatically(host, prepared, local_only=True)
 
 
-def rank(host: Host, context: Context, settings: Settings, mode: str = "") -> Ranked:
-    """With the provider that `settings` asks for, which may differ from the host's own."""
-    name = _implied(host, context, settings) if settings.provider == "auto" else settings.provider
-    if not name:
-        return rank_locally(host, context)
-    mode = mode or (settings.rules_mode if name == "rules" else "")
-    ranked = _ask(host, context, load_provider(host, name), mode)
-    return _complete_locally(host, context, ranked) if ranked.degraded else ranked
-
-
-def _implied(host: Host, context: Context, settings: Settings) -> str:
-    """What `auto` stands for, where other settings decide it."""
-    if input_kind(context) == "transcript" and settings.rules_mode:
-        return "rules"
-    if (
-        settings.auto_remote
-        and not settings.network_disabled
-        and AUTO_REMOTE_PROVIDER in host.plugins.names("provider")
-        and not load_provider(host, AUTO_REMOTE_PROVIDER).info.unavailable
-    ):
-        return AUTO_REMOTE_PROVIDER
-    return "specialist" if input_kind(context) == "transcript" and settings.specialist_model else ""
-
-
-def rank_locally(host: Host, context: Context) -> Ranked:
-    installed = host.plugins.names("provider")
-    *preferred, last = _AUTO[input_kind(context)]
-    notices: tuple[str, ...] = ()
-    for name in (name for name in preferred if name in installed):
+def _rank_automatically(host: Host, prepared: Prepared, *, local_only: bool) -> Ranked:
+    """Try the providers of `auto` in turn. One that the user has asked for has no stand-in."""
+    choice = choose_automatically(host, prepared.kind, local_only=local_only)
+    failures: list[LccError] = [*choice.failures]
+    for provider in choice.providers:
         try:
-            return _ask(host, context, load_provider(host, name))
+            ranked = _ask(host, prepared, provider)
         except LccError as error:
-            if last not in installed:
+            if connects(provider.info) or is_tuned(host, provider):
                 raise
-            notices += (f"used {last}, because {error}",)
-    ranked = _ask(host, context, load_provider(host, last))
-    return replace(ranked, notices=notices + ranked.notices)
+            failures.append(error)
+            continue
+        notices = [f"used {provider.name}, because {failure}" for failure in failures]
+        return replace(ranked, notices=(*notices, *ranked.notices))
+    if failures:
+        raise failures[0]
+    installed = ", ".join(host.plugins.names("provider")) or "none"
+    raise InputError(
+        f"no provider that `auto` may pick for a {prepared.kind} is installed (there are: "
+        f"{installed}). Name one with --provider, or install lcc-providers-rules"
+    )
 
 
-def _complete_locally(host: Host, context: Context, ranked: Ranked) -> Ranked:
+def _complete_locally(host: Host, prepared: Prepared, ranked: Ranked) -> Ranked:
     """Rank what the provider could not, and interleave the two orders by relative place."""
-    judged: dict[int, set[int]] = {}
-    for proposal in ranked.proposals:
-        first, last = proposal.lines or (1, count_lines(context.candidates[proposal.block].text))
-        judged.setdefault(proposal.block, set()).update(range(first, last + 1))
     try:
-        local = rank_locally(host, context)
+        local = rank_locally(host, prepared)
     except InputError as error:
         raise PluginError(f"{ranked.degraded}, and nothing local can stand in: {error}") from error
-    rest = [
-        p
-        for p in local.proposals
-        if p.block not in judged or (p.lines and p.lines[0] not in judged[p.block])
-    ]
-    placed = [
-        ((place + 0.5) / len(order), proposal)
-        for order in (ranked.proposals, rest)
-        for place, proposal in enumerate(order)
-    ]
-    merged = [proposal for _, proposal in sorted(placed, key=lambda pair: pair[0])]
+    judged_lines: dict[int, set[int]] = {}
+    for proposal in ranked.proposals:
+        first, last = proposal.lines or (1, count_lines(prepared.candidates[proposal.block].text))
+        judged_lines.setdefault(proposal.block, set()).update(range(first, last + 1))
+    unjudged = []
+    for proposal in local.proposals:
+        judged = judged_lines.get(proposal.block)
+        if judged is None or (proposal.lines and proposal.lines[0] not in judged):
+            unjudged.append(proposal)
     degraded = f"{ranked.degraded}; {local.provider.name} ranked the rest"
-    return replace(ranked, proposals=merged, degraded=degraded)
+    return replace(ranked, proposals=_interleave(ranked.proposals, unjudged), degraded=degraded)
 
 
-def _usable_settings(provider: Plugin, mode: str = "") -> PluginSettings:
-    info = provider.info
-    if info.unavailable:
-        raise InputError(f"the provider '{provider.name}' cannot run: {info.unavailable}")
-    settings = {**provider.settings, "mode": mode} if mode else provider.settings
-    if info.modes and settings.get("mode") not in info.modes:
-        raise InputError(f"the mode of '{provider.name}' is one of: {', '.join(info.modes)}")
-    return settings
+def _interleave(*orders: list[Proposal]) -> list[Proposal]:
+    placed = []
+    for order in orders:
+        for index, proposal in enumerate(order):
+            placed.append(((index + 0.5) / len(order), proposal))
+    placed.sort(key=lambda pair: pair[0])
+    return [proposal for _, proposal in placed]
 
 
-def check_choice(host: Host) -> None:
-    """Fail now on settings with which every pass would fail."""
-    settings = host.settings
-    name = "rules" if settings.provider == "auto" and settings.rules_mode else settings.provider
-    if name != "auto":
-        provider = load_provider(host, name)
-        authorize(provider.name, provider.info, settings, named=provider.name.lower() in host.named)
-        _usable_settings(provider)
-    if (model := settings.specialist_model) and not os.path.isfile(os.path.expanduser(model)):
-        raise InputError(f"specialist_model names {model}, which is not a file")
+def _connect(host: Host, provider: Plugin) -> Connection | None:
+    """Check consent, and then give the provider its way to the endpoint that it declared."""
+    check_consent(host, provider)
+    if not provider.info.endpoint:
+        return None
+    from lcc._core.connection import Connection
+
+    return Connection(provider.name, provider.info.endpoint, dry_run=host.dry_run)
 
 
-def _ask(host: Host, context: Context, provider: Plugin, mode: str = "") -> Ranked:
-    name, info = provider.name, provider.info
-    named = name.lower() in host.named
-    connection = authorize(name, info, host.settings, named=named, dry_run=host.dry_run)
-    settings = _usable_settings(provider, mode)
-    if input_kind(context) not in info.suits:
-        kind = "plain text" if input_kind(context) == "text" else "transcript"
-        raise InputError(f"the input was read as a {kind}, which '{name}' does not rank; use auto")
-    candidates = tuple(context.candidates.values())
+def _ask(host: Host, prepared: Prepared, provider: Plugin, mode: str = "") -> Ranked:
+    connection = _connect(host, provider)
+    settings = usable_settings(host, provider, mode)
+    if prepared.kind not in provider.info.suits:
+        kind = "plain text" if prepared.kind == "text" else "transcript"
+        raise InputError(
+            f"the input was read as a {kind}, which '{provider.name}' does not rank; use auto"
+        )
     request = Request(
-        context.transcript,
-        candidates,
-        context.goal,
+        prepared.transcript,
+        tuple(prepared.candidates.values()),
+        prepared.goal,
         settings,
         connection,
-        context.max_tokens,
-        context.sealed,
+        host.settings.max_tokens,
+        prepared.sealed,
     )
     try:
-        ranking = provider.call("lcc_rank_blocks", request=request) or Ranking(())
-        if not isinstance(ranking, Ranking):
-            raise provider.fault("returned no Ranking")
-        with provider.blamed():
-            proposals = _checked(provider, context, ranking)
+        ranking = _call(provider, request, prepared)
     except LccError:
         if not (connection and connection.withheld):
             raise
-        ranking, proposals = Ranking(()), []
+        ranking = Ranking([])
     finally:
         if connection:
             connection.close()
-    degraded = "a dry run sends nothing" if connection and connection.withheld else ranking.degraded
-    notices = (f"'{name}' is deprecated: {info.deprecated}",) * bool(info.deprecated)
-    notices += tuple(ranking.notices)
-    return Ranked(provider, settings, proposals, notices, degraded, connection, ranking.spare_last)
+    notices = tuple(ranking.notices)
+    if provider.info.deprecated:
+        notices = (f"'{provider.name}' is deprecated: {provider.info.deprecated}", *notices)
+    degraded = ranking.degraded
+    if connection and connection.withheld:
+        degraded = "a dry run sends nothing"
+    mode = str(settings.get("mode", ""))
+    proposals = list(ranking.proposals)
+    return Ranked(provider, mode, proposals, notices, degraded, connection, ranking.spare_last)
 
 
-def _cuttable_lines(block: Block) -> int:
-    """Inputs and images only go whole."""
+def _call(provider: Plugin, request: Request, prepared: Prepared) -> Ranking:
+    ranking = provider.call("lcc_rank_blocks", request=request) or Ranking([])
+    if not isinstance(ranking, Ranking):
+        raise provider.fault("returned no Ranking")
+    with provider.blamed():  # its proposals may be made as they are read
+        proposals = [Proposal(*proposal) for proposal in ranking.proposals]
+        _check_proposals(provider, prepared, proposals)
+    return replace(ranking, proposals=proposals)
+
+
+def _check_proposals(provider: Plugin, prepared: Prepared, proposals: list[Proposal]) -> None:
+    line_counts: dict[int, int] = {}
+    for block_id, reason, lines in proposals:
+        if block_id in prepared.protections:
+            why = prepared.protections[block_id]
+            raise provider.fault(f"proposed block {block_id}, which is protected: {why}")
+        if block_id not in prepared.candidates:
+            raise provider.fault(f"proposed block {block_id!r}, which does not exist")
+        if not isinstance(reason, str) or not reason:
+            raise provider.fault(f"gave no reason for block {block_id}")
+        if not lines:
+            continue
+        if block_id not in line_counts:
+            line_counts[block_id] = _lines_to_cut(prepared.candidates[block_id])
+        first, last = lines
+        are_numbers = type(first) is int and type(last) is int
+        if not (are_numbers and 1 <= first <= last <= line_counts[block_id]):
+            raise provider.fault(f"proposed lines {lines}, which block {block_id} cannot give")
+
+
+def _lines_to_cut(block: Block) -> int:
+    """How many lines of a block may leave on their own. Inputs and images only go whole."""
     if block.kind == "input" or block.image:
         return 0
     return count_lines(block.text)
-
-
-def _checked(provider: Plugin, context: Context, ranking: Ranking) -> list[Proposal]:
-    proposals = [Proposal(*proposal) for proposal in ranking.proposals]
-    line_counts: dict[int, int] = {}
-    for number, reason, lines in proposals:
-        if number in context.protections:
-            why = context.protections[number]
-            raise provider.fault(f"proposed block {number}, which is protected: {why}")
-        block: Block | None = context.candidates.get(number)
-        if block is None:
-            raise provider.fault(f"proposed block {number!r}, which does not exist")
-        if not isinstance(reason, str) or not reason:
-            raise provider.fault(f"gave no reason for block {number}")
-        if lines:
-            if number not in line_counts:
-                line_counts[number] = _cuttable_lines(block)
-            first, last = lines
-            if not (type(first) is type(last) is int and 1 <= first <= last <= line_counts[number]):
-                raise provider.fault(f"proposed lines {lines}, which block {number} cannot give")
-    return proposals
-
-
-def local_providers(host: Host) -> list[Plugin]:
-    """Every installed provider that loads, can run, and opens no connection."""
-    loaded = []
-    for name in host.plugins.names("provider"):
-        with suppress(LccError):
-            loaded.append(host.plugins.load("provider", name))
-    return [plugin for plugin in loaded if not (connects(plugin.info) or plugin.info.unavailable)]

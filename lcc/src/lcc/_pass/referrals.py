@@ -1,4 +1,4 @@
-"""Bounded restoration: find the removed parts of a plain text that kept parts refer to."""
+"""Find the removed runs of a plain text that kept runs refer to."""
 
 from __future__ import annotations
 
@@ -11,32 +11,53 @@ from lcc._core.text import find_values, split_runs
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Lines
-    from lcc._pass.select import Gap
+    from lcc._pass.removal import RemovedRun
 
-MAX_RESTORED = 8
-_MAX_HOLDERS = 3
-"""A name in more segments than this is the text's vocabulary, and no reference."""
+_MOST_RUNS = 8
+_MOST_MENTIONS = 3
+"""A name in more runs than this is the text's vocabulary, and no reference."""
+
+_LABEL = r"\[\^?[^\[\]\n]{1,40}\]"
+_NUMBERED_ITEM = r"(?<!\w)[^\W\d_a-z]\w{2,20}+ \d{1,3}(?:\.\d{1,3})*+(?![\w:])"
+_LINK_TO_A_HEADING = r"\]\(#([^)\s]{1,100})\)"
+_HEADING = r"(?m)^#{1,6} +(.{1,100})"
 
 
 def _names(text: str) -> set[str]:
-    """Exact values, footnote and link labels, numbered items ("Table 2") and headings."""
-    labels = re.findall(r"\[\^?[^\[\]\n]{1,40}\]", text)
-    numbered = re.findall(r"(?<!\w)[^\W\d_a-z]\w{2,20}+ \d{1,3}(?:\.\d{1,3})*+(?![\w:])", text)
-    anchors = re.findall(r"\]\(#([^)\s]{1,100})\)", text)
-    for heading in re.findall(r"(?m)^#{1,6} +(.{1,100})", text):
-        anchors.append("-".join(re.findall(r"[\w-]+", heading.lower())))
-    values = (value for value in find_values(text) if any(map(str.isalpha, value)))
-    return {*values, *labels, *numbered, *(f"#{anchor}" for anchor in anchors)}
+    """What a text could be referred to by: values, labels, numbered items and headings."""
+    names = set(re.findall(_LABEL, text)) | set(re.findall(_NUMBERED_ITEM, text))
+    for value in find_values(text):
+        if any(map(str.isalpha, value)):
+            names.add(value)
+    for anchor in re.findall(_LINK_TO_A_HEADING, text):
+        names.add(f"#{anchor}")
+    for heading in re.findall(_HEADING, text):
+        names.add("#" + "-".join(re.findall(r"[\w-]+", heading.lower())))
+    return names
 
 
-def referred_segments(block: Block, gaps: Iterable[Gap]) -> set[Lines]:
-    gone = {line for gap in gaps for line in range(gap.first, gap.last + 1)}
-    runs = [(lines, text.strip()) for lines, text in split_runs(block, 0) if lines]
-    kept = {text for lines, text in runs if lines[0] not in gone}
-    names = {text: _names(text) for _, text in runs}
-    holders = Counter(name for found in names.values() for name in found)
-    mentioned = {name for text in kept for name in names[text] if holders[name] <= _MAX_HOLDERS}
-    removed = {text: lines for lines, text in reversed(runs) if text not in kept}
-    links = {lines: len(names[text] & mentioned) for text, lines in removed.items()}
-    linked = sorted((lines for lines in links if links[lines]), key=lambda at: (-links[at], at))
-    return set(linked[:MAX_RESTORED])
+def referred_runs(block: Block, removed: Iterable[RemovedRun]) -> set[Lines]:
+    """The few removed runs that share the most rare names with the kept ones."""
+    removed_lines: set[int] = set()
+    for run in removed:
+        removed_lines.update(range(run.first, run.last + 1))
+    first_run_with: dict[str, Lines] = {}
+    kept_texts = set()
+    for lines, text in split_runs(block, 0):
+        if lines:
+            first_run_with.setdefault(text.strip(), lines)
+        if lines and lines[0] not in removed_lines:
+            kept_texts.add(text.strip())
+    names_in = {text: _names(text) for text in first_run_with}
+    mentions: Counter[str] = Counter()
+    for names in names_in.values():
+        mentions.update(names)
+    rare_kept_names: set[str] = set()
+    for text in kept_texts:
+        rare_kept_names.update(name for name in names_in[text] if mentions[name] <= _MOST_MENTIONS)
+    referred = []
+    for text, lines in first_run_with.items():
+        shared = len(names_in[text] & rare_kept_names)
+        if shared and text not in kept_texts:
+            referred.append((-shared, lines))
+    return {lines for _, lines in sorted(referred)[:_MOST_RUNS]}

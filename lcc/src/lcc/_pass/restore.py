@@ -1,69 +1,87 @@
-"""Put back what every stub stands for."""
+"""Put back what every stub stands for. It is checked and committed like a pass."""
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lcc._core.errors import StashError
+from lcc._core.edits import Replace
+from lcc._core.events import Outcome
 from lcc._core.result import RestoreReport, Result
 from lcc._core.stubs import list_ids
 from lcc._pass.changes import Changes
-from lcc._pass.check import check, read_back
-from lcc._pass.compact import ledger_entry
-from lcc._pass.output import check_closed, choose_output, write
+from lcc._pass.check import render_and_check
+from lcc._pass.commit import commit, new_event
+from lcc._pass.output import check_destinations, choose_destination
 from lcc._pass.thinking import thinking_edits
-from lcc._plugins.readers import check_destinations, read
-from lcc._stash.resolve import resolve_stubs
+from lcc._plugins.readers import read
+from lcc._stash.resolve import Stubs, resolve_stubs
 
 if TYPE_CHECKING:
     from lcc._core.source import Source
-    from lcc._plugins.host import Host
     from lcc._plugins.readers import Mode
+    from lcc._stash.store import Store
+
+_MISSING_IDS_SHOWN = 50
 
 
 def restore(
-    host: Host,
+    store: Store,
     source: Source,
     via: str,
-    output: Path | None = None,
-    mode: Mode | None = None,
     *,
+    output: Path | None = None,
     separate: bool = False,
+    mode: Mode | None = None,
 ) -> Result[RestoreReport]:
     """Restore every stub whose blob is there. The report's `missing` names the others."""
-    reading = read(host, source, mode)
-    check_destinations(host, reading.files, output)
-    copy = choose_output(reading, output, separate=separate)
-    notices = reading.notices + check_closed(reading, copy)
+    reading = read(store.host, source, mode)
     transcript = reading.transcript
-    stubs = resolve_stubs(host.store, transcript, restoring=True)
-    if stubs.quoted:
-        notices += (f"left as they are, since they seem to be quoted: {list_ids(stubs.quoted)}",)
-    report = RestoreReport(len(stubs.resolved), copy.resume, notices, tuple(sorted(stubs.missing)))
-    changes = Changes({number: stubbed.original for number, stubbed in stubs.resolved.items()})
+    check_destinations(store.host, reading.files, output)
+    destination = choose_destination(reading, output, separate=separate)
+    notices = transcript.notices + destination.check_closed()
+
+    stubs = resolve_stubs(store, transcript, restoring=source)
+    changes = Changes()
+    for block_id, stubbed in stubs.resolved.items():
+        changes.edits[block_id] = Replace(block_id, stubbed.original)
     if changes.edits:
-        changes.edit_thinking(transcript, thinking_edits(transcript, host.settings))
-    elif copy.appends:
-        return Result(report, b"", copy.path)
-    content = reading.render(changes.edits, copy)
-    check(reading, Changes(changes.edits), read_back(reading, content, appended=copy.appends))
-    if changes.blobs:
-        host.store.stash.put(changes.blobs)
-        with suppress(StashError):  # the ledger is only an index
-            entry = ledger_entry(via, "restored", reading, copy)
-            host.store.ledger.record(
-                entry._replace(stash=host.store.stash.location), changes.stashed
-            )
-    write(reading, copy, content)
-    return Result(report, content, copy.path)
+        changes.edit_thinking(transcript, thinking_edits(transcript, store.host.settings))
+
+    content = b""
+    if changes.edits or not destination.is_checkpoint:
+        content = render_and_check(reading, changes, destination.copy).content
+        if changes.claims:
+            event = destination.fill_in(new_event(via, Outcome.RESTORED))
+            commit(store, event, changes, write=lambda: destination.write(content))
+        else:
+            destination.write(content)
+    report = RestoreReport(
+        restored=len(stubs.resolved),
+        resume=destination.copy.resume,
+        notices=notices + _notices(stubs),
+        missing=tuple(sorted(stubs.missing)),
+        checkpoint=destination.is_checkpoint,
+    )
+    return Result(report, content, destination.copy.path)
 
 
-def describe_missing(host: Host, report: RestoreReport) -> str:
+def _notices(stubs: Stubs) -> tuple[str, ...]:
+    notices = []
+    if stubs.quoted:
+        notices.append(f"left as they are, since they seem to be quoted: {list_ids(stubs.quoted)}")
+    if stubs.unknown_are_doubtful:
+        notices.append(
+            f"left as they are, since no pass on this machine made them: "
+            f"{list_ids(stubs.unknown_ids)}. Unless they are quoted, they need another stash"
+        )
+    return tuple(notices)
+
+
+def describe_missing(store: Store, report: RestoreReport) -> str:
     """Say which stubs could not be restored, and what to try."""
     return (
-        f"cannot restore {list_ids(report.missing, most=50)} from the stash "
-        f"{host.store.stash.location}, so those stubs stay. If they went to another, pass --stash; "
+        f"cannot restore {list_ids(report.missing, _MISSING_IDS_SHOWN)} from the stash "
+        f"{store.stash.location}, so those stubs stay. If they went to another, pass --stash; "
         "otherwise run `lcc stash repair [DIR]`"
     )

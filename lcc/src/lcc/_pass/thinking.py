@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lcc._core.edits import KeepAsMessage, RemoveThinking
 from lcc._core.llms import Model, model_named
 
 if TYPE_CHECKING:
-    from lcc._core.model import Block, Edits, Transcript
+    from lcc._core.model import Block, Transcript
     from lcc._plugins.settings import Settings
+
+ThinkingEdit = RemoveThinking | KeepAsMessage
 
 
 def _author(block: Block, transcript: Transcript, settings: Settings) -> Model:
@@ -19,30 +22,28 @@ def _author(block: Block, transcript: Transcript, settings: Settings) -> Model:
     return model_named(block.model or transcript.model)
 
 
-def thinking_edits(transcript: Transcript, settings: Settings) -> dict[int, str | None]:
+def thinking_edits(transcript: Transcript, settings: Settings) -> list[ThinkingEdit]:
     """The edits that thinking needs once anything else has changed.
 
     Thinking that the API binds to the history goes, and so does that of an unknown model, since
     a wrong guess would have the request refused. A note to the user becomes assistant text.
     """
-    edits: dict[int, str | None] = {}
+    edits: list[ThinkingEdit] = []
     for block in transcript.blocks:
         if block.kind != "thinking" or not block.is_sent:
             continue
         author = _author(block, transcript, settings)
         if author.binds_thinking and block.note and block.text.strip():
-            edits[block.id] = block.text
+            edits.append(KeepAsMessage(block.id))
         elif author.binds_thinking or not author.is_claude:
-            edits[block.id] = None
+            edits.append(RemoveThinking(block.id))
     return edits
 
 
-def count_dropped_reasoning(transcript: Transcript, settings: Settings, edits: Edits) -> int:
-    """How many reasoning items stay in the request, but will be ignored by the API."""
-    if not edits:
-        return 0
+def count_dropped_reasoning(transcript: Transcript, settings: Settings, first_edit: int) -> int:
+    """How many reasoning items after the first edited block the API will ignore."""
     dropped = 0
-    for block in transcript.blocks[min(edits) :]:
+    for block in transcript.blocks[first_edit:]:
         if block.kind == "reasoning" and _author(block, transcript, settings).drops_reasoning:
             dropped += 1
     return dropped

@@ -1,19 +1,17 @@
-"""Find the reader for an input, and the user's own session files."""
+"""Find the reader for a source, and call it."""
 
 from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from lcc._core.errors import InputError, PluginError
-from lcc._core.files import check_outputs
-from lcc._core.model import ClientSession, Copy, Document, Edits, Stretch, Transcript
+from lcc._core.model import Appendable, Copy, Document, Edits, Stretch, Transcript
 from lcc._core.source import Source
-from lcc._plugins.consent import authorize
 
 if TYPE_CHECKING:
     from lcc._plugins.host import Host
@@ -22,6 +20,7 @@ if TYPE_CHECKING:
 Mode = Literal["blocks", "tool-calls"]
 
 _TEXT_READER = "text"
+_HEAD_BYTES = 4096
 _COMPRESSED = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b", b"\xfd7zXZ", b"PK\x03\x04")
 
 
@@ -31,60 +30,83 @@ class UnknownFormatError(InputError):
 
 @dataclass(frozen=True)
 class Reading:
-    """A document and the reader that vouches for it."""
+    """A document, and the reader that made it from a source."""
 
+    host: Host
     source: Source
     reader: Plugin
     document: Document
-    notices: tuple[str, ...] = ()
+    transcript: Transcript
     status: os.stat_result | None = None
     """That of the file, from before it was read."""
-
-    @property
-    def transcript(self) -> Transcript:
-        return self.document.transcript
 
     @property
     def files(self) -> list[Path | None]:
         return [self.source.path, *self.transcript.also_read]
 
     def render(self, edits: Edits, copy: Copy) -> bytes:
+        """The document with the edits, or for a checkpoint, the bytes to append to it."""
+        buffer = io.BytesIO()  # which, unlike a join, never holds the output twice
         with self.reader.blamed():
-            buffer = io.BytesIO()  # which, unlike a join, never holds the output twice
-            if copy.appends and isinstance(self.document, ClientSession):
+            if copy.appends and isinstance(self.document, Appendable):
                 buffer.writelines(self.document.render_checkpoint(edits))
             else:
                 buffer.writelines(self.document.render(edits, copy))
-            return buffer.getvalue()
+        return buffer.getvalue()
 
     def history(self) -> Iterator[Stretch]:
+        """Each context between two of the client's own compactions, oldest first."""
         with self.reader.blamed():
             stretches = self.reader.call("lcc_read_history", source=self.source)
-            yield from [Stretch(self.transcript)] if stretches is None else stretches
+            if stretches is None:
+                stretches = [Stretch(self.transcript)]
+            yield from stretches
 
 
-def read_with(reader: Plugin, source: Source, *, forced: bool) -> Document | None:
-    document: Document | None = reader.call(
-        "lcc_read_document", source=source, forced=forced, settings=reader.settings
-    )
+def read_with(host: Host, reader: Plugin, source: Source, *, forced: bool) -> Reading | None:
+    """Ask one reader. `None` means that the format is not its own."""
+    status = source.path.stat() if source.path and source.data is None else None
+    settings = host.settings_of(reader)
+    document = reader.call("lcc_read_document", source=source, forced=forced, settings=settings)
+    if not document:
+        return None
     with reader.blamed():
-        blocks = document.transcript.blocks if document else ()
-        if any(block.id != index for index, block in enumerate(blocks)):
-            raise reader.fault("gave blocks whose ids are not their positions")
-    return document
+        transcript = document.transcript
+        for index, block in enumerate(transcript.blocks):
+            if block.id != index:
+                raise reader.fault("gave blocks whose ids are not their positions")
+    if source.session:
+        transcript = replace(transcript, session=source.session.id)
+    return Reading(host, source, reader, document, transcript, status)
 
 
-def _readers(host: Host, mode: Mode | None, failures: list[str]) -> Iterator[Plugin]:
-    """Loaded one at a time, so that a reader further down costs nothing and cannot interfere."""
-    installed = host.plugins.names("reader")
-    first = [name for name in host.settings.readers if name in installed]
-    names = first + sorted(set(installed) - set(first), key=lambda n: (n == _TEXT_READER, n))
-    for name in names:
+def _names_in_order(host: Host) -> list[str]:
+    """The user's choice, the readers that came with the text reader, the others, and then it."""
+    package_of = {}
+    for entry in host.plugins.entries("reader"):
+        package_of[entry.name] = entry.module.partition(".")[0]
+    chosen = [name for name in host.settings.readers if name in package_of]
+
+    def place(name: str) -> tuple[bool, bool, str]:
+        return name == _TEXT_READER, package_of[name] != package_of.get(_TEXT_READER), name
+
+    return chosen + sorted(package_of.keys() - set(chosen), key=place)
+
+
+def load_readers(host: Host, mode: Mode | None, failures: list[str]) -> Iterator[Plugin]:
+    """Load the readers one at a time, so that one further down costs nothing until it is needed.
+
+    Why one could not be loaded is added to `failures`.
+    """
+    for name in _names_in_order(host):
         if mode and (name == _TEXT_READER) != (mode == "blocks"):
             continue
         try:
             reader = host.plugins.load("reader", name)
-            authorize(name, reader.info, host.settings, named=name in first)
+            if name in host.settings.readers:
+                host.consent.check_chosen(name, reader.info)
+            else:
+                host.consent.check_unchosen(name, reader.info)
         except (PluginError, InputError) as error:
             failures.append(str(error))
         else:
@@ -92,99 +114,55 @@ def _readers(host: Host, mode: Mode | None, failures: list[str]) -> Iterator[Plu
 
 
 def source_at(path: Path) -> Source:
-    """Readers open a source several times, so a pipe is read once, here."""
+    """The source for a path. Readers open a source several times, so a pipe is read once, here."""
     try:
-        return Source(path) if path.is_file() else Source(data=path.read_bytes())
+        if path.is_file():
+            return Source(path)
+        return Source(data=path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
-def read(host: Host, source: Source, mode: Mode | None = None) -> Reading:
-    name = source.path or "the input"
+def _check_readable(source: Source) -> None:
     try:
-        status = source.path.stat() if source.path and source.data is None else None
-        head = source.read(4096)
+        head = source.read(_HEAD_BYTES)
     except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from error
-    if len(head) < 4096 and not head.removeprefix(b"\xef\xbb\xbf").strip():
-        raise UnknownFormatError(f"{name} is empty")
+        raise InputError(f"cannot read {source.name}: {error.strerror}") from error
+    if len(head) < _HEAD_BYTES and not head.removeprefix(b"\xef\xbb\xbf").strip():
+        raise UnknownFormatError(f"{source.name} is empty")
     if head.startswith(_COMPRESSED):
-        raise UnknownFormatError(f"{name} is compressed; unpack it first")
+        raise UnknownFormatError(f"{source.name} is compressed; unpack it first")
+
+
+def read(host: Host, source: Source, mode: Mode | None = None) -> Reading:
+    """Read a source with the first reader that takes it.
+
+    If one knows the format and refuses the input, the others still get their turn, but not the
+    text reader, which would cut a broken session into pieces.
+    """
+    _check_readable(source)
     failures: list[str] = []
-    for reader in _readers(host, mode, failures):
+    refusals: list[InputError] = []
+    for reader in load_readers(host, mode, failures):
+        if refusals and reader.name == _TEXT_READER:
+            continue
         try:
-            document = read_with(reader, source, forced=mode == "blocks")
+            reading = read_with(host, reader, source, forced=mode == "blocks")
         except PluginError as error:
             failures.append(str(error))
             continue
-        if document:
-            notices = (*document.transcript.notices, *failures)
-            return Reading(source, reader, document, notices, status)
+        except InputError as error:
+            refusals.append(error)
+            continue
+        if reading:
+            notices = (*reading.transcript.notices, *failures)
+            return replace(reading, transcript=replace(reading.transcript, notices=notices))
+    if refusals:
+        raise refusals[0]
     if failures:
-        raise PluginError(f"no reader could read {name}: {'; '.join(failures)}")
+        raise PluginError(f"no reader could read {source.name}: {'; '.join(failures)}")
+    installed = ", ".join(host.plugins.names("reader")) or "none"
     raise UnknownFormatError(
-        f"no reader knows the format of {name} (installed: "
-        f"{', '.join(host.plugins.names('reader')) or 'none'}). "
+        f"no reader knows the format of {source.name} (installed: {installed}). "
         "To treat it as plain text, pass --mode blocks"
-    )
-
-
-def find_sessions(
-    host: Host, project: Path | None = None, session: str | None = None, *, strict: bool = False
-) -> Iterator[Path]:
-    """The user's session files. With `strict`, a reader that cannot look is an error."""
-    failures: list[str] = []
-    for reader in _readers(host, "tool-calls", failures):
-        try:
-            with reader.blamed():
-                yield from reader.call("lcc_find_sessions", project=project, session=session) or ()
-        except PluginError as error:
-            failures.append(str(error))
-    if strict and failures:
-        raise PluginError(f"not every session can be found: {'; '.join(failures)}")
-
-
-def session_folders(host: Host) -> list[Path]:
-    """The folders in which clients keep their sessions, with links resolved."""
-    folders = []
-    for reader in _readers(host, "tool-calls", []):
-        with reader.blamed():
-            for folder in reader.call("lcc_list_session_places") or ():
-                folders.append(Path(os.path.realpath(folder)))
-    return folders
-
-
-def check_destinations(host: Host, inputs: Iterable[Path | None], *outputs: Path | None) -> None:
-    """No output may land on an input, nor on any session that a client keeps."""
-    check_outputs(inputs, *outputs)
-    existing = [path for path in outputs if path and path.is_file()]
-    if not existing:
-        return
-    for session in find_sessions(host):
-        for path in existing:
-            if session.exists() and path.samefile(session):
-                raise InputError(f"{path} is one of your sessions, which lcc never overwrites")
-
-
-def newest_session(host: Host) -> Path:
-    if sessions := list(find_sessions(host, Path.cwd())):
-        return max(sessions, key=lambda path: path.stat().st_mtime)
-    raise InputError(
-        f"found no Claude Code or Codex session for {Path.cwd()}. "
-        "Run this in the project's folder, or name a file"
-    )
-
-
-def files_under(path: Path) -> list[Path]:
-    if not path.exists():
-        raise InputError(f"{path} does not exist")
-    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
-
-
-def sessions_at(host: Host, path: Path | None) -> list[Path]:
-    """The files under `path`, or without one, all of the user's sessions."""
-    if paths := files_under(path) if path else sorted(find_sessions(host)):
-        return paths
-    raise InputError(
-        "that folder is empty" if path else "found no Claude Code or Codex sessions; name a path"
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from lcc._core.errors import InputError
-from lcc._plugins.consent import authorize
 
 if TYPE_CHECKING:
     from lcc._core.pages import Report
@@ -14,8 +13,8 @@ if TYPE_CHECKING:
 
 def render(host: Host, report: Report, name: str) -> str:
     reporter = host.plugins.load("reporter", name)
-    authorize(name, reporter.info, host.settings, named=True)
-    text = reporter.call("lcc_render_report", report=report, settings=reporter.settings)
+    host.consent.check_chosen(name, reporter.info)
+    text = reporter.call("lcc_render_report", report=report, settings=host.settings_of(reporter))
     if text is None:
         raise InputError(f"the reporter '{name}' has no form for this kind of report")
     if not isinstance(text, str):

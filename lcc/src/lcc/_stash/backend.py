@@ -8,51 +8,59 @@ from typing import TYPE_CHECKING
 
 from lcc._core.errors import InputError, StashError
 from lcc._core.stubs import digest_of
-from lcc._plugins.consent import authorize, is_remote
-from lcc.stashes.files import FileStash
+from lcc._plugins.consent import is_remote
+from lcc._stash.files import FileStash
 
 if TYPE_CHECKING:
     from lcc._core.contracts import Stash, StashEntry
     from lcc._plugins.host import Host
+    from lcc._plugins.loading import Plugin
 
 _BATCH_BLOBS = 500
 
 
 def batches(digests: Collection[str]) -> Iterator[list[str]]:
-    """Few enough to hold their blobs in memory."""
+    """Divide digests into lists that are short enough to hold their blobs in memory."""
     ordered = list(digests)
-    return (ordered[n : n + _BATCH_BLOBS] for n in range(0, len(ordered), _BATCH_BLOBS))
+    for start in range(0, len(ordered), _BATCH_BLOBS):
+        yield ordered[start : start + _BATCH_BLOBS]
 
 
 class Backend:
     def __init__(self, host: Host, location: str) -> None:
-        scheme, separator, _ = location.partition("://")
         self.location = location
-        self._plugin = host.plugins.load("stash", scheme) if separator else None
-        self.is_remote = bool(self._plugin and is_remote(self._plugin.info))
-        with self._using("open"):
+        self.is_remote = False
+        self._plugin: Plugin | None = None
+        with self._translating("open"):
             self._stash = self._open(host)
             self.location = self._stash.location
 
     def _open(self, host: Host) -> Stash:
-        if not (plugin := self._plugin):
-            # A bare path has no scheme to look up, and a look-up is a third of a recall's time.
+        scheme, separator, _ = self.location.partition("://")
+        if not separator:
+            # A bare path has no scheme to look up, and a look-up would double a recall's time.
             return FileStash(self.location)
+        plugin = host.plugins.load("stash", scheme)
+        self._plugin = plugin
+        self.is_remote = is_remote(plugin.info)
         # Only the user gives a location, so naming a remote stash is the consent.
-        authorize(self.location, plugin.info, host.settings, named=True)
+        host.consent.check_chosen(self.location, plugin.info)
         if plugin.info.unavailable:
             raise InputError(f"cannot use {self.location}: {plugin.info.unavailable}")
+        settings = host.settings_of(plugin)
         stash: Stash | None = plugin.call(
-            "lcc_open_stash", OSError, location=self.location, settings=plugin.settings
+            "lcc_open_stash", OSError, location=self.location, settings=settings
         )
         if stash is None:
             raise InputError(f"'{self.location}' is not a location that a stash understands")
         return stash
 
     @contextmanager
-    def _using(self, verb: str) -> Iterator[None]:
+    def _translating(self, verb: str) -> Iterator[None]:
+        """Turn a failure of the storage into a `StashError`, and any other into a `PluginError`."""
+        blamed = self._plugin.blamed(OSError) if self._plugin else nullcontext()
         try:
-            with self._plugin.blamed(OSError) if self._plugin else nullcontext():
+            with blamed:
                 yield
         except OSError as error:
             cause = error.strerror or error
@@ -60,31 +68,35 @@ class Backend:
 
     @property
     def shared(self) -> bool:
-        with self._using("read"):
+        with self._translating("read"):
             return self._stash.shared
 
     def put(self, blobs: Mapping[str, bytes]) -> None:
         if blobs:
-            with self._using("write to"):
+            with self._translating("write to"):
                 self._stash.put(blobs)
 
     def get_unchecked(self, digests: Collection[str]) -> Mapping[str, bytes]:
-        with self._using("read"):
-            return dict(self._stash.get(digests)) if digests else {}
+        if not digests:
+            return {}
+        with self._translating("read"):
+            return dict(self._stash.get(digests))
 
     def get(self, digests: Collection[str]) -> dict[str, bytes]:
-        """The blobs that are there and sound."""
+        """The blobs that are there and have their hash."""
         found = self.get_unchecked(digests)
         return {digest: data for digest, data in found.items() if digest_of(data) == digest}
 
     def match(self, prefixes: Collection[str]) -> set[str]:
-        with self._using("read"):
-            return set(self._stash.match(prefixes)) if prefixes else set()
+        if not prefixes:
+            return set()
+        with self._translating("read"):
+            return set(self._stash.match(prefixes))
 
     def entries(self) -> list[StashEntry]:
-        with self._using("list"):
+        with self._translating("list"):
             return list(self._stash.entries())
 
     def delete(self, digests: Collection[str]) -> None:
-        with self._using("delete from"):
+        with self._translating("delete from"):
             self._stash.delete(digests)

@@ -2,160 +2,199 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc._core.errors import InputError
 from lcc._core.stubs import ID_DIGITS
-from lcc._plugins.readers import session_folders
+from lcc._plugins.clients import find_session, list_session_places, parse_reference
 from lcc._stash.backend import Backend, batches
-from lcc._stash.references import ids_in, ids_in_file, session_files
-from lcc._stash.store import parse_id
+from lcc._stash.ids import parse_id, short_ids
+from lcc._stash.references import ids_in, ids_in_source, sources_with_stubs
 
 if TYPE_CHECKING:
     from lcc._core.contracts import StashEntry
-    from lcc._plugins.host import Host
-    from lcc._stash.ledger import Pass, Stashed
+    from lcc._stash.ledger import Use
     from lcc._stash.store import Store
 
 DAY = 86_400
 _PASS_SECONDS = 3600
-"""No pass runs longer, so a blob put this long after its last entry was put by someone else."""
+"""No pass runs longer, so a blob put this long after its last event was put by someone else."""
 
 
 @dataclass(frozen=True)
 class Policy:
-    older_than_days: float = 30
-    untracked_older_than_days: float | None = None
+    older_than_days: float
+    untracked_older_than_days: float | None
     """The age from which blobs go although lcc cannot see who needs them."""
-    named: Sequence[str] = ()
-    grace_days: float = 7
-    sole_user: bool = False
+    named: Sequence[str]
+    """If there are any, only blobs with these ids go, whatever their age."""
+    grace_days: float
+    sole_user: bool
 
 
 @dataclass
-class Sweep:
+class Survey:
+    """What gc would do."""
+
     last_pass: int
     """Passes after this one started too late to be considered."""
     garbage: list[StashEntry] = field(default_factory=list)
     kept: Counter[str] = field(default_factory=Counter)
+    """How many blobs stay for each reason."""
     expired: list[StashEntry] = field(default_factory=list)
+    """Blobs in the trash that are deleted for good."""
     needed_again: list[str] = field(default_factory=list)
     """Blobs in the trash that a session refers to after all."""
 
 
-class _Files:
-    """What became of the files that the ledger names."""
+class _Fate(Enum):
+    """What became of a file or session that the ledger names."""
 
-    def __init__(self, host: Host) -> None:
-        self.existing = {name for name in host.store.ledger.files() if os.path.exists(name)}
-        self._folders = session_folders(host)
-
-    def may_hold_stubs_unseen(self, entry: Pass) -> bool:
-        """Only a client deletes its own sessions. Any other file that is gone may have moved."""
-        if not entry.output:
-            return True
-        if entry.output in self.existing:
-            return False
-        return not any(Path(entry.output).is_relative_to(folder) for folder in self._folders)
+    EXISTS = "exists"
+    DELETED = "deleted"
+    UNKNOWN = "unknown"
 
 
-def _why_kept(
-    blob: StashEntry, uses: list[tuple[Stashed, Pass]], policy: Policy, files: _Files
-) -> str:
+def _fates(store: Store) -> dict[str, _Fate]:
+    """Only a client deletes its own sessions. Anything else that is gone may have moved."""
+    places = list_session_places(store.host)
+    fates = {"": _Fate.UNKNOWN}
+    for reference in store.ledger.references():
+        session = parse_reference(store.host, reference)
+        if session:
+            exists = find_session(store.host, session) is not None
+            fates[reference] = _Fate.EXISTS if exists else _Fate.DELETED
+        elif os.path.exists(reference):
+            fates[reference] = _Fate.EXISTS
+        elif glob.glob(glob.escape(reference) + ".*"):  # compressed or renamed where it was
+            fates[reference] = _Fate.UNKNOWN
+        elif any(map(Path(reference).is_relative_to, places)):
+            fates[reference] = _Fate.DELETED
+        else:
+            fates[reference] = _Fate.UNKNOWN
+    return fates
+
+
+def _why_kept(blob: StashEntry, uses: list[Use], policy: Policy, fates: dict[str, _Fate]) -> str:
     """Why a blob stays even if nothing is seen to refer to it, or an empty string."""
     if policy.named:
         return "" if blob.digest.startswith(tuple(policy.named)) else "not named"
-    passes = [entry for _, entry in uses]
-    if any(entry.output in files.existing or entry.source in files.existing for entry in passes):
-        return "a file in the ledger still exists"
-    last_entry = max((entry.time for entry in passes), default=0)
-    untracked = (
-        not uses
-        or any(row.found or files.may_hold_stubs_unseen(entry) for row, entry in uses)
-        or blob.stored_at > last_entry + _PASS_SECONDS
-    )
-    limit = policy.untracked_older_than_days if untracked else policy.older_than_days
-    if limit is None:
+    last_event = 0.0
+    tracked = bool(uses)
+    for claim, event in uses:
+        if _Fate.EXISTS in (fates.get(event.output), fates.get(event.source)):
+            return "a file or session in the ledger still exists"
+        if claim.found or fates.get(event.output) is not _Fate.DELETED:
+            tracked = False
+        last_event = max(last_event, event.time)
+    if tracked and blob.stored_at <= last_event + _PASS_SECONDS:
+        limit = policy.older_than_days
+    elif policy.untracked_older_than_days is not None:
+        limit = policy.untracked_older_than_days
+    else:
         return "its stubs may be where lcc cannot look"
-    days = (time.time() - max(blob.stored_at, last_entry)) / DAY
+    days = (time.time() - max(blob.stored_at, last_event)) / DAY
     return "not old enough" if days < limit else ""
 
 
 def _reachable(places: dict[Backend, list[StashEntry]], roots: set[str]) -> set[str]:
     """The ids in `roots`, those that their blobs name, and so on."""
-    reached, frontier = set(roots), roots
+    reached = set(roots)
+    frontier = roots
     while frontier:
         named: set[str] = set()
         for place, entries in places.items():
             digests = [entry.digest for entry in entries if entry.digest[:ID_DIGITS] in frontier]
             for batch in batches(digests):
-                named.update(*map(ids_in, place.get_unchecked(batch).values()))
+                for data in place.get_unchecked(batch).values():
+                    named |= ids_in(data)
         frontier = named - reached
         reached |= frontier
     return reached
 
 
-def survey(host: Host, policy: Policy) -> Sweep:
-    """Find what gc would move to the trash, delete from it, and take out of it again."""
-    store, stash = host.store, host.store.stash
+def _check(stash: Backend, blobs: list[StashEntry], policy: Policy) -> None:
     if stash.shared and not policy.sole_user:
         raise InputError(
             f"{stash.location} may have other users, whose sessions gc cannot see. "
             "If this machine is its only user, pass --sole-user"
         )
-    sweep = Sweep(max((entry.id or 0 for entry in store.ledger.passes(limit=1)), default=0))
-    blobs, trashed = stash.entries(), store.trash.entries()
     for prefix in map(parse_id, policy.named):
-        if (count := sum(blob.digest.startswith(prefix) for blob in blobs)) != 1:
+        count = sum(blob.digest.startswith(prefix) for blob in blobs)
+        if count != 1:
             raise InputError(f"{prefix} names {count} blobs in {stash.location}, not one")
-    uses: dict[str, list[tuple[Stashed, Pass]]] = {}
-    for row, entry in store.ledger.lookup([""]):
-        uses.setdefault(row.digest, []).append((row, entry))
-    files = _Files(host)
-    reasons = {b.digest: _why_kept(b, uses.get(b.digest, []), policy, files) for b in blobs}
-    needed: set[str] = set()
-    if trashed or not all(reasons.values()):
-        roots = {digest[:ID_DIGITS] for digest, why in reasons.items() if why}
-        for path in session_files(host, strict=True):
-            roots |= ids_in_file(path, strict=True)
-        needed = _reachable({stash: blobs, store.trash: trashed}, roots)
+
+
+def _reasons_to_keep(store: Store, blobs: list[StashEntry], policy: Policy) -> dict[str, str]:
+    """By digest, why a blob stays whatever the sessions hold."""
+    uses: dict[str, list[Use]] = {}
+    for use in store.ledger.all_uses():
+        uses.setdefault(use.claim.digest, []).append(use)
+    fates = _fates(store)
+    reasons = {}
     for blob in blobs:
-        if reasons[blob.digest]:
-            sweep.kept[reasons[blob.digest]] += 1
+        reason = _why_kept(blob, uses.get(blob.digest, []), policy, fates)
+        if reason:
+            reasons[blob.digest] = reason
+    return reasons
+
+
+def survey(store: Store, policy: Policy) -> Survey:
+    """Find what gc would move to the trash, delete from it, and take out of it again."""
+    result = Survey(last_pass=0)
+    for event in store.ledger.events(limit=1):
+        result.last_pass = event.id or 0
+    blobs = store.stash.entries()
+    trashed = store.trash.entries()
+    _check(store.stash, blobs, policy)
+    reasons = _reasons_to_keep(store, blobs, policy)
+    needed: set[str] = set()
+    if trashed or len(reasons) < len(blobs):
+        roots = short_ids(reasons)
+        for source in sources_with_stubs(store.host, store.ledger, strict=True):
+            roots |= ids_in_source(source, strict=True)
+        needed = _reachable({store.stash: blobs, store.trash: trashed}, roots)
+    for blob in blobs:
+        if blob.digest in reasons:
+            result.kept[reasons[blob.digest]] += 1
         elif blob.digest[:ID_DIGITS] in needed:
-            sweep.kept["a session or another blob refers to it"] += 1
+            result.kept["a session or another blob refers to it"] += 1
         else:
-            sweep.garbage.append(blob)
+            result.garbage.append(blob)
     cutoff = time.time() - policy.grace_days * DAY
     for blob in trashed:
         if blob.digest[:ID_DIGITS] in needed:
-            sweep.needed_again.append(blob.digest)
+            result.needed_again.append(blob.digest)
         elif blob.stored_at < cutoff:
-            sweep.expired.append(blob)
-    return sweep
+            result.expired.append(blob)
+    return result
 
 
 def _move_to_trash(store: Store, digests: Collection[str], last_pass: int) -> int:
     blobs = store.stash.get_unchecked(digests)
     store.trash.put(blobs)
-    # A pass writes its entry before its blobs. So either it shows here, or it stores them anew.
+    # A pass records its claims before it stores. So either they show here, or it stores anew.
     with store.ledger.collecting(blobs, last_pass, store.stash.location) as unclaimed:
         store.stash.delete(unclaimed)
     return len(unclaimed)
 
 
-def collect(store: Store, sweep: Sweep) -> int:
+def collect(store: Store, found: Survey) -> int:
     """Carry out a survey. Returns how many blobs went to the trash."""
-    for batch in batches(sweep.needed_again):
+    for batch in batches(found.needed_again):
         blobs = store.trash.get(batch)
-        store.stash.put(blobs)
-        store.trash.delete(store.stash.get(blobs).keys())
-    store.trash.delete([blob.digest for blob in sweep.expired])
-    digests = [blob.digest for blob in sweep.garbage]
-    return sum(_move_to_trash(store, batch, sweep.last_pass) for batch in batches(digests))
+        store.put(blobs, earlier={})
+        store.trash.delete(blobs)
+    store.trash.delete([blob.digest for blob in found.expired])
+    moved = 0
+    for batch in batches([blob.digest for blob in found.garbage]):
+        moved += _move_to_trash(store, batch, found.last_pass)
+    return moved

@@ -1,168 +1,69 @@
-"""The record of passes and of the ids that each stashed. It holds no content."""
+"""The index of passes and of the blobs that each stashed. It holds no content."""
 
 from __future__ import annotations
 
-import os
-import sqlite3
-import time
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from lcc._core.errors import StashError
-from lcc._core.files import make_private_folder
+from lcc._core.events import Event, Outcome
 from lcc._core.text import decode, encode
-
-VERSION = 1
-STASH_FAILED = "failed: the stash could not be written"
-_LOCK_WAIT_SECONDS = 60
-_SCHEMA = (
-    """CREATE TABLE IF NOT EXISTS passes (
-        time REAL NOT NULL, via TEXT NOT NULL, outcome TEXT NOT NULL, provider TEXT NOT NULL,
-        tokens_before INTEGER NOT NULL, tokens_after INTEGER NOT NULL,
-        session TEXT NOT NULL, output_session TEXT NOT NULL,
-        source TEXT NOT NULL, output TEXT NOT NULL, stash TEXT NOT NULL,
-        folder TEXT NOT NULL, project TEXT NOT NULL, id INTEGER PRIMARY KEY)""",
-    """CREATE TABLE IF NOT EXISTS blobs (
-        digest TEXT NOT NULL, call TEXT NOT NULL, kind TEXT NOT NULL, found INTEGER NOT NULL,
-        pass INTEGER NOT NULL, PRIMARY KEY (digest, pass, call, kind)) WITHOUT ROWID""",
-    "CREATE INDEX IF NOT EXISTS blobs_by_pass ON blobs (pass)",
-    "CREATE INDEX IF NOT EXISTS passes_by_session ON passes (session)",
-    "CREATE INDEX IF NOT EXISTS passes_by_output ON passes (output_session)",
-    f"PRAGMA user_version = {VERSION}",
-)
+from lcc._stash.ledger_file import LedgerFile, LedgerWasDamaged
 
 
-class Pass(NamedTuple):
-    time: float
-    via: str
-    outcome: str
-    provider: str = ""
-    tokens_before: int = 0
-    tokens_after: int = 0
-    session: str = ""
-    output_session: str = ""
-    source: str = ""
-    output: str = ""
-    """The file that holds the stubs; empty if they went where lcc cannot look."""
-    stash: str = ""
-    folder: str = ""
-    project: str = ""
-    id: int | None = None
+class Claim(NamedTuple):
+    """That a pass depends on a blob."""
 
-    @property
-    def failed(self) -> bool:
-        """It did not get as far as storing its blobs."""
-        return self.outcome == STASH_FAILED
-
-
-class Stashed(NamedTuple):
     digest: str
     call: str
+    """The id of the call whose input or output the blob is."""
     kind: str
     found: bool = False
     """The stash had it before this ledger knew it, so someone else may depend on it."""
 
 
-class _Damaged(StashError):
-    """The file was no sound ledger, and has been set aside."""
-
-
-def _is_damage(error: sqlite3.Error) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-        return True
-    return str(error).startswith(("no such", "Could not decode", "unsupported file format"))
+class Use(NamedTuple):
+    claim: Claim
+    event: Event
 
 
 class Ledger:
     """It is only an index. A damaged one is set aside, and one that cannot be read is empty."""
 
-    def __init__(self, folder: Path, notices: list[str]) -> None:
+    def __init__(self, folder: Path, notify: Callable[[str], None]) -> None:
         self.path = folder / "ledger.db"
-        self._notices = notices
+        self._file = LedgerFile(self.path, notify)
+        self._notify = notify
 
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        status = None
+    def record(self, event: Event, claims: Collection[Claim] = ()) -> Event:
+        """Add an event with the blobs that it is about to store. Returns it with its number."""
         try:
-            status = self.path.stat()
-            database = sqlite3.connect(self.path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
-            with closing(database):
-                yield database
-        except sqlite3.Error as error:
-            if status and _is_damage(error):
-                self._set_aside(status, error)
-                raise _Damaged(f"the ledger {self.path} was damaged; try again") from error
-            raise StashError(f"cannot use the ledger {self.path}: {error}") from error
+            return self._insert(event, claims)
+        except LedgerWasDamaged:
+            return self._insert(event, claims)
 
-    def _set_aside(self, damaged: os.stat_result, cause: Exception) -> None:
-        aside = self.path.with_name(f"ledger.db.damaged-{time.time_ns()}")
-        try:
-            if not os.path.samestat(self.path.stat(), damaged):
-                return  # another process was quicker, and has begun a new one
-            self.path.rename(aside)
-        except FileNotFoundError:
-            return
-        except OSError as error:
-            raise StashError(f"the ledger {self.path} is damaged: {cause}") from error
-        self._notices.append(
-            f"the ledger was damaged ({cause}), and is now {aside}. No blob is lost with it, but "
-            "one in another stash than the usual one now needs --stash"
-        )
-
-    def _version(self, database: sqlite3.Connection) -> int:
-        version: int = database.execute("PRAGMA user_version").fetchone()[0]
-        if version > VERSION:
-            raise StashError(f"the ledger {self.path} is from a newer lcc; upgrade this one")
-        return version
-
-    @contextmanager
-    def _locked(self) -> Iterator[sqlite3.Connection]:
-        """A write transaction. While it lasts, no pass can start to stash."""
-        try:
-            make_private_folder(self.path.parent)
-            if not self.path.exists():
-                self.path.touch(0o600)
-        except OSError as error:
-            raise StashError(f"cannot create the ledger {self.path}: {error.strerror}") from error
-        with self._open() as database:
-            database.execute("BEGIN IMMEDIATE")
-            for statement in () if self._version(database) else _SCHEMA:
-                database.execute(statement)
-            yield database
-            database.execute("COMMIT")
-
-    def record(self, entry: Pass, blobs: Collection[Stashed] = ()) -> int | None:
-        """Add a pass with the blobs that it is about to store. Returns its number."""
-        try:
-            return self._insert(entry, blobs)
-        except _Damaged:
-            return self._insert(entry, blobs)
-
-    def _insert(self, entry: Pass, blobs: Collection[Stashed]) -> int | None:
-        with self._locked() as database:
-            marks = ", ".join("?" * len(entry))
-            number = database.execute(
-                f"INSERT INTO passes VALUES ({marks})", _stored(entry)
-            ).lastrowid
-            rows = (_stored((*row, number)) for row in blobs)
+    def _insert(self, event: Event, claims: Collection[Claim]) -> Event:
+        marks = ", ".join(["?"] * len(event))
+        with self._file.writing() as database:
+            added = database.execute(f"INSERT INTO passes VALUES ({marks})", _to_sql(event))
+            rows = [_to_sql((*claim, added.lastrowid)) for claim in claims]
             database.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?, ?, ?)", rows)
-        return number
+        return event._replace(id=added.lastrowid)
 
     def _update(self, statement: str, *parameters: object) -> None:
-        with suppress(_Damaged), self._locked() as database:
-            database.execute(statement, _stored(parameters))
+        with suppress(LedgerWasDamaged), self._file.writing() as database:
+            database.execute(statement, _to_sql(parameters))
 
-    def amend(self, number: int | None, outcome: str) -> None:
-        self._update("UPDATE passes SET outcome = ? WHERE id = ?", outcome, number)
+    def set_outcome(self, event: Event, outcome: Outcome) -> None:
+        self._update("UPDATE passes SET outcome = ? WHERE id = ?", outcome, event.id)
 
     def relocate(self, old_stash: str, new_stash: str) -> None:
         self._update("UPDATE passes SET stash = ? WHERE stash = ?", new_stash, old_stash)
 
-    def drop_repeats(self, number: int | None) -> None:
-        """Forget earlier rows that say nothing that those of this pass do not."""
+    def drop_repeats(self, event: Event) -> None:
+        """Forget earlier claims that say nothing that those of this event do not."""
         self._update(
             """DELETE FROM blobs WHERE (digest, pass, call, kind) IN (
                 SELECT old.digest, old.pass, old.call, old.kind FROM blobs AS new
@@ -172,89 +73,118 @@ class Ledger:
                 WHERE new.pass = ?
                 AND (a.session, a.output_session, a.source, a.output, a.stash, a.folder)
                   = (b.session, b.output_session, b.source, b.output, b.stash, b.folder))""",
-            number,
+            event.id,
         )
 
     @contextmanager
     def collecting(self, digests: Iterable[str], last_pass: int, stash: str) -> Iterator[list[str]]:
-        """The digests that no pass after `last_pass` has claimed, forgotten once they are gone."""
-        with self._locked() as database:
-            claimed = "SELECT 1 FROM blobs WHERE digest = ? AND pass > ?"
-            free = [d for d in digests if not database.execute(claimed, (d, last_pass)).fetchall()]
-            yield free
-            in_stash = "(SELECT stash FROM passes WHERE id = pass) = ?"
-            forget = f"DELETE FROM blobs WHERE digest = ? AND {in_stash}"
-            database.executemany(forget, (_stored((digest, stash)) for digest in free))
+        """Give the digests that no pass after `last_pass` has claimed, and then forget them.
 
-    def _rows(self, query: str, *each: tuple[object, ...]) -> list[list[Any]]:
-        """Run the query once for each set of parameters. Reading creates nothing."""
+        No pass can record a claim meanwhile, so the caller may delete their blobs.
+        """
+        claimed = "SELECT 1 FROM blobs WHERE digest = ? AND pass > ?"
+        forget = (
+            "DELETE FROM blobs WHERE digest = ? AND (SELECT stash FROM passes WHERE id = pass) = ?"
+        )
+        with self._file.writing() as database:
+            unclaimed = []
+            for digest in digests:
+                if not database.execute(claimed, (digest, last_pass)).fetchall():
+                    unclaimed.append(digest)
+            yield unclaimed
+            for digest in unclaimed:
+                database.execute(forget, _to_sql((digest, stash)))
+
+    def _select(self, query: str, *parameter_sets: tuple[object, ...]) -> list[list[Any]]:
+        """Run a query once for each set of parameters, and return all the rows."""
+        rows = []
         try:
-            with self._open() as database:
-                database.execute("BEGIN")
-                if not self._version(database) and not self.path.stat().st_size:
+            with self._file.reading() as database:
+                if database is None:
                     return []
-                results = (database.execute(query, _stored(parameters)) for parameters in each)
-                return [_loaded(row) for rows in results for row in rows]
-        except (FileNotFoundError, NotADirectoryError, _Damaged):
+                for parameters in parameter_sets:
+                    for row in database.execute(query, _to_sql(parameters)):
+                        rows.append(_from_sql(row))
+        except LedgerWasDamaged:
             return []
         except (StashError, OSError) as error:
-            self._notices.append(f"went without the ledger: {error}")
+            self._notify(f"went without the ledger: {error}")
             return []
+        return rows
 
-    def _blobs(self, where: str, *each: tuple[object, ...]) -> list[tuple[Stashed, Pass]]:
+    def _uses(self, condition: str, *parameter_sets: tuple[object, ...]) -> list[Use]:
         query = (
             "SELECT digest, call, kind, found, passes.* FROM blobs JOIN passes ON id = pass "
-            f"WHERE {where} ORDER BY id DESC"
+            f"WHERE {condition} ORDER BY id DESC"
         )
-        return [(Stashed(*row[:4]), Pass(*row[4:])) for row in self._rows(query, *each)]
+        uses = []
+        for digest, call, kind, found, *event in self._select(query, *parameter_sets):
+            uses.append(Use(Claim(digest, call, kind, bool(found)), _event(event)))
+        return uses
 
-    def lookup(self, prefixes: Collection[str]) -> list[tuple[Stashed, Pass]]:
-        """Every time that a blob with one of these prefixes was stashed. `""` matches all."""
+    def uses_of(self, prefixes: Collection[str]) -> list[Use]:
+        """Every time that a blob with one of these prefixes was stashed."""
         if not prefixes:
             return []
-        return self._blobs("digest >= ? AND digest < ?", *((p, p + "g") for p in prefixes))
+        ranges = [(prefix, prefix + "g") for prefix in prefixes]  # "g" follows every hex digit
+        return self._uses("digest >= ? AND digest < ?", *ranges)
 
-    def of_session(self, session: str) -> list[tuple[Stashed, Pass]]:
-        """What left this session, or the sessions that it is a copy of."""
+    def all_uses(self) -> list[Use]:
+        return self._uses("1", ())
+
+    def uses_in_session(self, session_id: str) -> list[Use]:
+        """What left this session, or the sessions that it is a copy of, newest first."""
+        if not session_id:
+            return []
         lineage = """id IN (
             WITH RECURSIVE earlier(name) AS (
-                VALUES (?1) UNION SELECT session FROM passes JOIN earlier ON output_session = name)
+                VALUES (?1) UNION SELECT session FROM passes JOIN earlier ON output_session = name
+                WHERE session != '')
             SELECT id FROM passes WHERE session = ?1 OR output_session IN earlier)"""
-        return self._blobs(lineage, (session,)) if session else []
+        return self._uses(lineage, (session_id,))
 
-    def digests_in(self, stash: str) -> set[str]:
+    def _column(self, query: str, *parameters: object) -> list[str]:
+        return [value for (value,) in self._select(query, parameters) if value]
+
+    def digests_in_stash(self, location: str) -> set[str]:
         query = "SELECT digest FROM blobs WHERE pass IN (SELECT id FROM passes WHERE stash = ?)"
-        return {digest for (digest,) in self._rows(query, (stash,))}
+        return set(self._column(query, location))
 
-    def digests_of_pass(self, number: int | None) -> list[str]:
-        query = "SELECT digest FROM blobs WHERE pass = ?"
-        return [digest for (digest,) in self._rows(query, (number,))]
+    def digests_of(self, event: Event) -> list[str]:
+        return self._column("SELECT DISTINCT digest FROM blobs WHERE pass = ?", event.id)
 
-    def files(self) -> set[str]:
-        """Every file that a pass has read or written."""
-        query = "SELECT source FROM passes UNION SELECT output FROM passes"
-        return {name for (name,) in self._rows(query, ()) if name}
+    def references(self) -> list[str]:
+        """Every file and session that a pass has read or written."""
+        return self._column("SELECT source FROM passes UNION SELECT output FROM passes")
 
-    def passes(self, *, session: str = "", folder: str = "", limit: int = 10) -> list[Pass]:
-        """The latest passes, newest first: of one session, in one folder, or of all."""
+    def stash_locations(self) -> list[str]:
+        return self._column("SELECT DISTINCT stash FROM passes")
+
+    def events(self, *, session_id: str = "", folder: str = "", limit: int) -> list[Event]:
+        """The latest events, newest first: of one session, in one folder, or of all."""
         query = """SELECT * FROM passes
             WHERE (?1 = '' OR ?1 IN (session, output_session))
             AND (?2 = '' OR ?2 IN (folder, project)) ORDER BY id DESC LIMIT ?3"""
-        parameters = (session, folder, limit)
-        return [Pass(*row) for row in self._rows(query, parameters)]
+        return [_event(row) for row in self._select(query, (session_id, folder, limit))]
 
 
-def _stored(values: Iterable[object]) -> list[object]:
+def _event(row: list[Any]) -> Event:
+    time, via, outcome, *rest = row
+    return Event(time, via, Outcome[outcome], *rest)
+
+
+def _to_sql(values: Iterable[object]) -> list[object]:
     """SQLite's text takes no lone surrogate, which a file name may hold. Its blobs do."""
-    return [
-        encode(value) if isinstance(value, str) and not value.isprintable() else value
-        for value in values
-    ]
+    converted: list[object] = []
+    for value in values:
+        if isinstance(value, str) and not value.isprintable():
+            converted.append(encode(value))
+        elif isinstance(value, Outcome):
+            converted.append(value.name)
+        else:
+            converted.append(value)
+    return converted
 
 
-def _loaded(values: Iterable[Any]) -> list[Any]:
+def _from_sql(values: Iterable[Any]) -> list[Any]:
     return [decode(value) if isinstance(value, bytes) else value for value in values]
-
-
-def new_pass(via: str, outcome: str) -> Pass:
-    return Pass(time.time(), via, outcome, folder=str(Path.cwd()))

@@ -1,4 +1,4 @@
-"""Find the originals of blobs in files, whatever their format and however dead their history.
+"""Find the originals of blobs in sources, whatever their format and however old their history.
 
 A blob is a JSON string, an image inside one, or a whole file, so no reader is needed.
 """
@@ -9,14 +9,63 @@ import base64
 import json
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
+from typing import Any
 
 from lcc._core.source import Source
 from lcc._core.stubs import digest_of
 from lcc._core.text import encode
 
-_LARGEST_PIECE = 128 * 1024**2
+_LARGEST_BYTES = 128 * 1024**2
+_SHORTEST_BASE64 = 40
+
+
+def find_originals(sources: Iterable[Source], prefixes: Collection[str]) -> dict[str, bytes]:
+    """The blobs with these prefixes, by digest. It stops reading once every one is found."""
+    missing = set(prefixes)
+    lengths = set(map(len, missing))
+    found: dict[str, bytes] = {}
+    if not missing:
+        return found
+    for source in sources:
+        for data in _possible_blobs(source):
+            digest = digest_of(data)
+            for length in lengths:
+                if digest[:length] in missing:
+                    missing.remove(digest[:length])
+                    found[digest] = data
+            if not missing:
+                return found
+    return found
+
+
+def _possible_blobs(source: Source) -> Iterator[bytes]:
+    """The whole source, and what its JSON holds, be it one document or one on each line."""
+    is_lines = source.path is not None and ".jsonl" in source.path.suffixes
+    with suppress(OSError):
+        if not source.path or source.path.stat().st_size <= _LARGEST_BYTES:
+            whole = source.read(_LARGEST_BYTES)
+            yield whole
+            if not is_lines:
+                yield from _blobs_in_json(whole)
+        with source.open() as stream:
+            for line in iter(lambda: stream.readline(_LARGEST_BYTES), b""):
+                if line.lstrip(b"\xef\xbb\xbf").startswith(b"{"):
+                    yield from _blobs_in_json(line)
+
+
+def _blobs_in_json(data: bytes) -> Iterator[bytes]:
+    try:
+        root = json.loads(data)
+    except (ValueError, RecursionError):
+        return
+    for text in _strings(root):
+        yield encode(text)
+        encoded = text
+        if text.startswith("data:"):
+            encoded = text.partition(";base64,")[2]
+        if len(encoded) % 4 == 0 and len(encoded) > _SHORTEST_BASE64 and " " not in encoded[:40]:
+            with suppress(ValueError):
+                yield base64.b64decode(encoded, validate=True)
 
 
 def _strings(root: object) -> Iterator[str]:
@@ -25,57 +74,24 @@ def _strings(root: object) -> Iterator[str]:
         value = stack.pop()
         if isinstance(value, dict):
             stack += value.values()
-            if isinstance(arguments := value.get("arguments"), str):  # JSON within JSON
+            if isinstance(value.get("arguments"), str):  # JSON within JSON
                 with suppress(ValueError, RecursionError):
-                    stack.append(json.loads(arguments))
+                    stack.append(json.loads(value["arguments"]))
         elif isinstance(value, list):
             stack += value
-            # The Claude Code hook sees a list of text blocks as one text.
-            texts = [item.get("text") for item in value if isinstance(item, dict)]
-            if len(texts) > 1 and all(isinstance(text, str) for text in texts):
-                yield from (joiner.join(map(str, texts)) for joiner in ("\n", ""))
+            yield from _joined_texts(value)
         elif isinstance(value, str) and value:
             yield value
 
 
-def _blobs_in(data: bytes) -> Iterator[bytes]:
-    try:
-        root = json.loads(data)
-    except (ValueError, RecursionError):
-        return
-    for text in _strings(root):
-        yield encode(text)
-        encoded = text.partition(";base64,")[2] if text.startswith("data:") else text
-        if len(encoded) % 4 == 0 and len(encoded) > 40 and " " not in encoded[:40]:
-            with suppress(ValueError):
-                yield base64.b64decode(encoded, validate=True)
-
-
-def _candidates(path: Path) -> Iterator[bytes]:
-    source = Source(path)
-    with suppress(OSError):
-        if path.stat().st_size <= _LARGEST_PIECE and path.suffix != ".zst":
-            whole = source.read()
-            yield whole
-            if path.suffix != ".jsonl":
-                yield from _blobs_in(whole)
-    with suppress(OSError), source.open() as file:
-        for line in iter(partial(file.readline, _LARGEST_PIECE), b""):
-            if line.lstrip(b"\xef\xbb\xbf").startswith(b"{"):
-                yield from _blobs_in(line)
-
-
-def find_originals(paths: Iterable[Path], prefixes: Collection[str]) -> dict[str, bytes]:
-    """By digest. It stops reading once every prefix is found."""
-    missing, found = set(prefixes), {}
-    lengths = set(map(len, missing))
-    for data in (
-        data for path in paths if missing and path.is_file() for data in _candidates(path)
-    ):
-        digest = digest_of(data)
-        if matched := missing & {digest[:length] for length in lengths}:
-            found[digest] = data
-            missing -= matched
-            if not missing:
-                break
-    return found
+def _joined_texts(blocks: list[Any]) -> Iterator[str]:
+    """A client's hook may show a list of text blocks as one text."""
+    texts = []
+    for block in blocks:
+        if isinstance(block, dict):
+            if not isinstance(block.get("text"), str):
+                return
+            texts.append(block["text"])
+    if len(texts) > 1:
+        yield "\n".join(texts)
+        yield "".join(texts)

@@ -16,22 +16,26 @@ from lcc._core.reports.passes import SCHEMA, PassReport
 if TYPE_CHECKING:
     from lcc._plugins.host import Host
 
-MAX_AGE_DAYS = 30
+_MAX_AGE_NANOSECONDS = 30 * 86_400 * 10**9
 
 
-def _saved(host: Host) -> list[Path]:
-    return sorted((host.settings.data_folder / "reports").glob("[0-9]*.json"), reverse=True)
+def _folder(host: Host) -> Path:
+    return host.settings.data_folder / "reports"
+
+
+def _newest_first(host: Host) -> list[Path]:
+    return sorted(_folder(host).glob("[0-9]*.json"), reverse=True)
 
 
 def save_report(host: Host, report: PassReport) -> None:
-    """A failure here becomes a notice: the pass itself is done."""
-    folder = host.settings.data_folder / "reports"
-    oldest = f"{time.time_ns() - MAX_AGE_DAYS * 86_400 * 10**9}.json"
+    """Keep a report for `lcc explain`. A failure becomes a notice in it, as the pass is done."""
+    now = time.time_ns()
+    oldest_name = f"{now - _MAX_AGE_NANOSECONDS}.json"
     try:
-        make_private_folder(folder)
-        write_whole(folder / f"{time.time_ns()}.json", dump_json(report), durable=False)
-        for place, path in enumerate(_saved(host)):
-            if place >= host.settings.keep_reports or path.name < oldest:
+        make_private_folder(_folder(host))
+        write_whole(_folder(host) / f"{now}.json", dump_json(report), durable=False)
+        for place, path in enumerate(_newest_first(host)):
+            if place >= host.settings.keep_reports or path.name < oldest_name:
                 path.unlink(missing_ok=True)
     except OSError as error:
         report.notices += (f"the report was not kept for `lcc explain`: {error}",)
@@ -46,7 +50,7 @@ def parse_report(data: object, name: str) -> PassReport:
         report = msgspec.convert(data, PassReport)
     except msgspec.ValidationError as error:
         raise InputError(f"{name} is a damaged report: {error}") from error
-    # Earlier versions saved commands as they were.
+    # lcc 0.1 saved commands as they were.
     for decision in report.decisions:
         decision.target = mask_secrets(decision.target)
     return report
@@ -59,9 +63,17 @@ def load_report(path: Path) -> PassReport:
         raise InputError(f"cannot read {path} as a JSON report: {error}") from error
 
 
-def latest_report(host: Host, session: str = "") -> PassReport:
-    """That of the last pass, or of the last pass of one session."""
-    for report in map(load_report, _saved(host)):
-        if session in ("", report.session):
-            return report
-    raise InputError(f"there is no report{' of this session' * bool(session)} yet; compact first")
+def latest_report(host: Host) -> PassReport:
+    for path in _newest_first(host):
+        return load_report(path)
+    raise InputError("there is no report yet; compact first")
+
+
+def latest_report_of(host: Host, session_id: str) -> PassReport:
+    """The report of a session's last pass. Without an id there is none."""
+    if session_id:
+        for path in _newest_first(host):
+            report = load_report(path)
+            if report.session == session_id:
+                return report
+    raise InputError("there is no report of this session yet; compact first")

@@ -1,47 +1,75 @@
-"""Find every id that a file or a blob mentions."""
+"""Find what may hold stubs, and every id that it mentions."""
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from lcc._core.errors import StashError
+from lcc._core.errors import LccError, StashError
 from lcc._core.source import Source
-from lcc._plugins.host import Host
-from lcc._plugins.readers import find_sessions
+from lcc._plugins.clients import find_session, list_sessions, open_session, parse_reference
+
+if TYPE_CHECKING:
+    from lcc._plugins.host import Host
+    from lcc._stash.ledger import Ledger
 
 _MENTION = re.compile(rb"lcc recall ([0-9a-f]{12})")
-_CHUNK_BYTES, _OVERLAP_BYTES = 8 * 1024**2, 32
+_CHUNK_BYTES = 8 * 1024**2
+_OVERLAP_BYTES = 32
 _UNREADABLE_SUFFIXES = (".gz", ".xz")
 
 
-def session_files(host: Host, *, strict: bool = False) -> set[Path]:
-    """The user's sessions, and the files of past passes that are still there."""
-    recorded = {Path(name) for name in host.store.ledger.files()}
-    return {*find_sessions(host, strict=strict), *filter(Path.is_file, recorded)}
+def open_recorded(host: Host, reference: str) -> Source | None:
+    """Open a file or session that the ledger names, if it is still there."""
+    if os.path.isfile(reference):
+        return Source(Path(reference))
+    wanted = parse_reference(host, reference)
+    session = find_session(host, wanted) if wanted else None
+    return open_session(host, session) if session else None
+
+
+def sources_with_stubs(host: Host, ledger: Ledger, *, strict: bool) -> Iterator[Source]:
+    """The user's sessions, and the files of past passes that are still there.
+
+    With `strict`, a session that cannot be listed or opened is an error.
+    """
+    paths = {Path(name) for name in ledger.references() if os.path.isfile(name)}
+    for session in list_sessions(host, strict=strict):
+        if session.path:
+            paths.add(session.path)
+            continue
+        try:
+            yield open_session(host, session)
+        except LccError:
+            if strict:
+                raise
+    for path in sorted(paths):
+        yield Source(path)
 
 
 def ids_in(data: bytes) -> set[str]:
     return {found.decode() for found in _MENTION.findall(data)}
 
 
-def ids_in_file(path: Path, *, strict: bool) -> set[str]:
-    """With `strict`, a file that exists and cannot be searched is an error."""
+def ids_in_source(source: Source, *, strict: bool) -> set[str]:
+    """The ids that a source mentions. With `strict`, one that cannot be searched is an error."""
     ids: set[str] = set()
     try:
-        if path.suffix in _UNREADABLE_SUFFIXES and path.exists():
-            raise OSError(0, "it is compressed")
-        with Source(path).open() as file:
+        with source.open() as stream:
+            if source.path and source.path.suffix in _UNREADABLE_SUFFIXES:
+                raise OSError(0, "it is compressed")
             tail = b""
-            while chunk := file.read(_CHUNK_BYTES):
+            for chunk in iter(lambda: stream.read(_CHUNK_BYTES), b""):
                 ids |= ids_in(tail + chunk)
                 tail = chunk[-_OVERLAP_BYTES:]
     except FileNotFoundError:
         pass
     except OSError as error:
         if strict:
-            cause = error.strerror
             raise StashError(
-                f"cannot see which blobs {path} needs ({cause}), so gc stops"
+                f"cannot see which blobs {source.name} needs ({error.strerror}), so gc stops"
             ) from error
     return ids

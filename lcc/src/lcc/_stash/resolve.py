@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._core.model import Block, Content, Image, Lines, Transcript
 from lcc._core.stubs import (
@@ -15,22 +15,24 @@ from lcc._core.stubs import (
     parse_stub,
     with_stubs,
 )
-from lcc._core.text import count_lines, decode, split_lines
-from lcc._stash.recall import as_text, unwrap_foreign
+from lcc._core.text import count_lines, split_lines
+from lcc._stash.ids import short_ids
+from lcc._stash.recall import as_text, follow_foreign_stubs
 from lcc._stash.text_stubs import expand, is_part_of, standing_stubs
 
 if TYPE_CHECKING:
+    from lcc._core.source import Source
     from lcc._stash.store import Store
 
 
 @dataclass(frozen=True, slots=True)
 class Stubbed:
-    """A block that an earlier pass cut."""
+    """What a block with stubs stands for."""
 
     digest: str
     original: Content
-    gaps: tuple[Lines, ...]
-    """Empty if the whole block left."""
+    removed: tuple[Lines, ...]
+    """The runs of the original that left. Empty if the whole block did."""
 
 
 @dataclass
@@ -44,92 +46,137 @@ class Stubs:
     dead: dict[int, set[str]] = field(default_factory=dict)
     """By block id, the ids that are ours by the ledger, and whose blobs are gone."""
     unknown: dict[int, set[str]] = field(default_factory=dict)
-    """By block id, the ids that may well be real, though neither ledger nor stash has them."""
+    """By block id, the ids that neither the ledger nor the stash has."""
     quoted: set[str] = field(default_factory=set)
+    unknown_are_doubtful: bool = False
+    """The ledger saw this session's passes, so `unknown` ids are quoted or from another machine."""
+
+    @property
+    def dead_ids(self) -> set[str]:
+        return set[str]().union(*self.dead.values())
+
+    @property
+    def unknown_ids(self) -> set[str]:
+        return set[str]().union(*self.unknown.values())
 
     @property
     def missing(self) -> set[str]:
-        return set[str]().union(*self.dead.values(), *self.unknown.values())
+        """The ids of stubs that are taken to be real, and cannot be restored."""
+        if self.unknown_are_doubtful:
+            return self.dead_ids
+        return self.dead_ids | self.unknown_ids
+
+    def add(self, block_id: int, stubbed: Stubbed) -> None:
+        self.resolved[block_id] = stubbed
+        self.found.add(stubbed.digest)
 
 
 def explain_stubs(text: str, stubs: list[Stub], digest: str, data: bytes) -> Stubbed | None:
     """What a text stands for, if cutting this blob again gives exactly that text."""
-    original: Content
-    try:
-        original = Image(stubs[0].media_type, data) if stubs[0].media_type else decode(data)
-    except UnicodeDecodeError:
+    media_type = stubs[0].media_type
+    original = Image(media_type, data) if media_type else as_text(data)
+    if original is None:
         return None
     if stubs[0].foreign:
         return Stubbed(digest, original, ()) if parse_stub(text) else None
-    gaps = tuple(stub.lines for stub in stubs if stub.lines)
-    size = count_lines(original) if isinstance(original, str) else 0
+    runs = tuple(stub.lines for stub in stubs if stub.lines)
+    line_count = count_lines(original) if isinstance(original, str) else 0
     previous_end = 0
-    for first, last in gaps:
-        if not previous_end < first <= last <= size:
+    for first, last in runs:
+        if not previous_end < first <= last <= line_count:
             return None
         previous_end = last
-    if text != with_stubs(original, digest, gaps):
+    if text != with_stubs(original, digest, runs):
         return None
-    return Stubbed(digest, original, gaps)
+    return Stubbed(digest, original, runs)
 
 
-def _by_id(stubs: list[Stub]) -> dict[str, list[Stub]]:
+def _by_id(stubs: Iterable[Stub]) -> dict[str, list[Stub]]:
     grouped: dict[str, list[Stub]] = {}
     for stub in stubs:
         grouped.setdefault(stub.id[:ID_DIGITS], []).append(stub)
     return grouped
 
 
-def _stand_at_their_lines(text: str, stubs: list[Stub]) -> bool:
-    """Whether a pass could have written this text, as far as that shows without the blob."""
-    if parse_stub(text):
-        return not claims_less_than_a_stub(text)
-    lines = split_lines(text)
-    removed = 0
+class _Suspect(NamedTuple):
+    """An input or output that is shaped like one that a pass cut."""
+
+    block: Block
+    blob_id: str
+    stubs: list[Stub]
+
+    @property
+    def call(self) -> str:
+        return self.block.call.id if self.block.call else ""
+
+
+def _could_be_ours(lines: list[str], stubs: list[Stub]) -> bool:
+    """Whether a pass could have written these lines, as far as that shows without the blob."""
+    if len(lines) == 1 and parse_stub(lines[0]):
+        return not claims_less_than_a_stub(lines[0])
+    runs = 0
+    lines_removed = 0
     for stub in stubs:
         if not stub.lines:
             continue
-        index = stub.lines[0] - 1 - removed
-        if not 0 <= index < len(lines) or parse_stub(lines[index].removesuffix("\n")) != stub:
+        first, last = stub.lines
+        index = first - 1 - lines_removed
+        if not 0 <= index < len(lines) or claims_less_than_a_stub(lines[index]):
             return False
-        if claims_less_than_a_stub(lines[index]):
+        if parse_stub(lines[index].removesuffix("\n")) != stub:
             return False
-        removed += stub.lines[1] - stub.lines[0]
-    return any(stub.lines for stub in stubs)
+        runs += 1
+        lines_removed += last - first
+    return runs > 0
 
 
-def _claims(transcript: Transcript) -> dict[tuple[int, str], list[Stub]]:
-    """What looks like a stub of ours in calls and results, by block and id."""
-    claims: dict[tuple[int, str], list[Stub]] = {}
+def _suspects(transcript: Transcript, ignore: Collection[str]) -> list[_Suspect]:
+    suspects = []
     for block in transcript.blocks:
         if block.kind not in ("input", "output") or block.image:
             continue
-        for blob_id, stubs in _by_id(find_stubs(block.text)).items():
-            if _stand_at_their_lines(block.text, stubs):
-                claims[block.id, blob_id] = stubs
-    return claims
+        stubs_by_id = _by_id(find_stubs(block.text))
+        lines = split_lines(block.text) if stubs_by_id else []
+        for blob_id, stubs in stubs_by_id.items():
+            if blob_id not in ignore and _could_be_ours(lines, stubs):
+                suspects.append(_Suspect(block, blob_id, stubs))
+    return suspects
 
 
 class _Evidence:
     """What the ledger and the stash know about some ids."""
 
-    def __init__(self, store: Store, ids: Collection[str]) -> None:
+    def __init__(self, store: Store, ids: Collection[str], also_in: Iterable[Source]) -> None:
         self._store = store
         self.calls: dict[str, set[str]] = {}
         """For each id that the ledger knows, the calls for which it was stashed."""
-        for row, _ in store.ledger.lookup(ids):
-            self.calls.setdefault(row.digest[:ID_DIGITS], set()).add(row.call)
+        self.older_than_the_ledger: set[str] = set()
+        for claim, _ in store.ledger.uses_of(ids):
+            blob_id = claim.digest[:ID_DIGITS]
+            self.calls.setdefault(blob_id, set()).add(claim.call)
+            if claim.found:
+                self.older_than_the_ledger.add(blob_id)
         self.blobs: dict[str, dict[str, bytes]] = {}
-        for digest, data in store.fetch(ids).items():
+        for digest, data in store.fetch(ids, also_in).items():
             self.blobs.setdefault(digest[:ID_DIGITS], {})[digest] = data
         self.from_elsewhere = bool(self.blobs.keys() - self.calls.keys())
         """Another machine made some of the stubs, or this one has lost its ledger."""
 
+    def confirms(self, suspect: _Suspect) -> bool:
+        return suspect.call in self.calls.get(suspect.blob_id, ())
+
+    def knows_every_call_of(self, suspect: _Suspect) -> bool:
+        """Whether the ledger would know of this stub if it were real."""
+        if self.from_elsewhere or suspect.stubs[0].foreign:
+            return False
+        return suspect.blob_id in self.calls and suspect.blob_id not in self.older_than_the_ledger
+
     def blobs_of(self, stub: Stub) -> dict[str, bytes]:
-        blobs = self.blobs.get(stub.id[:ID_DIGITS], {})
-        if not stub.foreign:
-            return blobs
-        return {digest: unwrap_foreign(self._store, data) for digest, data in blobs.items()}
+        blobs = dict(self.blobs.get(stub.id[:ID_DIGITS], {}))
+        if stub.foreign:
+            for digest, data in blobs.items():
+                blobs[digest] = follow_foreign_stubs(self._store, data)
+        return blobs
 
     def explain(self, text: str, stubs: list[Stub]) -> Stubbed | None:
         for digest, data in self.blobs_of(stubs[0]).items():
@@ -140,101 +187,117 @@ class _Evidence:
 
 
 def resolve_stubs(
-    store: Store, transcript: Transcript, *, restoring: bool = False, ignore: Collection[str] = ()
+    store: Store,
+    transcript: Transcript,
+    *,
+    restoring: Source | None = None,
+    ignore: Collection[str] = (),
 ) -> Stubs:
     """Find what each stub stands for, apart from those with an id in `ignore`.
 
-    When `restoring` a plain text, a stub counts even if nothing else of its blob is there.
+    When `restoring` a source, lost blobs are also looked for in its own earlier history, and a
+    stub in a plain text counts even if nothing else of its blob is there.
     """
     result = Stubs()
     for block in transcript.blocks:
         if block.kind == "text":
-            _resolve_text(store, block, result, restoring)
-    claims = {key: stubs for key, stubs in _claims(transcript).items() if key[1] not in ignore}
-    if claims:
-        _resolve_claims(store, transcript, claims, result)
+            _resolve_text(store, block, result, restoring=restoring is not None)
+    suspects = _suspects(transcript, ignore)
+    if not suspects:
+        return result
+    ids = {suspect.blob_id for suspect in suspects}
+    evidence = _Evidence(store, ids, [restoring] if restoring else [])
+    confirmed_ids = {suspect.blob_id for suspect in suspects if evidence.confirms(suspect)}
+    inputs = _inputs_by_call(transcript)
+    for suspect in suspects:
+        if _is_quoted(suspect, evidence, confirmed_ids, inputs):
+            result.quoted.add(suspect.blob_id)
+        else:
+            _resolve_suspect(suspect, evidence, result)
+    if result.unknown and not evidence.from_elsewhere:
+        is_familiar = confirmed_ids or store.ledger.uses_in_session(transcript.session)
+        result.unknown_are_doubtful = bool(is_familiar)
     return result
 
 
-def _call_of(block: Block) -> str:
-    return block.call.id if block.call else ""
-
-
-def _resolve_claims(
-    store: Store, transcript: Transcript, claims: dict[tuple[int, str], list[Stub]], result: Stubs
-) -> None:
-    """The ledger knows which call each stub was made for. Without it, the calls give hints."""
-    evidence = _Evidence(store, {blob_id for _, blob_id in claims})
+def _inputs_by_call(transcript: Transcript) -> dict[str, list[str]]:
     inputs: dict[str, list[str]] = {}
     for block in transcript.blocks:
         if block.call and block.kind == "input":
             inputs.setdefault(block.call.id, []).append(block.text)
-    confirmed_ids = set()
-    for number, blob_id in claims:
-        if _call_of(transcript.blocks[number]) in evidence.calls.get(blob_id, ()):
-            confirmed_ids.add(blob_id)
-    for (number, blob_id), stubs in claims.items():
-        block = transcript.blocks[number]
-        call = _call_of(block)
-        made_for = evidence.calls.get(blob_id, set())
-        confirmed = call in made_for
-        echoed = block.kind == "output" and any(blob_id in text for text in inputs.get(call, ()))
-        made_for_another = bool(made_for) and not stubs[0].foreign
-        if evidence.from_elsewhere:
-            made_for_another = blob_id in confirmed_ids
-        if not confirmed and (echoed or made_for_another):
-            result.quoted.add(blob_id)
-        elif blob_id not in evidence.blobs:
-            lost = result.dead if confirmed else result.unknown
-            lost.setdefault(number, set()).add(blob_id)
-        else:
-            stubbed = evidence.explain(block.text, stubs)
-            if stubbed:
-                result.resolved[number] = stubbed
-                result.found.add(stubbed.digest)
-            else:
-                result.quoted.add(blob_id)
-    if not result.unknown or evidence.from_elsewhere:
-        return
-    if confirmed_ids or store.ledger.of_session(transcript.session):
-        # This ledger saw the session's passes, so it would know these ids if they were real.
-        result.quoted.update(*result.unknown.values())
-        result.unknown.clear()
+    return inputs
 
 
-def _resolve_text(store: Store, block: Block, result: Stubs, restoring: bool) -> None:
-    """A plain text is a file, which its owner may have changed or joined to others."""
-    grouped = _by_id([stub for _, _, stub in standing_stubs(block.text)])
-    if not grouped:
+def _is_quoted(
+    suspect: _Suspect, evidence: _Evidence, confirmed_ids: set[str], inputs: dict[str, list[str]]
+) -> bool:
+    """Whether a real stub was only copied here. The ledger knows which call it was made for."""
+    if evidence.confirms(suspect):
+        return False
+    if suspect.blob_id in confirmed_ids or evidence.knows_every_call_of(suspect):
+        return True
+    if suspect.block.kind != "output":
+        return False
+    # A call that names the id has printed the stub itself.
+    return any(suspect.blob_id in text for text in inputs.get(suspect.call, ()))
+
+
+def _resolve_suspect(suspect: _Suspect, evidence: _Evidence, result: Stubs) -> None:
+    block, blob_id, stubs = suspect
+    if blob_id not in evidence.blobs:
+        lost = result.dead if evidence.confirms(suspect) else result.unknown
+        lost.setdefault(block.id, set()).add(blob_id)
         return
-    evidence = _Evidence(store, grouped)
-    for stubs in grouped.values():
-        stubbed = evidence.explain(block.text, stubs)
-        if stubbed:
-            result.resolved[block.id] = stubbed
-            result.found.add(stubbed.digest)
+    stubbed = evidence.explain(block.text, stubs)
+    if stubbed:
+        result.add(block.id, stubbed)
+    else:
+        result.quoted.add(blob_id)
+
+
+def _resolve_text(store: Store, block: Block, result: Stubs, *, restoring: bool) -> None:
+    """Resolve the stubs of a plain text: a file, which its owner may have changed or joined."""
+    stubs_by_id = _by_id(stub for _, _, stub in standing_stubs(block.text))
+    if not stubs_by_id:
+        return
+    evidence = _Evidence(store, stubs_by_id, ())
+    for stubs in stubs_by_id.values():
+        unchanged = evidence.explain(block.text, stubs)
+        if unchanged:
+            result.add(block.id, unchanged)
             return
-    originals: dict[str, str] = {}
-    digests: dict[str, str] = {}
-    for blob_id, stubs in grouped.items():
+    originals = _originals_of_text(block.text, stubs_by_id, evidence, restoring)
+    # A stub that a text already held when it was compacted is part of that text.
+    inner_ids: set[str] = set()
+    for original in originals.values():
+        inner_ids |= _by_id(find_stubs(original)).keys()
+    for blob_id in stubs_by_id.keys() - inner_ids - evidence.blobs.keys():
+        if "" in evidence.calls.get(blob_id, ()):
+            result.dead.setdefault(block.id, set()).add(blob_id)
+        elif restoring:
+            result.unknown.setdefault(block.id, set()).add(blob_id)
+    expanded: dict[str, str] = {}
+    for digest, original in originals.items():
+        if digest[:ID_DIGITS] not in inner_ids:
+            expanded[digest] = original
+    expansion = expand(block.text, expanded)
+    if expansion.removed:
+        result.add(block.id, Stubbed(min(expanded), expansion.text, expansion.removed))
+        result.found.update(expanded)
+    left = short_ids(stub.id for stub in find_stubs(expansion.text, anywhere=True))
+    result.quoted |= left - result.missing - inner_ids
+
+
+def _originals_of_text(
+    text: str, stubs_by_id: dict[str, list[Stub]], evidence: _Evidence, restoring: bool
+) -> dict[str, str]:
+    """By digest, the texts that these stubs were cut from."""
+    originals = {}
+    for blob_id, stubs in stubs_by_id.items():
         if "" not in evidence.calls.get(blob_id, {""}):
             continue  # made for a tool call, and pasted here
         for digest, data in evidence.blobs_of(stubs[0]).items():
             original = as_text(data)
-            if original and (restoring or is_part_of(block.text, original, stubs)):
-                originals[blob_id], digests[blob_id] = original, digest
-    # A stub that a text already held when it was compacted is part of that text.
-    inner = {stub.id[:ID_DIGITS] for text in originals.values() for stub in find_stubs(text)}
-    for blob_id in grouped:
-        if blob_id in inner:
-            originals.pop(blob_id, None)
-        elif blob_id not in evidence.blobs and "" in evidence.calls.get(blob_id, ()):
-            result.dead.setdefault(block.id, set()).add(blob_id)
-        elif blob_id not in evidence.blobs and restoring:
-            result.unknown.setdefault(block.id, set()).add(blob_id)
-    expansion = expand(block.text, originals)
-    if expansion.gaps:
-        result.found.update(digests[blob_id] for blob_id in originals)
-        result.resolved[block.id] = Stubbed(digests[min(originals)], *expansion)
-    left = {stub.id[:ID_DIGITS] for stub in find_stubs(expansion.text, anywhere=True)}
-    result.quoted |= left - result.missing - inner
+            if original and (restoring or is_part_of(text, original, stubs)):
+                originals[digest] = original
+    return originals

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._core.errors import InputError, LccError
 from lcc._core.stubs import ID_DIGITS, list_ids
 from lcc._core.text import find_words, fold
 from lcc._stash.backend import batches
+from lcc._stash.ids import unmatched
 from lcc._stash.recall import as_text
-from lcc._stash.store import Store, unmatched
+
+if TYPE_CHECKING:
+    from lcc._stash.store import Store
 
 MAX_QUERY_CHARACTERS = 2000
-_EXCERPT_CHARACTERS = 240
+_SHOWN_CHARACTERS = 240
+INEXACT = "No exact match. These lines only share words with the query."
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,60 +39,93 @@ class Findings(NamedTuple):
     unsearched: str = ""
     """What could not be searched, and why."""
 
+    @property
+    def are_inexact(self) -> bool:
+        return bool(self.hits) and not self.hits[0].exact
+
 
 class _Match(NamedTuple):
+    text: str
     id: str
     line: int
     exact: bool
     words: list[str]
+    """The query's words that the line has."""
 
 
-def _excerpt(line: str, needles: Sequence[str]) -> str:
-    line = line.strip()
-    if len(line) <= _EXCERPT_CHARACTERS:
-        return line
-    places = (line.lower().find(needle) for needle in needles)
-    start = max(next((at for at in places if at >= 0), 0) - _EXCERPT_CHARACTERS // 3, 0)
-    end = start + _EXCERPT_CHARACTERS
-    return "…" * bool(start) + line[start:end] + "…" * (end < len(line))
+class _Query:
+    def __init__(self, text: str) -> None:
+        self.typed = text.strip()
+        self.phrase = fold(self.typed)
+        self.words = list(dict.fromkeys(find_words(text)))
+        if not 0 < len(self.phrase) <= MAX_QUERY_CHARACTERS:
+            raise InputError(f"give a query of 1 to {MAX_QUERY_CHARACTERS:,} characters")
 
-
-def search_texts(query: str, texts: Iterator[tuple[str, str]], limit: int) -> list[Hit]:
-    """`texts` are (id, text), the newest first."""
-    phrase = fold(query.strip())
-    if not 0 < len(phrase) <= MAX_QUERY_CHARACTERS:
-        raise InputError(f"give a query of 1 to {MAX_QUERY_CHARACTERS:,} characters")
-    words = list(dict.fromkeys(find_words(query)))
-    found: dict[str, _Match] = {}
-    searched = 1
-    for blob_id, text in texts:
+    def add_matches(self, blob_id: str, text: str, matches: dict[str, _Match]) -> None:
+        """Add the lines of one text that match, unless a newer text has the same line."""
         folded = fold(text)
-        searched += text.count("\n") + 1
-        present = [word for word in words if word in folded]
-        if not present and phrase not in folded:
-            continue
-        start = folded.find(phrase) if "\n" in phrase else -1
-        spanning = folded.count("\n", 0, start) + 1 if start >= 0 else 0
+        present = [word for word in self.words if word in folded]
+        if not present and self.phrase not in folded:
+            return
+        first_line_of_phrase = 0
+        if "\n" in self.phrase and self.phrase in folded:
+            first_line_of_phrase = folded.count("\n", 0, folded.index(self.phrase)) + 1
         pairs = zip(text.split("\n"), folded.split("\n"), strict=True)
         for number, (line, folded_line) in enumerate(pairs, 1):
-            exact = phrase in folded_line or number == spanning
-            if line in found or not (exact or any(map(folded_line.__contains__, present))):
+            exact = self.phrase in folded_line or number == first_line_of_phrase
+            if line in matches or not (exact or any(map(folded_line.__contains__, present))):
                 continue
-            terms = set(find_words(line))
-            if (matched := [word for word in present if word in terms]) or exact:
-                found[line] = _Match(blob_id, number, exact, matched)
-    holders = Counter(word for match in found.values() for word in match.words)
-    rarity = {word: math.log(1 + searched / count) for word, count in holders.items()}
+            words_of_line = set(find_words(line))
+            shared = [word for word in present if word in words_of_line]
+            if shared or exact:
+                matches[line] = _Match(line, blob_id, number, exact, shared)
 
-    def badness(line: str) -> tuple[bool, bool, float]:
-        weight = sum(rarity[word] for word in found[line].words)
-        return query.strip() not in line, not found[line].exact, -round(weight, 6)
 
-    best = [(line, found[line]) for line in nsmallest(limit, found, key=badness)]
-    if best and best[0][1].exact:  # beside an exact match, a line with some words is noise
-        best = [(line, m) for line, m in best if m.exact or len(m.words) == len(words)]
-    needles = [phrase, *sorted(rarity, key=rarity.__getitem__, reverse=True)]
-    return [Hit(m.id, m.line, _excerpt(line, needles), m.exact) for line, m in best]
+def _shortened(line: str, needles: Sequence[str]) -> str:
+    """A long line's part around the first of the needles that it holds."""
+    line = line.strip()
+    if len(line) <= _SHOWN_CHARACTERS:
+        return line
+    lowered = line.lower()
+    start = 0
+    for needle in needles:
+        if needle in lowered:
+            start = max(lowered.index(needle) - _SHOWN_CHARACTERS // 3, 0)
+            break
+    end = start + _SHOWN_CHARACTERS
+    shown = line[start:end]
+    if start > 0:
+        shown = "…" + shown
+    if end < len(line):
+        shown += "…"
+    return shown
+
+
+def search_texts(text_of_query: str, texts: Iterable[tuple[str, str]], limit: int) -> list[Hit]:
+    """The best lines among `texts`, which are pairs of an id and a text, the newest first."""
+    query = _Query(text_of_query)
+    matches: dict[str, _Match] = {}
+    line_count = 1
+    for blob_id, text in texts:
+        line_count += text.count("\n") + 1
+        query.add_matches(blob_id, text, matches)
+    lines_with: Counter[str] = Counter()
+    for match in matches.values():
+        lines_with.update(match.words)
+    rarity = {word: math.log(1 + line_count / count) for word, count in lines_with.items()}
+
+    def place(match: _Match) -> tuple[bool, bool, float]:
+        weight = sum(map(rarity.__getitem__, match.words))
+        return query.typed not in match.text, not match.exact, -round(weight, 6)
+
+    best = nsmallest(limit, matches.values(), key=place)
+    needles = [query.phrase, *sorted(rarity, key=rarity.__getitem__, reverse=True)]
+    hits = []
+    for match in best:
+        # Beside an exact match, a line with only some of the words is noise.
+        if match.exact or not best[0].exact or len(match.words) == len(query.words):
+            hits.append(Hit(match.id, match.line, _shortened(match.text, needles), match.exact))
+    return hits
 
 
 def search(store: Store, query: str, scope: Collection[str], limit: int) -> Findings:
@@ -108,12 +145,11 @@ def search(store: Store, query: str, scope: Collection[str], limit: int) -> Find
     hits = search_texts(query, texts(), limit)
     if not missing:
         return Findings(hits)
-    cause = failures[0] if failures else "they are missing or damaged; `lcc stash repair` may help"
-    return Findings(
-        hits,
-        f"{len(missing):,} of {len(scope):,} stashed blocks could not be searched "
-        f"({list_ids(missing)}): {cause}",
-    )
+    cause = "they are missing or damaged; `lcc stash repair` may help"
+    if failures:
+        cause = str(failures[0])
+    count = f"{len(missing):,} of {len(scope):,} stashed blocks"
+    return Findings(hits, f"{count} could not be searched ({list_ids(missing)}): {cause}")
 
 
 def _texts_in_order(ids: Collection[str], blobs: dict[str, bytes]) -> Iterator[tuple[str, str]]:
@@ -122,11 +158,6 @@ def _texts_in_order(ids: Collection[str], blobs: dict[str, bytes]) -> Iterator[t
         text = as_text(by_id.get(blob_id[:ID_DIGITS], b""))
         if text:
             yield blob_id[:ID_DIGITS], text
-
-
-def caveat(hits: Sequence[Hit]) -> str:
-    inexact = hits and not hits[0].exact
-    return "No exact match. These lines only share words with the query.\n" if inexact else ""
 
 
 def format_hits(hits: Sequence[Hit]) -> str:

@@ -12,7 +12,7 @@ from lcc._core.text import count_lines, split_lines
 
 class Expansion(NamedTuple):
     text: str
-    gaps: tuple[Lines, ...]
+    removed: tuple[Lines, ...]
     """For each line that held a stub, the lines of `text` that it became."""
 
 
@@ -46,19 +46,19 @@ def is_part_of(text: str, blob: str, stubs: list[Stub]) -> bool:
 
 
 def expand(text: str, blobs: Mapping[str, str]) -> Expansion:
-    """Put back each stub on its own. `blobs` are by id; other stubs stay as they are."""
-    lines_of = {blob_id: split_lines(blob) for blob_id, blob in blobs.items()}
+    """Put back each stub on its own. `blobs` are by digest; other stubs stay as they are."""
+    lines_of = {digest[:ID_DIGITS]: split_lines(blob) for digest, blob in blobs.items()}
     pieces: list[str] = []
-    gaps: list[Lines] = []
+    removed: list[Lines] = []
     line_count = 0
     for line in split_lines(text):
         expanded = _expand_line(line, lines_of)
         size = count_lines(expanded)
         if expanded != line:
-            gaps.append((line_count + 1, line_count + size))
+            removed.append((line_count + 1, line_count + size))
         pieces.append(expanded)
         line_count += size
-    return Expansion("".join(pieces), tuple(gaps))
+    return Expansion("".join(pieces), tuple(removed))
 
 
 def _expand_line(line: str, lines_of: Mapping[str, list[str]]) -> str:

@@ -1,4 +1,4 @@
-"""`recall` and `search` as a model calls them, the same through MCP and the plugin."""
+"""`recall` and `search` as a model calls them, the same through MCP and a client's hook."""
 
 from __future__ import annotations
 
@@ -6,18 +6,22 @@ import base64
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from lcc._core.clients import ToolDefinition, ToolReply
 from lcc._core.errors import InputError
-from lcc._stash.recall import as_text, image_type_of, recall, text_of_pdf
+from lcc._core.media import image_type_of, is_pdf, text_of_pdf
+from lcc._core.stubs import ID_DIGITS, find_stubs
+from lcc._stash.recall import as_text, recall
 
 if TYPE_CHECKING:
-    from lcc._plugins.host import Host
+    from lcc._stash.store import Store
 
 Arguments = Mapping[str, Any]
 
 PAGE_BYTES = 36_000
-"""Claude Code turns about 50,000 characters into a file, and Codex cuts near 40,000."""
-_MAX_HITS = 100
-_TYPES: dict[str, tuple[type, ...]] = {
+"""Clients cut a tool's result, or move it to a file, from about 40,000 characters on."""
+_USUAL_HITS = 20
+_MOST_HITS = 100
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
     "integer": (int,),
     "number": (int, float),
@@ -25,12 +29,6 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
-
-
-class Reply(NamedTuple):
-    texts: tuple[str, ...]
-    image: tuple[str, str] | None = None
-    """Its media type and its bytes in base64."""
 
 
 class Tool(NamedTuple):
@@ -41,22 +39,32 @@ class Tool(NamedTuple):
     read_only: bool = True
 
     @property
-    def schema(self) -> dict[str, Any]:
-        return {"type": "object", "properties": self.parameters, "required": list(self.required)}
+    def definition(self) -> ToolDefinition:
+        schema = {"type": "object", "properties": self.parameters, "required": list(self.required)}
+        return ToolDefinition(self.name, self.description, schema)
 
-    def checked(self, arguments: Arguments) -> dict[str, Any]:
-        """The arguments that it has, each of the right type."""
-        given = {k: v for k, v in arguments.items() if k in self.parameters and v is not None}
-        if missing := [name for name in self.required if name not in given]:
-            raise InputError(f"{self.name} needs the argument {' and '.join(missing)}")
-        for name, value in given.items():
-            if type(value) not in _TYPES[kind := self.parameters[name]["type"]]:
+    def check_arguments(self, arguments: Arguments) -> dict[str, Any]:
+        """Return the arguments that this tool has. One missing or of a wrong type is an error."""
+        given = {}
+        for name, value in arguments.items():
+            if name not in self.parameters or value is None:
+                continue
+            kind = self.parameters[name]["type"]
+            if type(value) not in _PYTHON_TYPES[kind]:
                 raise InputError(f"the argument {name} must be of type {kind}")
+            given[name] = value
+        missing = [name for name in self.required if name not in given]
+        if missing:
+            raise InputError(f"{self.name} needs the argument {' and '.join(missing)}")
         return given
 
 
 def parameter(kind: str, description: str = "", **more: Any) -> dict[str, Any]:
-    return {"type": kind} | ({"description": description} if description else {}) | more
+    """The JSON Schema of one argument."""
+    schema = {"type": kind}
+    if description:
+        schema["description"] = description
+    return schema | more
 
 
 RECALL = Tool(
@@ -79,65 +87,99 @@ SEARCH = Tool(
     "stub holds it. Gives `id:line: text`; recall the id for more.",
     {
         "query": parameter("string"),
-        "limit": parameter("integer", "How many lines (20)"),
+        "limit": parameter("integer", f"How many lines ({_USUAL_HITS})"),
     },
     ("query",),
 )
 
 
-def _page_ends(data: bytes) -> list[int]:
-    """At the end of a line where there is one, and never inside a character."""
-    ends = [0]
-    while len(data) - ends[-1] > PAGE_BYTES:
-        limit = ends[-1] + PAGE_BYTES
-        end = data.rfind(b"\n", ends[-1] + PAGE_BYTES // 2, limit) + 1 or limit
-        while data[end] & 0xC0 == 0x80:
-            end -= 1
-        ends.append(end)
-    return [*ends, len(data)]
-
-
-def paged(text: str, page: int = 1) -> Reply:
-    """A single page comes bare, so that a later pass gives a whole recall its old id."""
+def _pages(text: str) -> list[bytes]:
+    """Divide a text at the end of a line where there is one, and never inside a character."""
     data = text.encode(errors="backslashreplace")
-    ends = _page_ends(data)
-    if not 1 <= page < len(ends):
-        raise InputError(f"there is no page {page}; the last is {len(ends) - 1}")
-    shown = data[ends[page - 1] : ends[page]].decode()
-    if len(ends) > 2:
-        more = f"; call again with page={page + 1} for more" * (page + 1 < len(ends))
-        shown += f"\n[page {page} of {len(ends) - 1}{more}]"
-    return Reply((shown,))
+    pages = []
+    start = 0
+    while len(data) - start > PAGE_BYTES:
+        end = start + PAGE_BYTES
+        line_feed = data.rfind(b"\n", start + PAGE_BYTES // 2, end)
+        if line_feed >= 0:
+            end = line_feed + 1
+        while data[end] & 0xC0 == 0x80:  # a continuation byte of UTF-8
+            end -= 1
+        pages.append(data[start:end])
+        start = end
+    return [*pages, data[start:]]
 
 
-def call_recall(host: Host, arguments: Arguments) -> Reply:
-    given = RECALL.checked(arguments)
-    data = recall(host.store, given["id"], given.get("lines", ""), given.get("grep", ""))
+def page_of_text(text: str, number: int = 1) -> ToolReply:
+    """One page of a text. A single page comes bare, so that a later pass gives it its old id."""
+    pages = _pages(text)
+    if not 1 <= number <= len(pages):
+        raise InputError(f"there is no page {number}; the last is {len(pages)}")
+    shown = pages[number - 1].decode()
+    if number < len(pages):
+        shown += f"\n[page {number} of {len(pages)}; call again with page={number + 1} for more]"
+    elif len(pages) > 1:
+        shown += f"\n[page {number} of {len(pages)}]"
+    return ToolReply((shown,))
+
+
+def call_recall(store: Store, arguments: Arguments) -> ToolReply:
+    given = RECALL.check_arguments(arguments)
+    data = recall(store, given["id"], given.get("lines", ""), given.get("grep", ""))
     text = as_text(data)
     if text is None and image_type_of(data):
-        return Reply((), (image_type_of(data), base64.b64encode(data).decode()))
-    if text is None or data.startswith(b"%PDF-"):
+        return ToolReply((), (image_type_of(data), base64.b64encode(data).decode()))
+    if text is None or is_pdf(data):
         # Clients pass only text and pictures from a tool to the model.
         text = f"This is a binary file. `lcc recall {given['id']} > FILE` writes it out."
-        readable = text_of_pdf(data) if data.startswith(b"%PDF-") else ""
+        readable = text_of_pdf(data) if is_pdf(data) else ""
         if readable.strip():
             text += f" It is a PDF with this text:\n{readable}"
-    return paged(text or "No line matches.", given.get("page", 1))
+    return page_of_text(text or "No line matches.", given.get("page", 1))
 
 
-def call_search(host: Host, arguments: Arguments, scope: Callable[[], Iterable[str]]) -> Reply:
-    """The caller sets the scope. No argument of the model's can widen it."""
-    from lcc._stash.search import caveat, format_hits, search
+def call_search(
+    store: Store, arguments: Arguments, find_scope: Callable[[], Iterable[str]]
+) -> ToolReply:
+    """Answer a search. The caller sets the scope, and no argument of the model's can widen it."""
+    from lcc._stash.search import INEXACT, format_hits, search
 
-    given, ids = SEARCH.checked(arguments), list(dict.fromkeys(scope()))
+    given = SEARCH.check_arguments(arguments)
+    ids = list(dict.fromkeys(find_scope()))
     if not ids:
-        return Reply(("Nothing is known to have left this session. Recall a stub by its id.",))
-    limit = min(max(given.get("limit", 20), 1), _MAX_HITS)
-    hits, unsearched = search(host.store, given["query"], ids, limit)
-    lines = caveat(hits) + format_hits(hits)
-    if unsearched:
-        lines = f"Incomplete: {unsearched}.\n{lines or 'The others hold no match.'}"
-    if not lines:
-        return Reply((f"No match in the {len(ids)} blocks that left this session.",))
-    data = lines.encode(errors="backslashreplace")
-    return Reply((data[: _page_ends(data)[1]].decode(),))  # search has no later pages
+        return ToolReply(("Nothing is known to have left this session. Recall a stub by its id.",))
+    limit = min(max(given.get("limit", _USUAL_HITS), 1), _MOST_HITS)
+    findings = search(store, given["query"], ids, limit)
+    text = format_hits(findings.hits)
+    if findings.are_inexact:
+        text = f"{INEXACT}\n{text}"
+    if findings.unsearched:
+        text = f"Incomplete: {findings.unsearched}.\n{text or 'The others hold no match.'}"
+    if not text:
+        text = f"No match in the {len(ids)} blocks that left this session."
+    return ToolReply((_pages(text)[0].decode(),))  # search has no later pages
+
+
+def find_copied_stub(store: Store, text: str, session_id: str, *, inputs_leave: bool) -> str:
+    """The id of a stub that a call's text holds in place of content, or an empty string.
+
+    Once inputs have left a context, models imitate their stubs, and would write one into a file.
+    """
+    stubs = find_stubs(text, anywhere=True)
+    uses = store.ledger.uses_of({stub.id for stub in stubs})
+    uses += store.ledger.uses_in_session(session_id)
+    inputs = set()
+    others = set()
+    for claim, _ in uses:
+        if claim.kind == "input":
+            inputs.add(claim.digest[:ID_DIGITS])
+        else:
+            others.add(claim.digest[:ID_DIGITS])
+    # With no record at all, the ledger may have been lost after inputs had left.
+    if not (inputs or (inputs_leave and not uses)):
+        return ""
+    for stub in stubs:
+        # Quoting the stub of an output is harmless. An id that names nothing is an imitation.
+        if stub.id[:ID_DIGITS] not in others - inputs:
+            return stub.id
+    return ""

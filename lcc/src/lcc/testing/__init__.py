@@ -1,6 +1,7 @@
 """Help for testing plugins. Subclass a contract in a pytest module, and set its `name`."""
 
 from lcc.testing._builder import TranscriptBuilder
+from lcc.testing._client_contract import ClientContract
 from lcc.testing._contracts import (
     ProviderContract,
     ReaderContract,
@@ -10,6 +11,7 @@ from lcc.testing._contracts import (
 from lcc.testing._memory import MemoryStash
 
 __all__ = [
+    "ClientContract",
     "MemoryStash",
     "ProviderContract",
     "ReaderContract",

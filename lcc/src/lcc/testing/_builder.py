@@ -12,7 +12,6 @@ from lcc._pass.protect import prepare
 from lcc._plugins.host import Host
 from lcc._plugins.readers import read
 from lcc._plugins.settings import Settings
-from lcc._stash.resolve import Stubs
 
 
 class TranscriptBuilder:
@@ -59,9 +58,9 @@ class TranscriptBuilder:
 
     def transcript(self) -> Transcript:
         """It needs the distribution lcc-transcripts."""
-        return read(Host(Settings()), Source(data=to_json(self.messages).encode())).transcript
+        return read(Host(), Source(data=to_json(self.messages).encode())).transcript
 
     def request(self, goal: str = "") -> Request:
         """What a provider would be asked, under the default protections."""
-        context = prepare(self.transcript(), Settings(), Stubs(), goal)
+        context = prepare(self.transcript(), Settings(), goal=goal)
         return Request(context.transcript, tuple(context.candidates.values()), context.goal)

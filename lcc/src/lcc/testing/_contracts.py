@@ -23,6 +23,7 @@ from lcc._plugins.host import Host
 from lcc._plugins.readers import Reading, read_with
 from lcc._plugins.reporters import render
 from lcc._plugins.settings import Settings
+from lcc._stash.store import Store
 from lcc.testing._builder import TranscriptBuilder
 
 _HOSTILE = "<script>alert(1)</script> \x1b[2J"
@@ -30,7 +31,7 @@ _HOSTILE = "<script>alert(1)</script> \x1b[2J"
 
 def _host(folder: Path, *named: str, **settings: Any) -> Host:
     places: dict[str, Any] = {"data_dir": str(folder / "data"), "stash_dir": str(folder / "stash")}
-    return Host(Settings(**places | settings), named)
+    return Host(Settings(**places | settings)).with_named(named)
 
 
 def _conversation() -> TranscriptBuilder:
@@ -60,7 +61,7 @@ class ProviderContract:
         assert result.report.provider == self.name
         assert not result.report.degraded, result.report.degradation_reason
         assert result.report.tokens_after < result.report.tokens_before
-        restored = restore(_host(tmp_path), Source(data=result.content), "test")
+        restored = restore(Store(_host(tmp_path)), Source(data=result.content), "test")
         assert restored.messages == _conversation().messages
 
     def test_it_copes_with_no_candidates(self, tmp_path: Path) -> None:
@@ -78,9 +79,9 @@ class ReaderContract:
     """An input of your format, with an output of a few hundred characters that may leave."""
 
     def _read(self, folder: Path, data: bytes) -> Reading | None:
-        reader, source = _host(folder).plugins.load("reader", self.name), Source(data=data)
-        document = read_with(reader, source, forced=False)
-        return Reading(source, reader, document) if document else None
+        host = _host(folder)
+        reader = host.plugins.load("reader", self.name)
+        return read_with(host, reader, Source(data=data), forced=False)
 
     def test_it_passes_over_other_formats(self, tmp_path: Path) -> None:
         assert self._read(tmp_path, b'{"no reader": "knows this"}\n{"or": "this"}\n') is None
@@ -91,8 +92,10 @@ class ReaderContract:
         blocks = reading.transcript.blocks
         chosen = max((b for b in blocks if b.kind in ("output", "text")), key=lambda b: len(b.text))
         meant = [block.content for block in blocks]
-        edited = read_back(reading, reading.render({chosen.id: "· ошибка"}, Copy()))
-        assert [block.content for block in read_back(reading, reading.render({}, Copy()))] == meant
+        edited = read_back(reading, reading.render({chosen.id: "· ошибка"}, Copy())).blocks
+        assert [
+            block.content for block in read_back(reading, reading.render({}, Copy())).blocks
+        ] == meant
         meant[chosen.id] = "· ошибка"
         assert [block.content for block in edited] == meant
 
@@ -112,7 +115,9 @@ class StashContract:
         location = self.location(folder)
         scheme, separator, _ = location.partition("://")
         plugin = _host(folder).plugins.load("stash", scheme if separator else "files")
-        stash: Stash = plugin.call("lcc_open_stash", location=location, settings=plugin.settings)
+        stash: Stash = plugin.call(
+            "lcc_open_stash", location=location, settings=plugin.info.settings
+        )
         return stash
 
     def location(self, folder: Path) -> str:
@@ -164,7 +169,7 @@ class ReporterContract:
     name: str
 
     def _rendered(self, folder: Path) -> list[str]:
-        host = _host(folder, provider="recency")
+        host = _host(folder)
         report = _compact(host, to_json(_conversation().messages).encode()).report
         shown = (report, explain(report, "all"), replace(report, decisions=(), notices=(_HOSTILE,)))
         return [render(host, each, self.name) for each in shown]

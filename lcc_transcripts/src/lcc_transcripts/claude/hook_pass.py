@@ -79,7 +79,7 @@ class _Compaction:
         draft = self._choose_draft(start_hooks.out_of_date(attachments))
         output, report = draft.preview()
         if not report.worth_it:
-            self._services.decline(draft)
+            draft.decline()
             return self.give_up(
                 f"a pass frees only {report.reduction:.0%} (under {report.min_reduction:.0%})"
             )
@@ -91,7 +91,7 @@ class _Compaction:
         )
         if len(encode(reply)) > _MAX_REPLY_BYTES:
             return self.give_up("the edits are over the 4 MiB that the client reads")
-        self._services.commit(draft, self._session)
+        draft.commit(self._session)
         saving = saving_line(report)
         reply.toast = f"Compacted with no summary: {saving}. What left can be recalled."
         reply.toast += _as_notes([report.degradation_reason, *report.notices])

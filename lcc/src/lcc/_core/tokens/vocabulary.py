@@ -14,8 +14,6 @@ from lcc._core.stubs import digest_of
 if TYPE_CHECKING:
     import tiktoken
 
-    from lcc._plugins.settings import Settings
-
 URL = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
 _SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
 _TIKTOKEN_NAME = "fb374d419588a4632f3f557e76b4b70aebbca790"
@@ -36,7 +34,8 @@ def _own_copy() -> Path:
 
 
 def cached_file() -> Path:
-    if not (path := _own_copy()).is_file():
+    path = _own_copy()
+    if not path.is_file():
         raise ExactCountError("the vocabulary is not cached; run `lcc tokenizer fetch`")
     return path
 
@@ -59,19 +58,17 @@ def load_encoding(path: Path) -> tiktoken.Encoding:
     )
 
 
-def fetch(settings: Settings, source: Path | None = None) -> Path:
-    """Cache the vocabulary: from a file, which may be gzipped, or from its publisher."""
+def fetch(source: Path | None = None) -> Path:
+    """Cache the vocabulary from a file, which may be gzipped, or else from its publisher.
+
+    The caller checks that the network is allowed.
+    """
     import gzip
     import zlib
     from urllib.request import urlopen
 
-    from lcc._core.contracts import API_VERSION, PluginInfo
     from lcc._core.files import make_private_folder, write_output
-    from lcc._plugins.consent import authorize
 
-    if not source:
-        info = PluginInfo(API_VERSION, "", remote=True)
-        authorize("lcc tokenizer fetch", info, settings, named=True)
     try:
         if source:
             data = source.read_bytes()

@@ -1,1 +1,0 @@
-"""lcc inside an agent: the tools that a model calls, the MCP server and the hook."""

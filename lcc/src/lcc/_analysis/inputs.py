@@ -1,0 +1,30 @@
+"""Which sessions a measurement, an evaluation or a training covers."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lcc._core.errors import InputError
+from lcc._core.files import files_under
+from lcc._core.source import Session
+from lcc._plugins.clients import list_sessions, no_sessions
+
+if TYPE_CHECKING:
+    from lcc._plugins.host import Host
+
+
+def file_as_session(path: Path) -> Session:
+    """A reference to a file of which no client is known to be the keeper."""
+    return Session("", "", path)
+
+
+def sessions_at(host: Host, path: Path | None) -> list[Session]:
+    """The files under `path`, or without one, all of the user's sessions."""
+    if path:
+        sessions = [file_as_session(file) for file in files_under(path)]
+    else:
+        sessions = sorted(list_sessions(host), key=lambda session: session.reference)
+    if sessions:
+        return sessions
+    raise InputError("that folder is empty" if path else f"{no_sessions(host)}s; name a path")

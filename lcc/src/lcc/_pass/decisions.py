@@ -1,0 +1,101 @@
+"""Say, for each block, what a pass did with it and why."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lcc._core.edits import KeepAsMessage, RemoveThinking, Replace
+from lcc._core.masking import mask_secrets
+from lcc._core.reports.passes import Decision, Run
+from lcc._core.stubs import ID_DIGITS, blob_of
+from lcc._core.text import count_lines
+
+if TYPE_CHECKING:
+    from lcc._core.model import Block
+    from lcc._pass.plan import Plan
+
+MORE_NEEDED = "ranked as more needed than what left"
+
+
+def decide_all(plan: Plan, before: list[int], after: list[int]) -> tuple[Decision, ...]:
+    """`before` and `after` are the tokens of each block."""
+    proposed = {proposal.block for proposal in plan.ranked.proposals}
+    decisions = []
+    for block in plan.prepared.transcript.blocks:
+        decision = Decision(
+            block=block.id,
+            kind=_kind_shown(block),
+            role=block.role,
+            tool=block.call.tool if block.call else "",
+            target=mask_secrets(block.call.target) if block.call else "",
+            action="kept",
+            reason=_why_kept(plan, block, block.id in proposed),
+            protected=block.id in plan.prepared.protections,
+            bytes=len(blob_of(block.content)),
+            tokens_before=before[block.id],
+            tokens_after=after[block.id],
+        )
+        stubbed = plan.changes.stubbed.get(block.id) or plan.prepared.stubs.resolved.get(block.id)
+        if stubbed:
+            decision.id = stubbed.digest[:ID_DIGITS]
+        _describe_edit(plan, decision)
+        decisions.append(decision)
+    return tuple(decisions)
+
+
+def _kind_shown(block: Block) -> str:
+    if block.kind == "output" and block.image and block.image.media_type.startswith("image/"):
+        return "image"
+    return block.kind
+
+
+def _why_kept(plan: Plan, block: Block, was_proposed: bool) -> str:
+    if block.id in plan.prepared.protections:
+        return plan.prepared.protections[block.id]
+    if plan.fits_already:
+        return "the context is under the size already"
+    if was_proposed:
+        return MORE_NEEDED
+    return f"{plan.ranked.provider.name} found no ground to remove it"
+
+
+def _describe_edit(plan: Plan, decision: Decision) -> None:
+    edit = plan.changes.edits.get(decision.block)
+    if isinstance(edit, KeepAsMessage):
+        decision.kind = "message"
+        decision.reason = "a note between calls stays as text"
+    elif isinstance(edit, RemoveThinking):
+        decision.action = "removed"
+        decision.protected = False
+        decision.reason = "its signature is void once the history changes"
+    elif isinstance(edit, Replace):
+        decision.runs = _runs(plan, decision.block)
+        decision.action = "trimmed" if decision.runs else "removed"
+        decision.reason = plan.selection.removals[decision.block].reason
+
+
+def _runs(plan: Plan, block_id: int) -> tuple[Run, ...]:
+    """The kept and removed runs of a trimmed block, in turn. None if all of it left."""
+    stubbed = plan.changes.stubbed[block_id]
+    if not (stubbed.removed and isinstance(stubbed.original, str)):
+        return ()
+    removal = plan.selection.removals[block_id]
+    reason_at = {run.first: run.reason for run in removal.runs}
+    runs = []
+    next_line = 1
+    for first, last in stubbed.removed:
+        if first > next_line:
+            runs.append(_kept_run(plan, next_line, first - 1))
+        runs.append(Run(first, last, True, reason_at.get(first, removal.reason)))
+        next_line = last + 1
+    line_count = count_lines(stubbed.original)
+    if next_line <= line_count:
+        runs.append(_kept_run(plan, next_line, line_count))
+    return tuple(runs)
+
+
+def _kept_run(plan: Plan, first: int, last: int) -> Run:
+    for referred_first, _ in plan.selection.referred:
+        if first <= referred_first <= last:
+            return Run(first, last, False, "kept text refers to it")
+    return Run(first, last, False, MORE_NEEDED)

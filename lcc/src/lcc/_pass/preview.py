@@ -1,0 +1,195 @@
+"""Render a plan, check it and report on it, all in memory."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import dropwhile
+from typing import TYPE_CHECKING, NamedTuple
+
+from lcc._core.edits import KeepAsMessage, RemoveThinking, Replace
+from lcc._core.reports.passes import SCHEMA, Decision, PassReport, Traffic
+from lcc._core.stubs import list_ids
+from lcc._pass.check import render_and_check
+from lcc._pass.decisions import MORE_NEEDED, decide_all
+from lcc._pass.sizes import count_sizes
+from lcc._pass.thinking import count_dropped_reasoning, describe_policy
+
+if TYPE_CHECKING:
+    from lcc._core.llms import Prices
+    from lcc._core.model import Block, Copy, Transcript
+    from lcc._core.tokens.counter import TokenCounter
+    from lcc._pass.plan import Plan
+
+_GUARANTEES = {
+    "rule": "Fixed rules chose what left. They do not judge meaning.",
+    "ranking": "A ranking chose what left, with no semantic guarantee.",
+    "judgement": "A model's judgement chose what left, with no semantic guarantee.",
+}
+_SHARE_TOLERANCE = 0.03
+"""Selection goes by an estimate, so a share may be missed by this much and count as met."""
+
+
+class Preview(NamedTuple):
+    content: bytes
+    report: PassReport
+    """As it stands before anything is stored."""
+
+
+def preview(plan: Plan, copy: Copy, counter: TokenCounter) -> Preview:
+    edits = plan.changes.edits.values()
+    counter.count_ahead([edit.content for edit in edits if isinstance(edit, Replace)])
+    rendered = render_and_check(plan.reading, plan.changes, copy)
+    report = _report(plan, rendered.transcript, counter)
+    report.checkpoint = copy.appends
+    return Preview(rendered.content, report)
+
+
+def _count(plan: Plan, written: Transcript, counter: TokenCounter) -> tuple[list[int], list[int]]:
+    """The tokens of each block of the input, and those of what stands for it in the output."""
+    blocks = plan.prepared.transcript.blocks
+    # In one call, so that both sides are counted the same way.
+    sizes = count_sizes([*blocks, *written.blocks], counter)
+    written_sizes = iter(sizes[len(blocks) :])
+    after = []
+    for block in blocks:
+        is_gone = isinstance(plan.changes.edits.get(block.id), RemoveThinking)
+        after.append(0 if is_gone else next(written_sizes))
+    return sizes[: len(blocks)], after
+
+
+def _report(plan: Plan, written: Transcript, counter: TokenCounter) -> PassReport:
+    transcript = plan.prepared.transcript
+    settings = plan.settings
+    provider = plan.ranked.provider
+    edits = plan.changes.edits
+    before, after = _count(plan, written, counter)
+    tokens_before = sum(before)
+    tokens_after = sum(after)
+    reduction = 1 - tokens_after / tokens_before if tokens_before else 0.0
+    decisions = decide_all(plan, before, after)
+    edit_kinds = Counter(map(type, edits.values()))
+    messages = _messages(plan)
+    prices = settings.prices(transcript.model, transcript.cache_seconds)
+    first_edit = min(edits, default=len(transcript.blocks))
+    return PassReport(
+        schema=SCHEMA,
+        format=plan.reading.reader.name,
+        session=transcript.session,
+        source=plan.reading.source.reference,
+        output="",
+        resume="",
+        stash="",
+        dry_run=False,
+        applied=False,
+        provider_requested=settings.provider,
+        provider=provider.name,
+        mode=plan.ranked.mode,
+        verdict=provider.info.verdict,
+        semantic_guarantee=_GUARANTEES.get(provider.info.verdict, ""),
+        degraded=bool(plan.ranked.degraded),
+        degradation_reason=plan.ranked.degraded,
+        target=_describe_target(plan),
+        target_met=_meets_target(plan, tokens_before, tokens_after),
+        tokens_before=tokens_before,
+        tokens_after=tokens_after,
+        token_count_method="approximate" if counter.approximate_because else "exact",
+        approximate_because=counter.approximate_because,
+        reduction=round(reduction, 4),
+        min_reduction=settings.min_reduction,
+        worth_it=bool(edits) and reduction > 0 and reduction >= settings.min_reduction,
+        payback_requests=_payback(transcript.blocks, after, tokens_before - tokens_after, prices),
+        messages=messages.total(),
+        messages_kept=(messages & _messages_in(written.blocks)).total(),
+        tool_calls=len({block.part for block in transcript.blocks if block.kind == "input"}),
+        thinking_removed=edit_kinds[RemoveThinking],
+        thinking_policy=describe_policy(transcript, settings),
+        records_left_out=transcript.left_out,
+        structural_check="PASS",
+        network=_traffic(plan),
+        notices=_notices(plan),
+        decisions=decisions,
+        model=transcript.model or settings.model,
+        cache_read_price=prices.read,
+        cache_write_price=prices.write,
+        notes_kept=edit_kinds[KeepAsMessage],
+        reasoning_dropped=count_dropped_reasoning(transcript, settings, first_edit),
+        remaining=_remaining(decisions),
+        uncounted=_uncounted(transcript.blocks),
+    )
+
+
+def _describe_target(plan: Plan) -> str:
+    if plan.settings.max_tokens:
+        return f"at most {plan.settings.max_tokens:,} tokens"
+    return f"{plan.settings.reduce:.0%} fewer tokens"
+
+
+def _meets_target(plan: Plan, before: int, after: int) -> bool:
+    if plan.settings.max_tokens:
+        return after <= plan.settings.max_tokens
+    allowed = before * (1 - plan.settings.reduce + _SHARE_TOLERANCE)
+    return plan.selection.reached and after <= allowed
+
+
+def _payback(blocks: Sequence[Block], after: list[int], saved: int, prices: Prices) -> int | None:
+    """After how many requests the smaller context has paid for the prompt cache that it loses.
+
+    Only the system prompt still comes from the cache. The rest is written to it again.
+    """
+    if saved <= 0:
+        return None
+    rewritten = 0
+    for block in dropwhile(lambda block: block.role == "system", blocks):
+        rewritten += after[block.id]
+    cost = rewritten * (prices.write - prices.read)
+    return max(math.ceil(cost / (saved * prices.read)), 1)
+
+
+def _messages_in(blocks: Iterable[Block]) -> Counter[object]:
+    return Counter((block.role, block.content) for block in blocks if block.kind == "message")
+
+
+def _messages(plan: Plan) -> Counter[object]:
+    """The input's messages, among which are the notes that turn from thinking into text."""
+    blocks = plan.prepared.transcript.blocks
+    messages = _messages_in(blocks)
+    for edit in plan.changes.edits.values():
+        if isinstance(edit, KeepAsMessage):
+            messages[blocks[edit.block].role, blocks[edit.block].content] += 1
+    return messages
+
+
+def _remaining(decisions: Iterable[Decision]) -> dict[str, int]:
+    """The tokens that stay, by the reason why."""
+    tokens: Counter[str] = Counter()
+    for decision in decisions:
+        if decision.action == "removed":
+            tokens["stubs"] += decision.tokens_after
+        elif decision.action == "trimmed":
+            tokens[MORE_NEEDED] += decision.tokens_after
+        else:
+            tokens[decision.reason] += decision.tokens_after
+    return {reason: count for reason, count in tokens.most_common() if count}
+
+
+def _uncounted(blocks: Iterable[Block]) -> dict[str, int]:
+    return dict(Counter(block.uncounted for block in blocks if block.uncounted and block.is_sent))
+
+
+def _traffic(plan: Plan) -> Traffic | None:
+    sent = plan.ranked.connection
+    if not sent:
+        return None
+    return Traffic(sent.origin, sent.requests, sent.bytes_sent, tuple(sorted(sent.withheld)))
+
+
+def _notices(plan: Plan) -> tuple[str, ...]:
+    notices = [*plan.prepared.transcript.notices, *plan.ranked.notices]
+    dead = plan.prepared.stubs.dead_ids
+    if dead:
+        notices.append(
+            f"the stash lacks {list_ids(dead)} from an earlier pass; run `lcc stash repair`"
+        )
+    return tuple(notices)

@@ -1,0 +1,150 @@
+"""What the host does for a client plugin. The protocol `Services` says what each method does.
+
+A hook runs for small things too, so each method imports only what it needs.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lcc._core.errors import InputError, LccError
+from lcc._plugins.configuration import setting_variables
+from lcc._plugins.host import Host
+from lcc._stash import tools
+from lcc._stash.carry_over import open_store
+
+if TYPE_CHECKING:
+    from lcc._core.clients import Draft, ToolDefinition, ToolReply
+    from lcc._core.events import Event, Outcome
+    from lcc._core.model import Transcript
+    from lcc._core.source import Session, Source
+    from lcc._plugins.readers import Reading
+    from lcc._stash.store import Store
+
+
+class HostServices:
+    def __init__(self, host: Host, options: Mapping[str, object] | None = None) -> None:
+        """`options` are those with which the user built the host."""
+        self._host = host
+        self._options = dict(options or {})
+        self._last_reading: Reading | None = None
+
+    @cached_property
+    def _store(self) -> Store:
+        return open_store(self._host)
+
+    @property
+    def data_folder(self) -> Path:
+        return self._host.settings.data_folder
+
+    @property
+    def target_share(self) -> float:
+        return self._host.settings.reduce
+
+    def with_options(self, **options: object) -> HostServices:
+        merged = self._options | options
+        return HostServices(self._host.for_same_user(merged), merged)
+
+    def check_options(self) -> None:
+        from lcc._plugins.providers import check_choice
+
+        check_choice(self._host)
+
+    def setting_variables(self) -> list[str]:
+        return setting_variables()
+
+    def executable(self) -> str:
+        import shutil
+        import sysconfig
+
+        folders = [sysconfig.get_path("scripts")]
+        started_as = Path(sys.argv[0]).absolute()
+        if started_as.stem == "lcc":
+            folders.append(str(started_as.parent))
+        for folder in folders:
+            found = shutil.which("lcc", path=folder)
+            if found and Path(found).is_absolute():  # Windows also looks in the working folder
+                return found
+        raise LccError("cannot find the lcc executable of this installation; install lcc again")
+
+    def take_notices(self) -> tuple[str, ...]:
+        return self._host.take_notices()
+
+    def start_session(self) -> list[ToolDefinition]:
+        with suppress(LccError):  # the tools say what is wrong when they are called
+            open_store(self._host)
+        return [tools.RECALL.definition, tools.SEARCH.definition]
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any], session_id: str) -> ToolReply:
+        if name == tools.RECALL.name:
+            return tools.call_recall(self._store, arguments)
+        if name != tools.SEARCH.name:
+            raise InputError(f"there is no tool named {name}")
+        from lcc._stash.scope import scope_of_session
+
+        store = self._store
+        return tools.call_search(store, arguments, lambda: scope_of_session(store, session_id))
+
+    def find_copied_stub(self, arguments: object, session_id: str, *, inputs_leave: bool) -> str:
+        text = json.dumps(arguments, ensure_ascii=False)
+        return tools.find_copied_stub(self._store, text, session_id, inputs_leave=inputs_leave)
+
+    def _read(self, source: Source, reader: str) -> Reading:
+        """Read a source, unless it is the one that was read last."""
+        from lcc._plugins.readers import read_with
+
+        last = self._last_reading
+        if last and last.source is source and last.reader.name == reader:
+            return last
+        plugin = self._host.plugins.load("reader", reader)
+        self._host.consent.check_unchosen(reader, plugin.info)
+        self._last_reading = read_with(self._host, plugin, source, forced=False)
+        if not self._last_reading:
+            raise InputError(f"the reader '{reader}' does not know the format of {source.name}")
+        return self._last_reading
+
+    def read(self, source: Source, reader: str) -> Transcript:
+        return self._read(source, reader).transcript
+
+    def thinking_that_stays(self, transcript: Transcript) -> set[int]:
+        from lcc._pass.thinking import thinking_edits
+
+        staying = {block.id for block in transcript.blocks if block.kind == "thinking"}
+        for edit in thinking_edits(transcript, self._host.settings):
+            staying.remove(edit.block)
+        return staying
+
+    def draft(
+        self, source: Source, reader: str, *, goal: str = "", share: float, inputs: bool = False
+    ) -> Draft:
+        from dataclasses import replace
+
+        from lcc._pass.drafts import HookDraft
+
+        options: dict[str, object] = {"inputs": inputs}
+        if not self._host.settings.max_tokens:
+            options["reduce"] = share
+        reading = replace(self._read(source, reader), host=self._host.with_options(options))
+        return HookDraft(self._store, reading, goal)
+
+    def archive(self, transcript: Transcript, session: Session, why: str) -> None:
+        from lcc._pass.drafts import archive
+
+        archive(self._store, transcript, session, why)
+
+    def record(self, outcome: Outcome, session: Session, detail: str = "", tokens: int = 0) -> None:
+        from lcc._pass.commit import new_event
+
+        event = new_event("hook", outcome)
+        self._store.ledger.record(
+            event._replace(session=session.id, detail=detail, tokens_before=tokens)
+        )
+
+    def events(self, session_id: str, limit: int) -> Sequence[Event]:
+        return self._store.ledger.events(session_id=session_id, limit=limit) if session_id else []

@@ -1,1 +1,0 @@
-"""Connect lcc to the clients, and check that all is in order."""
