@@ -71,7 +71,7 @@ COUNTED = {
     "beside a block's text": tool_message([text("ok") | {"value": LOG}]),
     "a text block without text": tool_message([{"type": "text", "value": LOG}]),
     "the same in a message": {"role": "user", "content": [{"type": "text", "value": LOG}]},
-    "a document without a source": tool_message([{"type": "document", "body": LOG * 3}]),
+    "a document without a source": tool_message([{"type": "document", "body": LOG * 10}]),
     "file entries": tool_message([{"type": "file", "name": line} for line in LOG.splitlines()]),
     "a plain data URL": {
         "role": "user",

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 from lcc import InputError
 from lcc.plugin import PluginInfo, Source, Stretch, hookimpl
 from lcc_transcripts._shared.records import name_of, opens_with
-from lcc_transcripts.codex import files
 from lcc_transcripts.codex.blocks import Context
 from lcc_transcripts.codex.forks import Lineage
-from lcc_transcripts.codex.projects import rollouts_of_project
 from lcc_transcripts.codex.records import is_header
 from lcc_transcripts.codex.replay import Replay
 from lcc_transcripts.codex.rollout import Rollout
@@ -40,17 +37,3 @@ def lcc_read_document(source: Source) -> Rollout | None:
 @hookimpl
 def lcc_read_history(source: Source) -> Iterator[Stretch]:
     return read_stretches(Lineage(source))
-
-
-@hookimpl
-def lcc_find_sessions(project: Path | None, session: str | None) -> Iterable[Path]:
-    if session:
-        return files.rollouts_of_thread(session)
-    if project:
-        return rollouts_of_project(project)
-    return files.all_rollouts(files.codex_home())
-
-
-@hookimpl
-def lcc_list_session_places() -> list[Path]:
-    return [files.codex_home() / files.ACTIVE, files.codex_home() / files.ARCHIVED]

@@ -7,7 +7,6 @@ import re
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +19,6 @@ from lcc_transcripts.codex.blocks import Context
 from lcc_transcripts.codex.checkpoint import checkpoint_records
 from lcc_transcripts.codex.forks import Lineage
 from lcc_transcripts.codex.history import repack_checkpoint
-from lcc_transcripts.codex.lock import thread_lock
 from lcc_transcripts.codex.records import is_item, payload_of
 from lcc_transcripts.codex.replay import Replay
 from lcc_transcripts.codex.truncation import rough_tokens
@@ -98,9 +96,6 @@ class Rollout:
                 tokens = min(tokens, block.token_limit)
             total += tokens
         return total
-
-    def lock(self) -> AbstractContextManager[None]:
-        return thread_lock(files.codex_home(), self.transcript.session, self._source.path)
 
     def name_copy(self, output: Path | None) -> Copy:
         if output:
