@@ -134,3 +134,41 @@ def test_a_failed_pass_still_stashes_the_conversation(hook):
     assert "no provider named 'nobody'" in reply["toast"]
     found = hook("call", tool="search", arguments={"query": "stalls import"})["text"]
     assert found.startswith("No exact match") and "why the import stalls" in found
+
+
+@pytest.mark.parametrize(
+    "options", [{"minReductionRatio": "half"}, {"preserveRecentMessages": -3}], ids=str
+)
+def test_a_bad_option_still_stashes_the_conversation(hook, options):
+    reply = hook("compact", s.hook_event(s.talk().messages, options))
+    assert "rows" not in reply and "Search still reaches" in reply["toast"]
+    assert "step3_7 wrote" in hook("call", tool="search", arguments={"query": "step3_7"})["text"]
+
+
+def test_lone_surrogates_in_an_event_come_back_as_they_were(hook):
+    messages = s.talk(0).call("Bash", s.log("a")).chat().messages
+    typed = "<system-reminder>half an emoji: \ud83d</system-reminder>"
+    api = json.loads(json.dumps(messages))
+    api[8]["content"][0]["content"] += typed
+    rows = hook("compact", s.hook_event(messages, api=api, instructions="\ud83d"))["rows"]
+    assert {"role": "user", "text": typed, "toolUses": []} in rows
+
+
+@pytest.mark.parametrize("event", ["not json", "[]", '{"session": "a", "options": 3}'])
+@pytest.mark.parametrize("name", ["tools", "call", "guard", "turn-end", "compact"])
+def test_an_event_of_another_shape_asks_for_a_new_setup(cli, name, event):
+    assert "run `lcc setup claude`" in cli("hook", name, stdin=event, code=2).said
+
+
+def test_a_pass_or_a_summary_lowers_the_size_for_the_next_try_at_the_end_of_a_turn(hook):
+    def asks(tokens):
+        return bool(hook("turn-end", tokens=tokens, options={"turnEndTokens": 1000}))
+
+    assert asks(100_000)
+    assert "rows" in hook("compact", s.hook_event(s.talk().messages, turnEnd=True))
+    assert not asks(10_000)
+    assert asks(90_000)
+    assert "skip" in hook("compact", s.hook_event(s.talk(0).messages, turnEnd=True))
+    assert not asks(90_000)
+    assert "Claude summarises" in hook("compact", s.hook_event(s.talk(0).messages))["toast"]
+    assert asks(10_000)
