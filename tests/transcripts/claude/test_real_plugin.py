@@ -180,7 +180,7 @@ def test_compaction_at_the_end_of_a_turn_and_not_after_every_turn(claude, setup,
         live.prompt("And once more.")
     assert claude.api.summaries == []
     assert s.ids_in(c.results(claude.api.turns[-1]))
-    assert claude.run(program, "doctor").stdout.count("turn end: asked") == 2
+    assert claude.run(program, "doctor").stdout.count("at the end of a turn") == 2
 
 
 def test_five_rounds_with_a_resume_between_each_and_then_lcc_compact(claude, setup, program):
