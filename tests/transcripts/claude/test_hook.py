@@ -172,3 +172,8 @@ def test_a_pass_or_a_summary_lowers_the_size_for_the_next_try_at_the_end_of_a_tu
     assert not asks(90_000)
     assert "Claude summarises" in hook("compact", s.hook_event(s.talk(0).messages))["toast"]
     assert asks(10_000)
+
+
+def test_gc_does_not_take_a_session_without_a_file_for_a_deleted_one(hook, cli):
+    assert "rows" in hook("compact", s.hook_event(s.talk().messages))
+    assert "where lcc cannot look" in cli("stash", "gc", "--older-than", "0").said

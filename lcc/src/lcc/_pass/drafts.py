@@ -12,6 +12,7 @@ from lcc._pass.changes import Changes
 from lcc._pass.commit import commit, keep_report, new_event
 from lcc._pass.plan import Plan, make_plan, prepare_reading
 from lcc._pass.preview import Preview, preview
+from lcc._plugins.clients import find_session
 from lcc._stash.resolve import resolve_stubs
 
 if TYPE_CHECKING:
@@ -22,9 +23,20 @@ if TYPE_CHECKING:
     from lcc._stash.store import Store
 
 
-def event_in(session: Session, event: Event, project: str = "") -> Event:
+def _reference_of(store: Store, session: Session) -> str:
+    """Where gc can look for a session's stubs, or an empty string.
+
+    A session that its client does not list now would later be taken for a deleted one.
+    """
+    if session.path:
+        return str(session.path.resolve())
+    listed = find_session(store.host, session)
+    return session.reference if listed and not listed.path else ""
+
+
+def event_in(store: Store, session: Session, event: Event, project: str = "") -> Event:
     """Add to an event that it happened inside a running session."""
-    reference = str(session.path.resolve()) if session.path else session.reference
+    reference = _reference_of(store, session)
     return event._replace(
         session=session.id,
         output_session=session.id,
@@ -67,7 +79,8 @@ class HookDraft:
 
     def commit(self, session: Session) -> PassReport:
         report = self._preview.report
-        event = event_in(session, new_event("hook", Outcome.COMPACTED, report), self.transcript.cwd)
+        event = new_event("hook", Outcome.COMPACTED, report)
+        event = event_in(self._store, session, event, self.transcript.cwd)
         commit(self._store, event, self._plan.changes, report=report)
         return report
 
@@ -84,6 +97,6 @@ def archive(store: Store, transcript: Transcript, session: Session, why: str) ->
         if content:
             # Under its own kind, an input would make `find_copied_stub` watch for its stub.
             changes.stash(block, content, kind="archive")
-    event = event_in(session, new_event("hook", Outcome.SUMMARY), transcript.cwd)
+    event = event_in(store, session, new_event("hook", Outcome.SUMMARY), transcript.cwd)
     # No stub names these blobs, so gc must not take them for tracked.
     commit(store, event._replace(output="", detail=why), changes)
