@@ -157,7 +157,7 @@ def show(name, rows, weights):
 
 def gather(sessions, locales, characters):
     """Return the examples to fit to, and the rows to report on by name."""
-    host, counter = Host.from_flags(), TokenCounter(required=True)
+    host, counter = Host.for_user({}), TokenCounter(required=True)
     examples, reported = [], defaultdict(list)
     paths = sorted(Path(sessions).rglob("*.jsonl"))
     owners = sorted({path.name.split("-")[0] for path in paths})

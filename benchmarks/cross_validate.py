@@ -8,47 +8,72 @@ on all the others, and `eval.md` and `eval.svg` from scoring every local provide
 """
 
 import sys
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from lcc._analysis.evaluate import pool, training_cases
+from lcc._analysis.evaluate import training_cases
+from lcc._analysis.inputs import file_as_session
 from lcc._analysis.parallel import map_files, untracked
+from lcc._analysis.pooling import pool
 from lcc._analysis.score import score_session
-from lcc._pass.rank import local_providers
 from lcc._plugins.host import Host
+from lcc._plugins.providers import local_providers
 from lcc._plugins.reporters import render
 from lcc.plugin import digest_of
 from lcc_providers_specialist._training import examples_of, fit
 
 
-def group_of(path):
-    return path.name.split("-")[0]
+def group_of(session):
+    return session.path.name.split("-")[0]
 
 
-def examples_in(host, path):
-    return [examples for case in training_cases(host, path) if (examples := examples_of(case))]
+def examples_in(host, session):
+    found = []
+    for case in training_cases(host, session):
+        examples = examples_of(case)
+        if examples:
+            found.append(examples)
+    return found
 
 
-def score_held_out(models, names, host, path):
-    settings = replace(host.settings, specialist_model=str(models[group_of(path)]))
-    return score_session(names, Host(settings), path)
+def examples_without(group, examples_by_session):
+    """Return the examples of all files but those of one group, which may be `None`."""
+    kept = []
+    for session, examples in examples_by_session.items():
+        if group_of(session) != group:
+            kept.extend(examples)
+    return kept
 
 
-def main(sessions, out):
-    host, paths = Host.from_flags(), sorted(Path(sessions).rglob("*.jsonl"))
-    (out := Path(out)).mkdir(parents=True, exist_ok=True)
-    examples = dict(zip(paths, map_files(host, examples_in, paths, untracked), strict=True))
-    models = {group: out / f"without-{group}.onnx" for group in map(group_of, paths)}
-    for left_out, model in (*models.items(), (None, out / "model.onnx")):
-        seen = [each for path in paths if group_of(path) != left_out for each in examples[path]]
-        model.write_bytes(fit(seen))
-    (out / "model.sha256").write_text(f"{digest_of(model.read_bytes())}  model.onnx\n")
-    print(f"{len(models)} groups, {len(seen):,} cuts, {sum(len(e.labels) for e in seen):,} rows")
-    score = partial(score_held_out, models, [provider.name for provider in local_providers(host)])
-    evaluation = pool(list(map_files(host, score, paths, untracked)))
-    for reporter, name in (("markdown", "eval.md"), ("svg", "eval.svg")):
-        (out / name).write_text(render(host, evaluation, reporter), "utf-8")
+def score_held_out(models, names, host, session):
+    held_out = host.with_options({"specialist_model": str(models[group_of(session)])})
+    return score_session(names, held_out, session)
+
+
+def main(folder, out):
+    host = Host.for_user({})
+    sessions = [file_as_session(file) for file in sorted(Path(folder).rglob("*.jsonl"))]
+    out = Path(out)
+    out.mkdir(parents=True, exist_ok=True)
+    examples = dict(zip(sessions, map_files(host, examples_in, sessions, untracked), strict=True))
+
+    models = {}
+    for group in dict.fromkeys(map(group_of, sessions)):
+        models[group] = out / f"without-{group}.onnx"
+        models[group].write_bytes(fit(examples_without(group, examples)))
+
+    cuts = examples_without(None, examples)
+    model = fit(cuts)
+    (out / "model.onnx").write_bytes(model)
+    (out / "model.sha256").write_text(f"{digest_of(model)}  model.onnx\n")
+    rows = sum(len(cut.labels) for cut in cuts)
+    print(f"{len(models)} groups, {len(cuts):,} cuts, {rows:,} rows")
+
+    names = [provider.name for provider in local_providers(host)]
+    scores = map_files(host, partial(score_held_out, models, names), sessions, untracked)
+    evaluation = pool(list(scores))
+    (out / "eval.md").write_text(render(host, evaluation, "markdown"), "utf-8")
+    (out / "eval.svg").write_text(render(host, evaluation, "svg"), "utf-8")
 
 
 if __name__ == "__main__":

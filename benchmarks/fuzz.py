@@ -20,9 +20,9 @@ with atheris.instrument_imports(include=["lcc", "lcc_transcripts", "lcc_provider
     import lcc_transcripts.claude.history
     import lcc_transcripts.claude.hook_reader
     import lcc_transcripts.claude.reader
-    import lcc_transcripts.codex
-    import lcc_transcripts.messages
-    import lcc_transcripts.text  # noqa: F401
+    import lcc_transcripts.codex.reader
+    import lcc_transcripts.messages.reader
+    import lcc_transcripts.text.reader  # noqa: F401
     import sessions as s
     from lcc import InputError
     from lcc._analysis.input_map import tally
@@ -32,6 +32,7 @@ with atheris.instrument_imports(include=["lcc", "lcc_transcripts", "lcc_provider
     from lcc._pass.restore import restore
     from lcc._plugins.host import Host
     from lcc._plugins.readers import read
+    from lcc._stash.store import Store
 
 ODD_VALUES = [
     None,
@@ -80,9 +81,8 @@ def seeds():
     yield s.as_lines(
         [*s.codex(messages[:1]), {"type": "compacted", "payload": checkpoint}, *events]
     )
-    yield from (
-        json.dumps(shape(messages)).encode() for shape in (list, s.chat, s.responses, s.rows)
-    )
+    for shape in (list, s.chat, s.responses, s.rows):
+        yield json.dumps(shape(messages)).encode()
     yield b'{"lcc_hook":1,' + s.hook_event(messages, carry=True)[1:]
     stub = "[removed: 2 lines, 9 B · lcc recall a4685c71f6e6 --lines 1-2]\n"
     passage = s.log("a", 9)
@@ -90,9 +90,14 @@ def seeds():
 
 
 def places(value):
-    for key in (
-        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
-    ):
+    """Yield each object or array in a JSON value, once with each of its keys or indexes."""
+    if isinstance(value, dict):
+        keys = list(value)
+    elif isinstance(value, list):
+        keys = range(len(value))
+    else:
+        return
+    for key in keys:
         yield value, key
         yield from places(value[key])
 
@@ -102,8 +107,11 @@ def mutate(data, max_size, seed):
     draw = random.Random(seed)
     try:
         records = s.records_in(data)
-        found = [place for record in records for place in places(record)]
-        (holder, key), (other, other_key) = draw.choice(found), draw.choice(found)
+        found = []
+        for record in records:
+            found.extend(places(record))
+        holder, key = draw.choice(found)
+        other, other_key = draw.choice(found)
     except (ValueError, IndexError, RecursionError):
         return atheris.Mutate(data, max_size)
     if draw.random() < 0.1:
@@ -131,7 +139,7 @@ def try_one(data):
     except InputError:
         return
     mode = "blocks" if reading.reader.name == "text" else None
-    whole = restore(HOST, Source(data=small), "fuzz", mode=mode)
+    whole = restore(Store(HOST), Source(data=small), "fuzz", mode=mode)
     again = read(HOST, Source(data=whole.content), mode)
     assert contents(again.transcript) == contents(reading.transcript)
 
@@ -139,11 +147,11 @@ def try_one(data):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TIKTOKEN_CACHE_DIR"] = scratch
+        options = {"rules_mode": "stashed", "reduce": 0.9, "inputs": True, "keep_reports": 0}
         folders = {"data_dir": scratch, "stash": f"{scratch}/stash"}
-        HOST = Host.from_flags(
-            rules_mode="stashed", reduce=0.9, inputs=True, keep_reports=0, **folders
-        )
-        (corpus := Path(scratch, "corpus")).mkdir()
+        HOST = Host.for_user(options | folders)
+        corpus = Path(scratch, "corpus")
+        corpus.mkdir()
         for number, seed in enumerate(seeds()):
             (corpus / str(number)).write_bytes(seed)
         atheris.Setup([*sys.argv, "-max_len=20000", str(corpus)], try_one, custom_mutator=mutate)

@@ -37,7 +37,7 @@ def commands(session, home, stashes):
     yield "`search`", ["search", "error in test"]
     yield "`restore`", ["restore", "out.jsonl", "-o", "whole.jsonl"]
     yield "`stash verify`", ["stash", "verify"]
-    shutil.rmtree(home / ".cache/lcc/stash")
+    shutil.rmtree(home / ".local/share/lcc/stash")
     yield "`stash repair`", ["stash", "repair", "in.jsonl"]
     yield "`compact`, a message array", ["compact", "in.json"]
     yield "`compact`, plain text", ["compact", "in.txt", "-q", GOAL]
@@ -65,16 +65,17 @@ def timed(call, *arguments):
 def python_calls(session):
     result, seconds = timed(lcc.compact, session)
     yield "Python `compact`", seconds
-    yield (
-        "Python `recall`",
-        timed(lcc.recall, next(d.id for d in result.report.decisions if d.id))[1],
-    )
-    yield "Python `restore`", timed(lcc.restore, result.content)[1]
+    ids = [decision.id for decision in result.report.decisions if decision.id]
+    _, seconds = timed(lcc.recall, ids[0])
+    yield "Python `recall`", seconds
+    _, seconds = timed(lcc.restore, result.content)
+    yield "Python `restore`", seconds
 
 
 async def mcp_calls(session, home):
     (home / "in.jsonl").write_bytes(session)
-    text, seconds = inputs.text_of(session).decode(), {}
+    text = inputs.text_of(session).decode()
+    seconds = {}
     server = StdioServerParameters(command=str(LCC), args=["mcp"], env=environment(home))
     async with stdio_client(server) as streams, ClientSession(*streams) as client:
 
@@ -101,26 +102,26 @@ async def mcp_calls(session, home):
 def main(scratch, folder, *stashes):
     os.environ["LCC_DATA_DIR"] = os.environ["LCC_STASH"] = str(scratch / "own")
     table = {}
-    for scale, session in (sessions := inputs.sessions(folder, SCALES)).items():
-        (home := scratch / f"x{scale}").mkdir()
-        seconds = [
-            (name, once([LCC, *words], home).seconds)
-            for name, words in commands(session, home, stashes)
-        ]
-        seconds.append(
-            (
-                "the hook's pass",
-                once([LCC, "hook", "compact"], home, inputs.hook_event(session)).seconds,
-            )
-        )
-        for name, taken in (*seconds, *python_calls(session), *anyio.run(mcp_calls, session, home)):
+    sessions = inputs.sessions(folder, SCALES)
+    for scale, session in sessions.items():
+        home = scratch / f"x{scale}"
+        home.mkdir()
+        seconds = []
+        for name, words in commands(session, home, stashes):
+            seconds.append((name, once([LCC, *words], home).seconds))
+        hook = once([LCC, "hook", "compact"], home, inputs.hook_event(session))
+        seconds.append(("the hook's pass", hook.seconds))
+        seconds.extend(python_calls(session))
+        seconds.extend(anyio.run(mcp_calls, session, home))
+        for name, taken in seconds:
             table.setdefault(name, []).append(taken)
     row("Work", *(f"{scale}x" for scale in SCALES), "100x over 10x")
     row(*["---"] * (len(SCALES) + 2))
     for name, taken in table.items():
         row(name, *(f"{each:.2f}" for each in taken), f"{taken[-1] / taken[-2]:.1f}")
     outputs = inputs.text_of(sessions[1]).decode().split("\n\n\n")
-    inputs.write_huge_rollout(huge := scratch / "huge.jsonl", outputs * 2, 2 * 1024**3)
+    huge = scratch / "huge.jsonl"
+    inputs.write_huge_rollout(huge, outputs * 2, 2 * 1024**3)
     print("\nA Codex rollout of 2 GiB:", once([LCC, "compact", huge, "-o", "out.jsonl"], scratch))
 
 

@@ -21,11 +21,12 @@ def main(folder, original, scratch):
     os.environ["LCC_DATA_DIR"] = os.environ["LCC_STASH"] = str(scratch / "setup")
     paths = {}
     for scale, session in inputs.sessions(folder, (1, 10, 100)).items():
-        (paths.setdefault(scale, scratch / f"{scale}.jsonl")).write_bytes(session)
+        paths[scale] = scratch / f"{scale}.jsonl"
+        paths[scale].write_bytes(session)
 
     def compare(work, mine, other, rounds=7):
         mine, other = in_turn(mine, other, rounds=rounds, scratch=scratch)
-        more = "over " * (other.seconds >= GIVE_UP_SECONDS)
+        more = "over " if other.seconds >= GIVE_UP_SECONDS else ""
         row(work, other, mine, f"{more}{other.seconds / mine.seconds:.1f}x")
 
     def ours(*words, home=None, stdin=b""):
@@ -68,13 +69,19 @@ def main(folder, original, scratch):
     for scale in (1, 10):
         words = ("measure-session", paths[scale])
         compare(f"`measure-session`, {scale}x", ours(*words), theirs(*words), 3)
-    (home := scratch / "home").mkdir()
-    once(our_compact(1, *rules)[0], home)
+    home = scratch / "home"
+    home.mkdir()
+    stash = home / ".cache/lcc/stash"  # the original's, so that both recall from one folder
+    command, _, _ = our_compact(1, *rules, "--stash", stash)
+    once(command, home)
     words = ("recall", re.search(r"lcc recall (\w{12})", (home / "out").read_text("utf-8"))[1])
-    compare("`recall`", ours(*words, home=home), theirs(*words, home=home), 15)
-    for blob in (b"blob %d" % number for number in range(100_000)):
-        (home / ".cache/lcc/stash" / hashlib.sha256(blob).hexdigest()).write_bytes(blob)
-    compare("`recall` among 100,000 blobs", ours(*words, home=home), theirs(*words, home=home), 15)
+    our_recall = ours(*words, "--stash", stash, home=home)
+    their_recall = theirs(*words, home=home)
+    compare("`recall`", our_recall, their_recall, 15)
+    for number in range(100_000):
+        blob = b"blob %d" % number
+        (stash / hashlib.sha256(blob).hexdigest()).write_bytes(blob)
+    compare("`recall` among 100,000 blobs", our_recall, their_recall, 15)
 
 
 if __name__ == "__main__":

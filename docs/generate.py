@@ -17,8 +17,11 @@ def commands(command, parent=None):
     name = command.name if parent else "lcc"
     context = click.Context(command, parent, name, terminal_width=92, **command.context_settings)
     yield f"\n## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
-    for each in command.list_commands(context) if isinstance(command, click.Group) else ():
-        if not (child := command.get_command(context, each)).hidden:
+    if not isinstance(command, click.Group):
+        return
+    for child_name in command.list_commands(context):
+        child = command.get_command(context, child_name)
+        if not child.hidden:
             yield from commands(child, context)
 
 
