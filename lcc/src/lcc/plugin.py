@@ -39,9 +39,10 @@ if TYPE_CHECKING:
     )
     from lcc._core.pages import Report, page_of
     from lcc._core.pages.page import Page, Section, Table
-    from lcc._core.pages.passes import Explanation, label_of, saving_line
+    from lcc._core.pages.passes import label_of, saving_line
     from lcc._core.proposals import Case, Proposal, Ranking, Request
     from lcc._core.reports.evaluation import Evaluation
+    from lcc._core.reports.explanation import Explanation
     from lcc._core.reports.measurement import Measurement
     from lcc._core.reports.passes import Decision, PassReport
     from lcc._core.source import Session, Source
@@ -88,7 +89,8 @@ else:
             "lcc._core.tokens.estimate": "estimate_tokens",
             "lcc._core.pages": "Report page_of",
             "lcc._core.pages.page": "Page Section Table",
-            "lcc._core.pages.passes": "Explanation label_of saving_line",
+            "lcc._core.pages.passes": "label_of saving_line",
+            "lcc._core.reports.explanation": "Explanation",
         },
     )
 

@@ -1,4 +1,7 @@
-"""Cut a session, and find what its later part took from the earlier. These are the labels."""
+"""Cut a session in two, and find what its later half took from the earlier one.
+
+Those values and lines are the labels, for both evaluation and training.
+"""
 
 from __future__ import annotations
 
@@ -20,62 +23,98 @@ HORIZON_CALLS = 60
 
 
 def is_conversation(block: Block) -> bool:
-    """Whether it is a message, a call or a result that the model is sent."""
+    """Whether a block is a message, a call or a result that the model is sent."""
     return block.is_sent and block.kind in ("message", "input", "output", "text")
 
 
 def text_of(blocks: Iterable[Block]) -> str:
-    return "\n".join([block.text for block in blocks if is_conversation(block)])
+    """Return the text of the messages, calls and results among these blocks."""
+    return "\n".join(block.text for block in blocks if is_conversation(block))
 
 
 def _uses(
     before: Sequence[Block], after: Iterable[Block], find: Callable[[str], set[str]]
 ) -> dict[str, int]:
-    """What a message had said, or a later result said again first, was not needed."""
-    traffic = find(text_of(block for block in before if block.call))
-    only_there = traffic - find(text_of(block for block in before if not block.call))
+    """Return what the agent wrote after a cut and had only from tool traffic before it.
+
+    Each item comes with the number of the call at which it was written. What a message had
+    said, or what a later result said again first, was not needed.
+    """
+    traffic = []
+    messages = []
+    for block in before:
+        if block.call:
+            traffic.append(block)
+        else:
+            messages.append(block)
+    only_in_traffic = find(text_of(traffic)) - find(text_of(messages))
+
     calls: set[int] = set()
-    uses: dict[str, int] = {}
+    uses = {}
     for block in filter(is_conversation, after):
         if block.kind == "input":
             calls.add(block.part)
         if len(calls) > HORIZON_CALLS:
             break
-        found = only_there & find(block.text)
-        only_there -= found
-        uses |= dict.fromkeys(found if block.role == "assistant" else (), len(calls))
+        found = only_in_traffic & find(block.text)
+        only_in_traffic -= found
+        if block.role == "assistant":
+            for item in found:
+                uses[item] = len(calls)
     return uses
 
 
-def cut_points(transcript: Transcript, shares: Iterable[float]) -> list[int]:
-    """For each share of the parts, the next place where the model is about to respond."""
-    blocks = [block for block in transcript.blocks if is_conversation(block)]
-    if len({block.part for block in blocks}) < MIN_PARTS:
-        return []
-    answered = {block.call.id for block in blocks if block.call and block.kind == "output"}
-    waiting: set[str] = set()
-    places = []
+def _blocks_before_responses(blocks: Sequence[Block]) -> list[Block]:
+    """Return each block after which the model responds, with no call waiting for its result."""
+    answered = set()
+    for block in blocks:
+        if block.call and block.kind == "output":
+            answered.add(block.call.id)
+
+    waiting = set()
+    found = []
     for block, following in pairwise(blocks):
         if block.call and block.call.id in answered:
-            (waiting.add if block.kind == "input" else waiting.discard)(block.call.id)
+            if block.kind == "input":
+                waiting.add(block.call.id)
+            else:
+                waiting.discard(block.call.id)
         if not waiting and block.role != "assistant" and following.role == "assistant":
-            places.append(block)
-    chosen = ((b.id + 1 for b in places if b.part >= share * blocks[-1].part) for share in shares)
-    return sorted({place for each in chosen if (place := next(each, 0))})
+            found.append(block)
+    return found
+
+
+def cut_points(transcript: Transcript, shares: Iterable[float]) -> list[int]:
+    """Return, for each share of the parts, the next place where the model is about to respond."""
+    blocks = list(filter(is_conversation, transcript.blocks))
+    parts = {block.part for block in blocks}
+    if len(parts) < MIN_PARTS:
+        return []
+    before_responses = _blocks_before_responses(blocks)
+    places = set()
+    for share in shares:
+        for block in before_responses:
+            if block.part >= share * blocks[-1].part:
+                places.add(block.id + 1)
+                break
+    return sorted(places)
 
 
 def make_case(
     before: Transcript, after: Sequence[Block], settings: Settings
 ) -> tuple[Prepared, Case]:
-    context = prepare(before, settings)
-    request = Request(before, tuple(context.candidates.values()), context.goal)
-    values, lines = (_uses(before.blocks, after, find) for find in (find_values, find_lines))
-    return context, Case(request, values, lines)
+    """Return the context before a cut, and what the blocks after it needed of that context."""
+    prepared = prepare(before, settings)
+    request = Request(before, tuple(prepared.candidates.values()), prepared.goal)
+    values = _uses(before.blocks, after, find_values)
+    lines = _uses(before.blocks, after, find_lines)
+    return prepared, Case(request, values, lines)
 
 
 def cases_of(
     transcript: Transcript, shares: Iterable[float], settings: Settings
 ) -> Iterator[tuple[Prepared, Case]]:
+    """Yield a case for a cut at each of these shares of a transcript."""
     for place in cut_points(transcript, shares):
         before = replace(transcript, blocks=transcript.blocks[:place])
         yield make_case(before, transcript.blocks[place:], settings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,13 +15,24 @@ if TYPE_CHECKING:
     from lcc._plugins.host import Host
 
 
+class InputState(Enum):
+    """What became of one input of a measurement or an evaluation."""
+
+    DONE = auto()
+    SKIPPED = auto()
+    """It is not a session."""
+    BROKEN = auto()
+    SHORT = auto()
+    """It is a session with too little in it to evaluate."""
+
+
 def file_as_session(path: Path) -> Session:
-    """A reference to a file of which no client is known to be the keeper."""
+    """Return a reference to a file of which no client is known to be the keeper."""
     return Session("", "", path)
 
 
 def sessions_at(host: Host, path: Path | None) -> list[Session]:
-    """The files under `path`, or without one, all of the user's sessions."""
+    """Return the files under `path`, or without one, all of the user's sessions."""
     if path:
         sessions = [file_as_session(file) for file in files_under(path)]
     else:

@@ -1,4 +1,4 @@
-"""Rehearse a pass with every local provider, on one session or many."""
+"""Measure what every local provider would save, on one session or many."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from statistics import median, quantiles
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from lcc._analysis.input_map import input_map, tally
-from lcc._analysis.inputs import file_as_session, sessions_at
+from lcc._analysis.input_map import Tally, input_map, tally
+from lcc._analysis.inputs import InputState, file_as_session, sessions_at
 from lcc._analysis.parallel import Tracker, map_files, untracked
 from lcc._core.errors import InputError, LccError, PluginError
 from lcc._core.files import files_under
@@ -35,116 +35,173 @@ _HISTOGRAM_BINS = 20
 _LOG_SUFFIXES = (".jsonl", ".json")
 
 
+class _TimedPass(NamedTuple):
+    report: PassReport
+    seconds: float
+
+
 @dataclass
 class _Measured:
-    state: str = "measured"
-    passes: dict[str, tuple[PassReport, float] | None] = field(default_factory=dict)
-    """By mode, the report and the seconds; `None` where the provider failed."""
-    usage: Counter[str] = field(default_factory=Counter)
+    """What was found for one input."""
+
+    state: InputState = InputState.DONE
+    passes: dict[str, _TimedPass | None] = field(default_factory=dict)
+    """By the name of a provider and its mode. It is `None` where the provider failed."""
+    billed: Tally = field(default_factory=Tally)
+
+    def any_report(self) -> PassReport | None:
+        """Return the first report. All of them say the same about the input."""
+        for timed in self.passes.values():
+            if timed:
+                return timed.report
+        return None
 
 
 def _measure(
     host: Host,
     source: Source,
     with_map: bool,
-    goal: str,
+    goal: str = "",
     mode: Mode | None = None,
     *,
     sealed: bool = False,
 ) -> _Measured:
+    """Make a pass with each local provider in each of its modes, and commit none."""
     counter = TokenCounter(required=host.settings.require_exact_tokens)
     reading = read(host, source, mode)
     # Earlier stubs stay unresolved: the stash may be remote, and a measurement sends nothing.
-    context = prepare(reading.transcript, host.settings, goal=goal, sealed=sealed)
-    result = _Measured(usage=tally(reading.history(), host.settings) if with_map else Counter())
+    prepared = prepare(reading.transcript, host.settings, goal=goal, sealed=sealed)
+    result = _Measured()
+    if with_map:
+        result.billed = tally(reading.history(), host.settings)
     for provider in local_providers(host):
-        if context.kind not in provider.info.suits:
+        if prepared.kind not in provider.info.suits:
             continue
-        for variant in provider.info.modes or ("",):
-            name, started = f"{provider.name}:{variant}".rstrip(":"), time.perf_counter()
-            chosen = host.with_options({"provider": provider.name})
+        with_provider = host.with_options({"provider": provider.name})
+        for provider_mode in provider.info.modes or ("",):
+            name = f"{provider.name}:{provider_mode}" if provider_mode else provider.name
+            started = time.perf_counter()
             try:
-                plan = make_plan(chosen, reading, context, variant)
-                report = replace(preview(plan, Copy(), counter).report, decisions=())
+                plan = make_plan(with_provider, reading, prepared, provider_mode)
+                report = preview(plan, Copy(), counter).report
             except LccError:
                 result.passes[name] = None  # its message may quote the session
-            else:
-                result.passes[name] = (report, time.perf_counter() - started)
+                continue
+            seconds = time.perf_counter() - started
+            result.passes[name] = _TimedPass(replace(report, decisions=()), seconds)
     return result
 
 
 def _measure_in_folder(with_map: bool, host: Host, session: Session) -> _Measured:
+    """Measure one of many files, where a bad one is counted and is no error."""
     try:
-        return _measure(host, open_session(host, session), with_map, "", "tool-calls")
+        return _measure(host, open_session(host, session), with_map, mode="tool-calls")
     except UnknownFormatError:
-        return _Measured("skipped")
+        return _Measured(InputState.SKIPPED)
     except LccError:
-        return _Measured("broken")
+        return _Measured(InputState.BROKEN)
 
 
-def _mode_result(name: str, measured: list[_Measured]) -> ModeResult:
-    tried = [each.passes[name] for each in measured if name in each.passes]
-    reports = [done[0] for done in tried if done]
-    reductions = [report.reduction for report in reports] or [0.0]
-    twentieths = quantiles(reductions * (1 + (len(reductions) == 1)), n=20, method="inclusive")
-    paybacks = [r.payback_requests for r in reports if r.payback_requests is not None]
-    bins = Counter(min(max(int(r.reduction * _HISTOGRAM_BINS), 0), 19) for r in reports)
+def _percentiles(reductions: list[float]) -> dict[int, float]:
+    """Return every fifth percentile, from the 5th to the 95th."""
+    if len(reductions) < 2:  # `quantiles` needs two
+        reductions = (reductions or [0.0]) * 2
+    twentieths = quantiles(reductions, n=20, method="inclusive")
+    return {5 * number: round(value, 4) for number, value in enumerate(twentieths, 1)}
+
+
+def _histogram(reductions: list[float]) -> tuple[int, ...]:
+    counts = [0] * _HISTOGRAM_BINS
+    for reduction in reductions:
+        index = int(max(reduction, 0) * _HISTOGRAM_BINS)
+        counts[min(index, _HISTOGRAM_BINS - 1)] += 1
+    return tuple(counts)
+
+
+def _mode_result(name: str, passes: list[_TimedPass | None]) -> ModeResult:
+    """Pool the passes that one provider made in one mode."""
+    reports = []
+    reductions = []
+    paybacks = []
+    seconds = 0.0
+    for timed in filter(None, passes):
+        reports.append(timed.report)
+        reductions.append(timed.report.reduction)
+        if timed.report.payback_requests is not None:
+            paybacks.append(timed.report.payback_requests)
+        seconds += timed.seconds
+    percentiles = _percentiles(reductions)
+    worth_it = sum(report.worth_it for report in reports)
     return ModeResult(
         mode=name,
         sessions=len(reports),
-        failures=len(tried) - len(reports),
+        failures=len(passes) - len(reports),
         tokens_before=sum(report.tokens_before for report in reports),
         tokens_after=sum(report.tokens_after for report in reports),
-        reduction_q1=round(twentieths[4], 4),
-        reduction_median=round(twentieths[9], 4),
-        reduction_q3=round(twentieths[14], 4),
-        reduction_p90=round(twentieths[17], 4),
-        share_worth_it=round(sum(report.worth_it for report in reports) / (len(reports) or 1), 4),
+        reduction_q1=percentiles[25],
+        reduction_median=percentiles[50],
+        reduction_q3=percentiles[75],
+        reduction_p90=percentiles[90],
+        share_worth_it=round(worth_it / len(reports), 4) if reports else 0.0,
         messages_kept=sum(report.messages_kept for report in reports),
         messages_lost=sum(report.messages - report.messages_kept for report in reports),
         payback_requests_median=round(median(paybacks)) if paybacks else None,
-        milliseconds=round(1000 * sum(done[1] for done in tried if done)),
-        histogram=tuple(bins[n] for n in range(_HISTOGRAM_BINS)),
+        milliseconds=round(1000 * seconds),
+        histogram=_histogram(reductions),
     )
 
 
 def _pool(host: Host, results: list[_Measured], with_map: bool) -> Measurement:
+    """Pool the inputs on which at least one provider worked."""
     states = Counter(result.state for result in results)
-    measured = [result for result in results if any(result.passes.values())]
-    firsts = [next(done[0] for done in each.passes.values() if done) for each in measured]
-    if not firsts:
+    reports = []
+    passes_by_mode: dict[str, list[_TimedPass | None]] = {}
+    billed = Tally()
+    for result in results:
+        report = result.any_report()
+        if report is None:
+            continue
+        reports.append(report)
+        billed.add(result.billed)
+        for name, timed in result.passes.items():
+            passes_by_mode.setdefault(name, []).append(timed)
+    if not reports:
         raise InputError(
-            f"measured nothing: {states['skipped']} files are not sessions, {states['broken']} are "
-            f"broken, and for {states['measured']} no local provider worked (see `lcc plugins`)"
+            f"measured nothing: {states[InputState.SKIPPED]} files are not sessions, "
+            f"{states[InputState.BROKEN]} are broken, and for {states[InputState.DONE]} "
+            "no local provider worked (see `lcc plugins`)"
         )
-    names = dict.fromkeys(name for each in measured for name in each.passes)
-    usage = sum((each.usage for each in measured), Counter[str]())
+
+    modes = [_mode_result(name, passes) for name, passes in passes_by_mode.items()]
+    records_left_out = [report.records_left_out for report in reports if report.records_left_out]
     return Measurement(
         schema=SCHEMA,
-        sessions=len(firsts),
-        formats=dict(Counter(report.format for report in firsts)),
-        files_skipped=states["skipped"],
-        files_broken=len(results) - len(firsts) - states["skipped"],
-        messages=sum(report.messages for report in firsts),
-        tool_calls=sum(report.tool_calls for report in firsts),
-        tokens_before=sum(report.tokens_before for report in firsts),
-        token_count_method=firsts[0].token_count_method,
-        sessions_with_history_left_out=sum(bool(report.records_left_out) for report in firsts),
-        records_left_out=sum(report.records_left_out for report in firsts),
-        target=firsts[0].target,
+        sessions=len(reports),
+        formats=dict(Counter(report.format for report in reports)),
+        files_skipped=states[InputState.SKIPPED],
+        files_broken=len(results) - len(reports) - states[InputState.SKIPPED],
+        messages=sum(report.messages for report in reports),
+        tool_calls=sum(report.tool_calls for report in reports),
+        tokens_before=sum(report.tokens_before for report in reports),
+        token_count_method=reports[0].token_count_method,
+        sessions_with_history_left_out=len(records_left_out),
+        records_left_out=sum(records_left_out),
+        target=reports[0].target,
         min_reduction=host.settings.min_reduction,
-        modes=tuple(_mode_result(name, measured) for name in names),
-        input_map=input_map(usage) if with_map else None,
+        modes=tuple(modes),
+        input_map=input_map(billed) if with_map else None,
     )
 
 
 def _without_names(message: str, path: Path | None) -> str:
-    """Even a failed measurement may be pasted in public."""
+    """Return an error's message without paths and ids, since it may be pasted in public."""
     if " is a fork " in message or "its fork" in message:
-        return "the input is a fork, and the rollout of its parent is missing or unusable"
+        return "the input is a fork, and the session of its parent is missing or unusable"
     if path and path.name:
         message = re.sub(rf"(?<!\S){re.escape(str(path))}(?![^\s:])", "the input", message)
-    return "a file that the input depends on is broken" if ".jsonl" in message else message
+    if ".jsonl" in message:
+        return "a file that the input depends on is broken"
+    return message
 
 
 def measure_path(
@@ -155,14 +212,14 @@ def measure_path(
     goal: str = "",
     tracker: Tracker = untracked,
 ) -> Measurement:
-    """One input, a folder, or with neither, all of the user's sessions."""
+    """Measure one input, a folder, or with neither, all of the user's sessions."""
     path = given if isinstance(given, Path) else None
     try:
         if given and not (path and path.is_dir()):
             source = given if isinstance(given, Source) else open_named(host, given)
             return _pool(host, [_measure(host, source, with_map, goal)], with_map)
         if host.settings.require_exact_tokens:
-            TokenCounter(required=True)
+            TokenCounter(required=True)  # fail here, or every file would count as broken
         work = partial(_measure_in_folder, with_map)
         return _pool(host, list(map_files(host, work, sessions_at(host, path), tracker)), with_map)
     except (InputError, PluginError) as error:
@@ -170,29 +227,42 @@ def measure_path(
 
 
 def _measure_sealed(with_map: bool, host: Host, session: Session) -> _Measured:
-    """Only the user's own sessions may name other files, as a fork names its parent."""
+    """Measure a file that a model named, and count any failure as a skipped file.
+
+    Only the user's own sessions may name other files, as a fork names its parent.
+    """
     try:
         source = replace(open_session(host, session), sealed=not session.client)
-        return _measure(host, source, with_map, "", "tool-calls", sealed=True)
+        return _measure(host, source, with_map, mode="tool-calls", sealed=True)
     except LccError:
-        return _Measured("skipped")
+        return _Measured(InputState.SKIPPED)
+
+
+def _sessions_for_a_model(host: Host, path: Path | None) -> list[Session]:
+    """Return the user's own sessions, or the files under `path` that may be sessions."""
+    own = {}
+    for session in list_sessions(host):
+        key = str(session.path.resolve()) if session.path else session.reference
+        own[key] = session
+    if path is None:
+        return [own[key] for key in sorted(own)]
+    if not (path.is_dir() or path.is_file()):
+        return []
+    sessions = []
+    for file in files_under(path):
+        key = str(file.resolve())
+        if key in own:
+            sessions.append(own[key])
+        elif file.suffix in _LOG_SUFFIXES:
+            sessions.append(file_as_session(file))
+    return sessions
 
 
 def measure_for_a_model(host: Host, path: Path | None, *, with_map: bool) -> Measurement:
     """Measure sessions for a model, which learns nothing about any other file."""
-    own = {}
-    for session in list_sessions(host):
-        own[str(session.path.resolve()) if session.path else session.reference] = session
-    sessions = [own[reference] for reference in sorted(own)]
-    if path:
-        sessions = []
-        for file in files_under(path) if path.is_dir() or path.is_file() else []:
-            if str(file.resolve()) in own:
-                sessions.append(own[str(file.resolve())])
-            elif file.suffix in _LOG_SUFFIXES:
-                sessions.append(file_as_session(file))
+    sessions = _sessions_for_a_model(host, path)
     results = map_files(host, partial(_measure_sealed, with_map), sessions, untracked)
-    measured = [result for result in results if result.state == "measured"]
+    measured = [result for result in results if result.state is InputState.DONE]
     if not measured:
         raise InputError("found no session that lcc can read there")
     return _pool(host, measured, with_map)

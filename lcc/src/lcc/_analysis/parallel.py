@@ -1,4 +1,4 @@
-"""Run a function over many files on all cores, a few at a time."""
+"""Run a function over many sessions on all cores, a few at a time."""
 
 from __future__ import annotations
 
@@ -23,10 +23,11 @@ _MOST_WORKERS = 61
 
 T = TypeVar("T")
 Tracker = Callable[[int], AbstractContextManager[Callable[[], None]]]
-"""Given the number of files, it yields a function to call after each."""
+"""Given the number of sessions, it yields a function to call after each."""
 
 
 def untracked(_total: int) -> AbstractContextManager[Callable[[], None]]:
+    """Track nothing: the `Tracker` for callers that show no progress."""
     return nullcontext(lambda: None)
 
 
@@ -36,18 +37,19 @@ def _start_worker(*thresholds: int) -> None:
     gc.set_threshold(*thresholds)
 
 
-def _run(
-    work: Callable[[Host, Session], T], settings: Settings, consent: Consent, path: Session
+def _run_in_worker(
+    work: Callable[[Host, Session], T], settings: Settings, consent: Consent, session: Session
 ) -> T:
-    return work(Host(settings, consent), path)
+    """Do the work with a new host, since loaded plugins cannot be sent to another process."""
+    return work(Host(settings, consent), session)
 
 
 def map_files(
-    host: Host, work: Callable[[Host, Session], T], paths: Sequence[Session], tracker: Tracker
+    host: Host, work: Callable[[Host, Session], T], sessions: Sequence[Session], tracker: Tracker
 ) -> Iterator[T]:
-    """Results in the order of `paths`. Each worker holds one file at a time."""
-    with tracker(len(paths)) as done:
-        for result in _results(host, work, paths):
+    """Yield the results in the order of `sessions`. Each worker holds one session at a time."""
+    with tracker(len(sessions)) as done:
+        for result in _results(host, work, sessions):
             yield result
             done()
 
@@ -70,11 +72,12 @@ def _safe_path() -> Iterator[None]:
 
 
 def _results(
-    host: Host, work: Callable[[Host, Session], T], paths: Sequence[Session]
+    host: Host, work: Callable[[Host, Session], T], sessions: Sequence[Session]
 ) -> Iterator[T]:
-    workers = min(len(paths), os.cpu_count() or 1, _MOST_WORKERS)
+    workers = min(len(sessions), os.cpu_count() or 1, _MOST_WORKERS)
     if workers < 2:
-        yield from (work(host, path) for path in paths)
+        for session in sessions:
+            yield work(host, session)
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from functools import partial
@@ -82,7 +85,7 @@ def _results(
 
     with _safe_path():
         pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, gc.get_threshold())
-        results = pool.map(partial(_run, work, host.settings, host.consent), paths)
+        results = pool.map(partial(_run_in_worker, work, host.settings, host.consent), sessions)
     try:
         yield from results
     except BrokenExecutor as error:

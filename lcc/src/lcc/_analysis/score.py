@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._analysis.cases import cases_of, is_conversation, make_case, text_of
+from lcc._analysis.inputs import InputState
 from lcc._core.errors import InputError
 from lcc._core.proposals import Case
 from lcc._core.source import Session
@@ -24,18 +24,27 @@ from lcc._plugins.readers import UnknownFormatError, read
 from lcc._stash.search import format_hits, search_texts
 
 if TYPE_CHECKING:
-    from lcc._core.model import Stretch
+    from lcc._core.model import Block, Stretch
     from lcc._plugins.host import Host
 
 CUTS = (0.5, 0.75)
+"""The shares of a session at which it is cut in two."""
+
 DROPPED = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
+"""The shares of candidate tokens that are dropped for the points of a curve."""
+
 MIN_NEEDED = 3
-SEARCH_HITS, RECALL_MARGIN_LINES = 10, 20
+SEARCH_HITS = 10
+RECALL_MARGIN_LINES = 20
 _SEARCHES_A_CASE = 10
+_LONGEST_QUERY = 200
 
 
 class Point(NamedTuple):
-    """Shares. Kept is `None` where too little was needed to tell."""
+    """The share of tokens that a selection saves, and the shares of what was needed that it keeps.
+
+    `values` and `lines` are `None` where too few were needed to tell.
+    """
 
     saved: float
     values: float | None
@@ -43,18 +52,22 @@ class Point(NamedTuple):
 
 
 class Lookup(NamedTuple):
+    """Whether a search and a recall found something that left, and how many tokens they took."""
+
     found: bool
     tokens: int
 
 
 class Score(NamedTuple):
+    """How one provider did in one case."""
+
     at_target: Point
     curve: tuple[Point, ...]
     lookups: tuple[Lookup, ...]
 
 
-class Duel(NamedTuple):
-    """The client's own summary, and a pass at the same point."""
+class SummaryScore(NamedTuple):
+    """How the client's own summary did, and how a pass would have done at the same point."""
 
     tokens_before: int
     summary_tokens: int
@@ -65,114 +78,182 @@ class Duel(NamedTuple):
 
 @dataclass
 class SessionScores:
-    state: str = "scored"
+    state: InputState = InputState.DONE
     scores: dict[str, list[Score]] = field(default_factory=dict)
-    duels: list[Duel] = field(default_factory=list)
+    """By provider, a score for each case."""
+    summaries: list[SummaryScore] = field(default_factory=list)
     degraded: int = 0
 
 
-class _Whereabouts:
-    """Where in a context each needed thing stands, so that a selection is scored without edits."""
+class _Place(NamedTuple):
+    block: int
+    line: int
 
-    def __init__(self, context: Prepared, case: Case) -> None:
-        self._context, self._needed = context, case.needed()
-        safe = text_of(b for b in context.transcript.blocks if b.id not in context.candidates)
-        self._places: list[dict[str, list[tuple[int, int]]]] = []
-        for wanted, find in zip(self._needed, (find_values, find_lines), strict=True):
-            at_risk = wanted - find(safe)
-            places: dict[str, list[tuple[int, int]]] = {item: [] for item in at_risk}
-            for block in context.candidates.values():
-                here = at_risk & find(block.text) if at_risk else ()
-                for number, line in enumerate(split_lines(block.text) if here else (), 1):
-                    if any(map(line.__contains__, here)):
-                        for item in at_risk & find(line):
-                            places[item].append((block.id, number))
-            self._places.append(places)
 
-    def lost(self, selection: Selection) -> list[list[str]]:
-        """The needed values, and the needed lines, that no longer stand anywhere."""
+def _is_removed(place: _Place, selection: Selection) -> bool:
+    removal = selection.removals.get(place.block)
+    if removal is None:
+        return False
+    return removal.whole or any(run.first <= place.line <= run.last for run in removal.runs)
 
-        def gone(block: int, line: int) -> bool:
-            cut = selection.removals.get(block)
-            return bool(cut and (cut.whole or any(g.first <= line <= g.last for g in cut.runs)))
 
-        return [
-            sorted(item for item, places in each.items() if all(gone(*at) for at in places))
-            for each in self._places
-        ]
+class _Needed:
+    """The needed values or lines, and where each stands, so that scoring makes no edits."""
+
+    def __init__(
+        self, prepared: Prepared, items: frozenset[str], find: Callable[[str], set[str]]
+    ) -> None:
+        self._count = len(items)
+        self._find = find
+        protected = []
+        for block in prepared.transcript.blocks:
+            if block.id not in prepared.candidates:
+                protected.append(block)
+        self._at_risk = items - find(text_of(protected))
+        self._places: dict[str, list[_Place]] = {item: [] for item in self._at_risk}
+        if self._at_risk:
+            for block in prepared.candidates.values():
+                self._note_places(block)
+
+    def _note_places(self, block: Block) -> None:
+        in_block = self._at_risk & self._find(block.text)
+        if not in_block:
+            return
+        for number, line in enumerate(split_lines(block.text), 1):
+            # This test is much faster than `find`, and most lines fail it.
+            if any(map(line.__contains__, in_block)):
+                for item in self._at_risk & self._find(line):
+                    self._places[item].append(_Place(block.id, number))
+
+    def lost(self, selection: Selection) -> list[str]:
+        """Return the items that stand nowhere once the selection has left."""
+        lost = []
+        for item, places in self._places.items():
+            if all(_is_removed(place, selection) for place in places):
+                lost.append(item)
+        return sorted(lost)
+
+    def share_kept(self, selection: Selection) -> float | None:
+        if self._count < MIN_NEEDED:
+            return None
+        return 1 - len(self.lost(selection)) / self._count
+
+
+class _Scorer:
+    """Scores selections and rankings in one case."""
+
+    def __init__(self, prepared: Prepared, case: Case) -> None:
+        self._prepared = prepared
+        values, lines = case.needed()
+        self._values = _Needed(prepared, values, find_values)
+        self._lines = _Needed(prepared, lines, find_lines)
 
     def point(self, selection: Selection) -> Point:
-        saved = selection.saving / sum(self._context.sizes)
-        values, lines = (
-            1 - len(lost) / len(items) if len(items) >= MIN_NEEDED else None
-            for lost, items in zip(self.lost(selection), self._needed, strict=True)
+        return Point(
+            saved=selection.saving / sum(self._prepared.sizes),
+            values=self._values.share_kept(selection),
+            lines=self._lines.share_kept(selection),
         )
-        return Point(saved, values, lines)
+
+    def score(self, host: Host, ranked: Ranked) -> Score:
+        selection = select(self._prepared, ranked, host.settings)
+        return Score(self.point(selection), self._curve(ranked), self._lookups(selection))
+
+    def _curve(self, ranked: Ranked) -> tuple[Point, ...]:
+        prepared = self._prepared
+        removable = sum(prepared.sizes[block_id] for block_id in prepared.candidates)
+        points = []
+        for share in DROPPED:
+            selection = take(prepared, ranked.proposals, removable * share)
+            points.append(self.point(selection))
+        return tuple(points)
+
+    def _lookups(self, selection: Selection) -> tuple[Lookup, ...]:
+        """Look up an even sample of the needed items that left."""
+        lost = self._values.lost(selection) + self._lines.lost(selection)
+        if not lost:
+            return ()
+        stashed = _stashed_texts(make_changes(self._prepared, selection))
+        step = len(lost) // _SEARCHES_A_CASE + 1
+        return tuple(_look_up(item, stashed) for item in lost[::step])
 
 
-def _look_up(item: str, changes: Changes) -> Lookup:
-    """The agent does not know the exact thing, so it searches for the first half of it."""
-    texts = {
-        stubbed.digest[:ID_DIGITS]: stubbed.original
-        for _, stubbed in sorted(changes.stubbed.items(), reverse=True)
-        if isinstance(stubbed.original, str)
-    }
-    hits = search_texts(item[: (len(item) + 1) // 2][:200], iter(texts.items()), SEARCH_HITS)
+def _stashed_texts(changes: Changes) -> dict[str, str]:
+    """Return the texts that a pass would stash, by id and newest first."""
+    texts = {}
+    for block_id in sorted(changes.stubbed, reverse=True):
+        stubbed = changes.stubbed[block_id]
+        if isinstance(stubbed.original, str):
+            texts[stubbed.digest[:ID_DIGITS]] = stubbed.original
+    return texts
+
+
+def _look_up(item: str, stashed: dict[str, str]) -> Lookup:
+    """Search for an item as an agent would, and recall the lines around the best hit if needed.
+
+    The agent does not know the exact item, so the query is its first half.
+    """
+    first_half = item[: (len(item) + 1) // 2]
+    hits = search_texts(first_half[:_LONGEST_QUERY], iter(stashed.items()), SEARCH_HITS)
     seen = format_hits(hits)
     if hits and item not in seen:
-        start = max(hits[0].line - 1 - RECALL_MARGIN_LINES, 0)
-        seen += "".join(split_lines(texts[hits[0].id])[start : hits[0].line + RECALL_MARGIN_LINES])
-    return Lookup(item in seen, estimate_tokens(seen))
+        best = hits[0]
+        start = max(best.line - 1 - RECALL_MARGIN_LINES, 0)
+        end = best.line + RECALL_MARGIN_LINES
+        seen += "".join(split_lines(stashed[best.id])[start:end])
+    return Lookup(found=item in seen, tokens=estimate_tokens(seen))
 
 
-def _score(host: Host, context: Prepared, where: _Whereabouts, ranked: Ranked) -> Score:
-    selection = select(context, ranked, host.settings)
-    lost = [item for items in where.lost(selection) for item in items]
-    sample = lost[:: len(lost) // _SEARCHES_A_CASE + 1]
-    changes = make_changes(context, selection) if sample else Changes()
-    removable = sum(context.sizes[number] for number in context.candidates)
-    return Score(
-        where.point(selection),
-        tuple(where.point(take(context, ranked.proposals, removable * share)) for share in DROPPED),
-        tuple(_look_up(item, changes) for item in sample),
+def _score_summary(host: Host, earlier: Stretch, later: Stretch) -> SummaryScore | None:
+    """Score the summary between two stretches, unless there is none or too little was needed."""
+    summary = later.transcript.blocks[: later.summarised]
+    if not summary:
+        return None
+    after = later.transcript.blocks[later.summarised :]
+    prepared, case = make_case(earlier.transcript, after, host.settings)
+    values, _ = case.needed()
+    if len(values) < MIN_NEEDED:
+        return None
+
+    summary_tokens = 0
+    for block in filter(is_conversation, summary):
+        summary_tokens += estimate_size(block)
+    values_in_summary = values & find_values(text_of(summary))
+    selection = select(prepared, rank_locally(host, prepared), host.settings)
+    point = _Scorer(prepared, case).point(selection)
+    tokens_before = sum(prepared.sizes)
+    return SummaryScore(
+        tokens_before=tokens_before,
+        summary_tokens=summary_tokens,
+        summary_values=len(values_in_summary) / len(values),
+        pass_tokens=round(tokens_before * (1 - point.saved)),
+        pass_values=point.values or 0.0,
     )
 
 
-def _duels(host: Host, stretches: Sequence[Stretch]) -> Iterator[Duel]:
-    for earlier, later in pairwise(stretches):
-        if not (carried := later.transcript.blocks[: later.summarised]):
-            continue
-        after = later.transcript.blocks[later.summarised :]
-        context, case = make_case(earlier.transcript, after, host.settings)
-        if len(values := case.needed()[0]) < MIN_NEEDED:
-            continue
-        selection = select(context, rank_locally(host, context), host.settings)
-        point = _Whereabouts(context, case).point(selection)
-        total = sum(context.sizes)
-        yield Duel(
-            total,
-            sum(estimate_size(block) for block in carried if is_conversation(block)),
-            len(values & find_values(text_of(carried))) / len(values),
-            round(total * (1 - point.saved)),
-            point.values or 0.0,
-        )
-
-
 def score_session(providers: Sequence[str], host: Host, session: Session) -> SessionScores:
+    """Score each of the named providers in every case of a session, and score its summaries."""
     try:
         reading = read(host, open_session(host, session), "tool-calls")
-    except InputError as error:
-        return SessionScores("skipped" if isinstance(error, UnknownFormatError) else "broken")
+    except UnknownFormatError:
+        return SessionScores(InputState.SKIPPED)
+    except InputError:
+        return SessionScores(InputState.BROKEN)
+
     result = SessionScores()
-    recent: list[Stretch] = []
+    previous = None
     for stretch in reading.history():
-        recent = [*recent[-1:], stretch]
-        result.duels += _duels(host, recent)
-        for context, case in cases_of(stretch.transcript, CUTS, host.settings):
-            where = _Whereabouts(context, case)
+        summary = _score_summary(host, previous, stretch) if previous else None
+        if summary:
+            result.summaries.append(summary)
+        previous = stretch
+        for prepared, case in cases_of(stretch.transcript, CUTS, host.settings):
+            scorer = _Scorer(prepared, case)
             for name in providers:
-                ranked = rank(host.with_options({"provider": name}), context)
-                result.degraded += bool(ranked.degraded)
-                score = _score(host, context, where, ranked)
-                result.scores.setdefault(name, []).append(score)
-    return result if result.scores or result.duels else SessionScores("short")
+                ranked = rank(host.with_options({"provider": name}), prepared)
+                if ranked.degraded:
+                    result.degraded += 1
+                result.scores.setdefault(name, []).append(scorer.score(host, ranked))
+    if not result.scores and not result.summaries:
+        result.state = InputState.SHORT
+    return result

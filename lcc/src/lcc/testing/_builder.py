@@ -15,7 +15,7 @@ from lcc._plugins.settings import Settings
 
 
 class TranscriptBuilder:
-    """`messages` is an Anthropic message array, which `lcc.compact` takes as it is."""
+    """Builds `messages`, an Anthropic message array, which `lcc.compact` takes as it is."""
 
     def __init__(self) -> None:
         self.messages: list[dict[str, Any]] = []
@@ -42,7 +42,7 @@ class TranscriptBuilder:
         failed: bool = False,
         **arguments: Any,
     ) -> Self:
-        """A call and its result. With `None` for the output, the call stays pending."""
+        """Add a call and its result. With `None` for the output, the call stays pending."""
         call = f"call_{len(self.messages)}"
         self._add("assistant", {"type": "tool_use", "id": call, "name": tool, "input": arguments})
         if output is None:
@@ -51,16 +51,16 @@ class TranscriptBuilder:
         return self._add("user", result | {"is_error": failed})
 
     def chat(self, turns: int = 3) -> Self:
-        """Small talk, which moves everything before it out of the protected recent parts."""
+        """Add small talk, which moves everything before it out of the protected recent parts."""
         for _ in range(turns):
             self.assistant("Noted.").user("Go on.")
         return self
 
     def transcript(self) -> Transcript:
-        """It needs the distribution lcc-transcripts."""
+        """Return the messages as a reader gives them. It needs the distribution lcc-transcripts."""
         return read(Host(), Source(data=to_json(self.messages).encode())).transcript
 
     def request(self, goal: str = "") -> Request:
-        """What a provider would be asked, under the default protections."""
-        context = prepare(self.transcript(), Settings(), goal=goal)
-        return Request(context.transcript, tuple(context.candidates.values()), context.goal)
+        """Return what a provider would be asked, under the default protections."""
+        prepared = prepare(self.transcript(), Settings(), goal=goal)
+        return Request(prepared.transcript, tuple(prepared.candidates.values()), prepared.goal)

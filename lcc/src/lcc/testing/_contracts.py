@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,8 @@ from typing import Any
 from lcc._core.contracts import Stash
 from lcc._core.errors import InputError
 from lcc._core.jsontext import to_json
-from lcc._core.model import Copy
-from lcc._core.pages.passes import explain
+from lcc._core.model import Block, Content, Copy
+from lcc._core.reports.explanation import explain
 from lcc._core.reports.passes import PassReport
 from lcc._core.result import Result
 from lcc._core.source import Source
@@ -35,16 +36,27 @@ def _host(folder: Path, *named: str, **settings: Any) -> Host:
 
 
 def _conversation() -> TranscriptBuilder:
+    """Return a conversation with long logs, hostile commands, and a duplicate of odd characters."""
     builder = TranscriptBuilder().user("Find out why the import job stalls.")
     for step in range(6):
-        log = "".join(f"job_{step}_{n} finished batch {n * 7919} in {n} ms\n" for n in range(80))
-        builder.call("Bash", log * (1 + step % 2), command=f"cat {step}.log # {_HOSTILE}")
-    odd = "ошибка 错误 \ud83d \u2028 \x0c\r\n" * 60
-    return builder.call("Bash", odd, command="locale").call("Bash", odd, command="locale").chat()
+        log = ""
+        for number in range(80):
+            log += f"job_{step}_{number} finished batch {number * 7919} in {number} ms\n"
+        if step % 2:
+            log += log
+        builder.call("Bash", log, command=f"cat {step}.log # {_HOSTILE}")
+    odd_characters = "ошибка 错误 \ud83d \u2028 \x0c\r\n" * 60
+    builder.call("Bash", odd_characters, command="locale")
+    builder.call("Bash", odd_characters, command="locale")
+    return builder.chat()
 
 
 def _compact(host: Host, data: bytes) -> Result[PassReport]:
     return run.compact(host, Source(data=data), "test", goal="import job")
+
+
+def _contents(blocks: Iterable[Block]) -> list[Content]:
+    return [block.content for block in blocks]
 
 
 class ProviderContract:
@@ -69,7 +81,8 @@ class ProviderContract:
         assert self._run(tmp_path, builder).messages == builder.messages
 
     def test_a_local_one_gives_the_same_stubs_twice(self, tmp_path: Path) -> None:
-        first, second = (self._run(tmp_path, _conversation()) for _ in range(2))
+        first = self._run(tmp_path, _conversation())
+        second = self._run(tmp_path, _conversation())
         assert first.report.network or first.content == second.content
 
 
@@ -90,14 +103,17 @@ class ReaderContract:
         reading = self._read(tmp_path, self.sample)
         assert reading, "the reader does not recognise its sample"
         blocks = reading.transcript.blocks
-        chosen = max((b for b in blocks if b.kind in ("output", "text")), key=lambda b: len(b.text))
-        meant = [block.content for block in blocks]
-        edited = read_back(reading, reading.render({chosen.id: "· ошибка"}, Copy())).blocks
-        assert [
-            block.content for block in read_back(reading, reading.render({}, Copy())).blocks
-        ] == meant
-        meant[chosen.id] = "· ошибка"
-        assert [block.content for block in edited] == meant
+        editable = [block for block in blocks if block.kind in ("output", "text")]
+        longest = max(editable, key=lambda block: len(block.text))
+
+        # The edited copy comes first, to show that rendering it changes nothing in the document.
+        edited = read_back(reading, reading.render({longest.id: "· ошибка"}, Copy())).blocks
+        unedited = read_back(reading, reading.render({}, Copy())).blocks
+
+        expected = _contents(blocks)
+        assert _contents(unedited) == expected
+        expected[longest.id] = "· ошибка"
+        assert _contents(edited) == expected
 
     def test_a_cut_input_is_read_passed_over_or_refused_clearly(self, tmp_path: Path) -> None:
         for eighths in range(1, 8):
@@ -125,6 +141,7 @@ class StashContract:
         raise NotImplementedError
 
     def _filled(self, folder: Path) -> tuple[Stash, dict[str, bytes]]:
+        """Store three blobs, and return the stash, opened anew, and the blobs."""
         contents = (b"\x00\xff\r\n", "ошибка".encode(), bytes(range(256)) * 5000)
         blobs = {digest_of(data): data for data in contents}
         self.open(folder).put(blobs)
@@ -143,7 +160,8 @@ class StashContract:
     def test_prefixes_find_every_match(self, tmp_path: Path) -> None:
         stash, blobs = self._filled(tmp_path)
         first, second, _ = blobs
-        stash.put({(twin := first[:12] + "0" * 52): b"x"})
+        twin = first[:12] + "0" * 52
+        stash.put({twin: b"x"})
         assert set(stash.match([first[:12], second, "f" * 20])) == {first, twin, second}
 
     def test_putting_again_heals_a_damaged_blob(self, tmp_path: Path) -> None:
@@ -155,8 +173,10 @@ class StashContract:
     def test_entries_give_sizes_and_times(self, tmp_path: Path) -> None:
         stash, blobs = self._filled(tmp_path)
         entries = list(stash.entries())
-        assert {e.digest: e.size for e in entries} == {k: len(v) for k, v in blobs.items()}
-        assert all(abs(entry.stored_at - time.time()) < 3600 for entry in entries)
+        assert {entry.digest for entry in entries} == set(blobs)
+        for entry in entries:
+            assert entry.size == len(blobs[entry.digest])
+            assert abs(entry.stored_at - time.time()) < 3600
 
     def test_delete_takes_only_what_is_named(self, tmp_path: Path) -> None:
         stash, blobs = self._filled(tmp_path)
@@ -169,15 +189,21 @@ class ReporterContract:
     name: str
 
     def _rendered(self, folder: Path) -> list[str]:
-        host = _host(folder)
-        report = _compact(host, to_json(_conversation().messages).encode()).report
-        shown = (report, explain(report, "all"), replace(report, decisions=(), notices=(_HOSTILE,)))
-        return [render(host, each, self.name) for each in shown]
+        """Render a pass, its explanation, and a pass with a hostile notice."""
+        report = _compact(_host(folder), to_json(_conversation().messages).encode()).report
+        with_notice = replace(report, decisions=(), notices=(_HOSTILE,))
+        texts = []
+        for shown in (report, explain(report, "all"), with_notice):
+            texts.append(render(_host(folder), shown, self.name))
+        return texts
 
     def test_it_renders_a_pass_as_text_that_encodes(self, tmp_path: Path) -> None:
-        assert all(text.encode() for text in self._rendered(tmp_path))
+        for text in self._rendered(tmp_path):
+            assert text.encode()
 
     def test_session_text_stays_text(self, tmp_path: Path) -> None:
         for text in self._rendered(tmp_path):
             assert "\x1b[2J" not in text
-            assert "<script>alert" not in text or not text.lstrip().startswith(("<", "#"))
+            is_markup = text.lstrip().startswith(("<", "#"))
+            if is_markup:
+                assert "<script>alert" not in text

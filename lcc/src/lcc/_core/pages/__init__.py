@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeAlias
 
-from lcc._core.pages.passes import Explanation, explanation_page, pass_page
+from lcc._core.pages.passes import explanation_page, pass_page
+from lcc._core.reports.explanation import Explanation
 from lcc._core.reports.passes import PassReport
 
 if TYPE_CHECKING:

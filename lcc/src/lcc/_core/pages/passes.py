@@ -4,56 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from lcc._core.errors import InputError
 from lcc._core.pages.page import Page, Section, Table, plural
+from lcc._core.reports.explanation import Explanation
 from lcc._core.reports.passes import Decision, PassReport
 from lcc._core.stubs import format_size
 
-
-@dataclass(frozen=True)
-class Explanation:
-    """A pass, with the decisions that the user asked to see."""
-
-    report: PassReport
-    shown: tuple[Decision, ...]
-
-    @staticmethod
-    def of(report: PassReport) -> Explanation:
-        """Return the explanation that shows every removal."""
-        return explain(report)
-
-
-FILTERS = ("removed", "trimmed", "kept", "protected", "all")
 _REASONS_SHOWN = 6
-
-
-def explain(report: PassReport, only: str = "", limit: int = 0, blob_id: str = "") -> Explanation:
-    """Choose the decisions to show: by default every removal, and with an id, its blocks."""
-    if only and only not in FILTERS:
-        raise InputError(f"`only` is one of: {', '.join(FILTERS)}")
-    if blob_id and not only:
-        only = "all"
-    shown = []
-    for decision in report.decisions:
-        if blob_id and not (decision.id and blob_id.startswith(decision.id)):
-            continue
-        if _passes_filter(decision, only):
-            shown.append(decision)
-    if blob_id and not shown:
-        raise InputError(f"this pass has no such block with the id {blob_id}")
-    if limit:
-        shown = shown[:limit]
-    return Explanation(report, tuple(shown))
-
-
-def _passes_filter(decision: Decision, only: str) -> bool:
-    if not only:
-        return decision.action != "kept"
-    if only == "protected":
-        return decision.protected
-    return only in ("all", decision.action)
 
 
 def saving_line(report: PassReport) -> str:
