@@ -1,0 +1,29 @@
+"""Our own clients keep the contract that a third party's must keep."""
+
+import re
+import uuid
+from pathlib import Path
+
+import sessions as s
+from lcc.testing import ClientContract
+
+
+class TestClaude(ClientContract):
+    name = "claude"
+
+    def add_session(self, project, messages):
+        session_id = str(uuid.uuid4())
+        stamps = {"sessionId": session_id, "cwd": str(project)}
+        folder = Path.home() / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(project))
+        s.write([record | stamps for record in s.claude(messages)], folder / f"{session_id}.jsonl")
+        return session_id
+
+
+class TestCodex(ClientContract):
+    name = "codex"
+
+    def add_session(self, project, messages):
+        thread = str(uuid.uuid4())
+        name = f".codex/sessions/2026/11/03/rollout-2026-11-03T10-00-00-{thread}.jsonl"
+        s.write(s.codex(messages, thread, cwd=str(project)), Path.home() / name)
+        return thread
