@@ -94,12 +94,15 @@ def install(tmp_path, monkeypatch):
     site = tmp_path / "site"
     monkeypatch.setenv("PYTHONPATH", str(site))
 
-    def add(group, name, source, distribution="lcc-extra"):
+    def add(group, name, source, distribution="lcc-extra", in_auto=False):
         module = f"{distribution}_{name}".replace("-", "_")
         record = site / f"{distribution.replace('-', '_')}-2.0.dist-info"
         record.mkdir(parents=True)
         (record / "METADATA").write_text(f"Name: {distribution}\nVersion: 2.0\n")
-        (record / "entry_points.txt").write_text(f"[lcc.{group}]\n{name} = {module}\n")
+        entry_points = f"[lcc.{group}]\n{name} = {module}\n"
+        if in_auto:
+            entry_points += f"[lcc.auto]\n{name} = {module}\n"
+        (record / "entry_points.txt").write_text(entry_points)
         (site / f"{module}.py").write_text(source, "utf-8")
         return site
 

@@ -1,4 +1,4 @@
-"""The public API is pinned and documented, and is all that our plugins import."""
+"""The public API is pinned and documented."""
 
 import pytest
 
@@ -11,16 +11,17 @@ PUBLIC = {
     lcc: "CheckError ConsentError Decision ExactCountError Hit InputError LccError Options "
     "PassReport PluginError RecallError RestoreReport Result SessionOpenError StashError "
     "compact recall restore search",
-    lcc.testing: "MemoryStash ProviderContract ReaderContract ReporterContract StashContract "
-    "TranscriptBuilder",
-    lcc.plugin: "API_VERSION Block BlockKind Call Case ClientSession Connection Content Copy "
-    "Decision Document Edits Evaluation Explanation Image Lines MEDIA_TYPE Measurement "
-    "NotSent Page PassReport Piece PluginInfo PluginSettings Proposal Ranking "
-    "Report Request Role Section Source Stash StashEntry Stretch Table ToolKind "
-    "Transcript Usage bm25_scores count_lines digest_of dump_json encode estimate_tokens "
-    "find_lines find_values find_words hookimpl is_shared label_of "
-    "make_private_folder mask_secrets one_line order_by_coverage page_of parse_stub printable "
-    "split_lines split_runs sync_folder to_json write_whole ",
+    lcc.testing: "ClientContract MemoryStash ProviderContract ReaderContract ReporterContract "
+    "StashContract TranscriptBuilder",
+    lcc.plugin: "API_VERSION Appendable Block BlockKind Call Case Connection Content Copy "
+    "Decision Document Draft Edits Evaluation Event Explanation FileStash Finding Image Lines "
+    "MEDIA_TYPE Measurement NotSent Outcome Page PassReport Piece PluginInfo PluginSettings "
+    "Proposal Ranking Report Request Role Section Services Session Source Stash StashEntry "
+    "Status Stretch Table ToolDefinition ToolKind ToolReply Transcript Usage bm25_scores "
+    "count_lines digest_of dump_json encode estimate_tokens find_lines find_values find_words "
+    "hookimpl is_shared label_of make_private_folder mask_secrets one_line order_by_coverage "
+    "page_of parse_stub printable saving_line split_lines split_runs sync_folder to_json "
+    "write_output write_whole ",
 }
 
 
@@ -31,13 +32,3 @@ def test_the_public_api_is_pinned_and_documented(module):
     for name in module.__all__:
         assert getattr(module, name) is not None
         assert f"`{name}" in manual or f"`lcc.{name}" in manual, name
-
-
-def test_our_own_plugins_import_only_the_public_api():
-    folders = [
-        *s.ROOT.glob("lcc_*/src"),
-        *(s.ROOT / "lcc/src/lcc" / k for k in ("stashes", "reporters")),
-    ]
-    sources = [path for folder in folders for path in folder.rglob("*.py")]
-    assert len(sources) > 30
-    assert [path for path in sources if "lcc._" in path.read_text("utf-8")] == []

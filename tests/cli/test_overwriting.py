@@ -67,3 +67,15 @@ def test_no_output_lands_on_a_third_partys_session(process, install, home, comma
     (session := home / "monday.diary").write_text("Dear diary")
     assert "one of your sessions" in process(*command, session, code=2).said
     assert session.read_text() == "Dear diary"
+
+
+@pytest.mark.parametrize("flag", ["-o", "-r"])
+@pytest.mark.parametrize("target", ["stash", "ledger"])
+def test_no_output_lands_on_the_stash_or_the_ledger(cli, home, monkeypatch, flag, target):
+    monkeypatch.setenv("LCC_STASH", "sqlite:///stash.db")
+    small = lcc.compact(s.talk().messages)
+    path = Path("stash.db") if target == "stash" else next(home.rglob("ledger.db"))
+    before = path.read_bytes()
+    cli("compact", s.SAMPLE, flag, path, code=2)
+    assert path.read_bytes() == before
+    assert lcc.restore(small.content).messages == s.talk().messages

@@ -87,3 +87,24 @@ def test_a_client_of_protocol_2024_11_05_works():
             reply = server.stdout.readline()
     assert json.loads(reply)["result"]["content"] == [{"type": "text", "text": RUSSIAN}]
     assert server.returncode == 0
+
+
+def test_a_number_too_large_for_a_float_gives_an_error_and_no_changed_message():
+    hello = {
+        "protocolVersion": "2024-11-05",
+        "capabilities": {},
+        "clientInfo": {"name": "plain", "version": "1"},
+    }
+    messages = s.talk(0).call("Bash", s.log("a"), size="HUGE").chat().messages
+    call = {"name": "compact_transcript", "arguments": {"messages": messages}}
+    requests = [
+        {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello},
+        {"jsonrpc": "2.0", "method": "notifications/initialized"},
+        {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call},
+    ]
+    with subprocess.Popen(SERVER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        server.stdin.write(s.as_lines(requests).replace(b'"HUGE"', b"1e400"))
+        server.stdin.flush()
+        server.stdout.readline()
+        result = json.loads(server.stdout.readline())["result"]
+    assert result["isError"] and "number" in result["content"][0]["text"]

@@ -3,9 +3,11 @@
 import json
 from pathlib import Path
 
+import anyio
 import pytest
 
 import sessions as s
+from mcp_client import connected
 
 GIVEN = json.dumps(s.talk().messages).encode()
 HEAD = """
@@ -130,3 +132,51 @@ def test_another_packages_broken_entry_points_stop_nothing(process, install, con
     next(site.glob("*.dist-info/entry_points.txt")).write_bytes(content)
     assert "% saved" in process("compact", "-", stdin=s.SAMPLE.read_bytes()).said
     assert b"specialist" in process("plugins").stdout
+
+
+SETS_A_HANDLER = "import signal\nsignal.signal(signal.SIGTERM, signal.SIG_DFL)\n" + ranker(
+    "return Ranking([Proposal(block.id, 'old') for block in request.candidates])"
+)
+
+
+def test_a_plugin_may_set_a_signal_handler_as_it_is_imported(process, install):
+    install("providers", "tidy", SETS_A_HANDLER)
+    assert s.ids_in(process("compact", "-", "--provider", "tidy", stdin=GIVEN).stdout)
+
+    async def through_the_server():
+        async with connected() as client:
+            arguments = {"messages": s.talk().messages, "provider": "tidy"}
+            return await client.call_tool("compact_transcript", arguments)
+
+    reply = anyio.run(through_the_server)
+    assert not reply.is_error and s.ids_in(reply.content[0].text)
+
+
+def test_a_reader_and_a_provider_of_one_name_each_get_their_settings(process, install, config):
+    reader = ranker("open('reader', 'w').write(str(dict(settings)))", "lcc_read_document(settings)")
+    provider = ranker("open('provider', 'w').write(str(dict(request.settings)))")
+    install("readers", "twin", reader.replace("greed", "depth"), "lcc-one")
+    install("providers", "twin", provider, "lcc-other")
+    config("[plugins.twin]\ngreed = 2\ndepth = 3")
+    said = process("compact", "-", "--provider", "twin", stdin=b"notes\n").said
+    assert "greed" not in said and "depth" not in said
+    assert Path("reader").read_text() == "{'depth': 3}"
+    assert Path("provider").read_text() == "{'greed': 2}"
+
+
+def test_json_that_the_messages_reader_refuses_goes_to_another_reader(process, install):
+    given = b'[{"role": "user", "content": "hi"}, {"speaker": "wizard"}]'
+    assert "message" in process("compact", "-", stdin=given, code=2).said
+    source = ranker("return Tale(source)", "lcc_read_document(source)")
+    source += """
+class Tale:
+    def __init__(self, source):
+        self.data = source.read()
+        self.transcript = Transcript((Block(0, 0, "message", "user", self.data.decode()),))
+    def name_copy(self, output):
+        return Copy(output)
+    def render(self, edits, copy):
+        return [self.data]
+"""
+    install("readers", "tale", source)
+    assert process("compact", "-", stdin=given).stdout == given

@@ -1,5 +1,6 @@
 """`lcc stash gc` deletes only what no session needs."""
 
+import gzip
 import os
 import sys
 import uuid
@@ -135,3 +136,10 @@ def test_gc_and_repair_read_a_compressed_rollout(cli, home, stash):
     packed = small.with_suffix(".jsonl.zst")
     packed.write_bytes(packed.read_bytes()[:-20])
     assert "compression is damaged" in cli(*GC, "--untracked-older-than", "0", code=1).said
+
+
+def test_a_session_that_the_user_packed_is_not_taken_for_deleted(cli, home):
+    path = session_with_stubs(home)
+    path.with_suffix(".jsonl.gz").write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
+    assert "Moved 0" in cli(*GC).said

@@ -8,7 +8,7 @@ import pytest
 
 import lcc
 import sessions as s
-from stash_state import ledger_in, session_with_stubs
+from stash_state import ledger_in, session_with_stubs, stashed
 
 DAMAGE = {
     "cut in half": lambda data: data[: len(data) // 2],
@@ -77,6 +77,21 @@ def test_the_ledger_grows_with_the_blobs_and_not_with_the_turns(home):
 def test_a_ledger_from_a_newer_version_is_left_alone(cli, home):
     small = lcc.compact(s.talk().messages)
     with closing(sqlite3.connect(next(home.rglob("ledger.db")))) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     assert "from a newer lcc" in cli("restore", "-", stdin=small.content).said
     assert "from a newer lcc" in cli("compact", "-", stdin=small.content, code=1).said
+
+
+def test_a_folder_in_the_ledgers_place_is_set_aside(cli, home):
+    path = session_with_stubs(home)
+    ledger = ledger_in(home)
+    ledger.unlink()
+    ledger.mkdir()
+    assert "Restored 6 blocks" in cli("restore", path, "-o", "whole.jsonl").said
+
+
+def test_an_older_stub_is_restored_though_a_new_ledger_has_its_blob_for_another_call(home):
+    older = stashed(s.log("same"))
+    ledger_in(home).unlink()
+    lcc.compact(s.talk(1).call("Bash", s.log("same")).chat().messages, **s.EVERYTHING)
+    assert s.outputs(json.loads(lcc.restore(older).content)) == [s.log("same")]

@@ -1,6 +1,7 @@
 """Restore puts back all that it can, also in edited, joined and forked input."""
 
 import json
+import shutil
 
 import pytest
 
@@ -97,3 +98,13 @@ def test_a_quoted_stub_stays_after_a_fork(home, ledger):
     if ledger == "lost":
         ledger_in(home).unlink()
     assert s.outputs(s.sent(lcc.restore(s.as_lines(fork)).content)) == [s.log("step0"), stub]
+
+
+def test_lost_blobs_are_restored_from_the_sessions_own_history(home, stash):
+    path = s.write(s.claude(s.talk().messages), home / f".claude/projects/p/{s.SESSION}.jsonl")
+    lcc.compact(path, **EVERYTHING)
+    shutil.rmtree(stash)
+    ledger_in(home).unlink()
+    assert s.outputs(s.sent(lcc.restore(path, output="whole").content)) == s.outputs(
+        s.talk().messages
+    )

@@ -104,3 +104,33 @@ def test_old_arrays_that_open_alike_are_searched_apart(cli):
             ledger.execute(shared, ("0" * 32,))
     assert "filesarrayshort_3" in cli("search", "short_3 wrote").stdout
     assert "sqlitearray" not in cli("search", "short_3 wrote").stdout
+
+
+@pytest.mark.parametrize("damage", [b"", b"junk" * 2000], ids=["emptied", "overwritten"])
+def test_the_cache_is_carried_over_though_the_ledger_is_damaged(cli, home, stash, damage):
+    (platformdirs.user_data_path("lcc", False) / "ledger.db").write_bytes(damage)
+    cli("stash", "ls")
+    assert set(os.listdir(stash)) == set(os.listdir(home / ".cache/lcc/stash"))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "name", "detail"),
+    [
+        ("compacted", "COMPACTED", ""),
+        ("restored", "RESTORED", ""),
+        ("not worth it", "NOT_WORTH_IT", ""),
+        ("skipped: the stash is full", "SKIPPED", "the stash is full"),
+        ("summary: only 3% could go", "SUMMARY", "only 3% could go"),
+        ("failed: the stash could not be written", "STASH_FAILED", ""),
+        ("failed: the output could not be written", "OUTPUT_FAILED", ""),
+    ],
+)
+def test_the_outcomes_of_an_old_ledger_get_their_names(cli, sentence, name, detail):
+    path = platformdirs.user_data_path("lcc", False) / "ledger.db"
+    with closing(sqlite3.connect(path)) as ledger, ledger:
+        ledger.execute("UPDATE passes SET outcome = ?", (sentence,))
+        (count,) = ledger.execute("SELECT count(*) FROM passes").fetchone()
+    cli("stash", "verify")
+    with closing(sqlite3.connect(path)) as ledger:
+        rows = ledger.execute("SELECT outcome, detail FROM passes").fetchall()
+    assert rows == [(name, detail)] * count

@@ -37,7 +37,7 @@ def lcc_list_sessions(project: Path | None, session_id: str | None) -> Iterator[
 
         paths = rollouts_of_project(project)
     else:
-        paths = list(files.all_rollouts(files.codex_home()))
+        paths = list(files.named_like_rollouts(files.codex_home()))
     for path in paths:
         yield Session(files.CLIENT, files.thread_of(path), path)
 

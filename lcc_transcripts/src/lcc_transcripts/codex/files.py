@@ -30,11 +30,16 @@ def codex_home() -> Path:
     return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
 
 
-def all_rollouts(home: Path) -> Iterator[Path]:
+def named_like_rollouts(home: Path) -> Iterator[Path]:
+    """The rollouts, and those that the user has renamed or packed, which may come back."""
     for folder in (ACTIVE, ARCHIVED):
-        for path in files_below(home / folder, "rollout-*"):
-            if path.name.endswith(_SUFFIXES):
-                yield path
+        yield from files_below(home / folder, "rollout-*")
+
+
+def all_rollouts(home: Path) -> Iterator[Path]:
+    for path in named_like_rollouts(home):
+        if path.name.endswith(_SUFFIXES):
+            yield path
 
 
 def unpacked_path(path: Path) -> Path:
