@@ -89,7 +89,7 @@ def test_a_client_of_protocol_2024_11_05_works():
     assert server.returncode == 0
 
 
-def test_a_number_too_large_for_a_float_gives_an_error_and_no_changed_message():
+def test_a_number_too_large_for_a_float_comes_back_as_it_was_sent():
     hello = {
         "protocolVersion": "2024-11-05",
         "capabilities": {},
@@ -107,4 +107,4 @@ def test_a_number_too_large_for_a_float_gives_an_error_and_no_changed_message():
         server.stdin.flush()
         server.stdout.readline()
         result = json.loads(server.stdout.readline())["result"]
-    assert result["isError"] and "number" in result["content"][0]["text"]
+    assert '"size":1e400' in result["content"][0]["text"]

@@ -165,8 +165,8 @@ def test_a_reader_and_a_provider_of_one_name_each_get_their_settings(process, in
 
 
 def test_json_that_the_messages_reader_refuses_goes_to_another_reader(process, install):
-    given = b'[{"role": "user", "content": "hi"}, {"speaker": "wizard"}]'
-    assert "message" in process("compact", "-", stdin=given, code=2).said
+    given = b'[{"role": "user", "content": "hi"}, /* a dialect with comments */]'
+    assert "not valid JSON" in process("compact", "-", stdin=given, code=2).said
     source = ranker("return Tale(source)", "lcc_read_document(source)")
     source += """
 class Tale:

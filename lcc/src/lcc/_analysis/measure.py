@@ -193,10 +193,9 @@ def _pool(host: Host, results: list[_Measured], with_map: bool) -> Measurement:
     )
 
 
-def _without_names(message: str, path: Path | None) -> str:
+def _without_names(error: LccError, path: Path | None) -> str:
     """Return an error's message without paths and ids, since it may be pasted in public."""
-    if " is a fork " in message or "its fork" in message:
-        return "the input is a fork, and the session of its parent is missing or unusable"
+    message = error.without_names or str(error)
     if path and path.name:
         message = re.sub(rf"(?<!\S){re.escape(str(path))}(?![^\s:])", "the input", message)
     if ".jsonl" in message:
@@ -223,7 +222,7 @@ def measure_path(
         work = partial(_measure_in_folder, with_map)
         return _pool(host, list(map_files(host, work, sessions_at(host, path), tracker)), with_map)
     except (InputError, PluginError) as error:
-        raise type(error)(_without_names(str(error), path)) from None
+        raise type(error)(_without_names(error, path)) from None
 
 
 def _measure_sealed(with_map: bool, host: Host, session: Session) -> _Measured:

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
+from lcc._analysis.explain import FILTERS, explain
 from lcc._cli.forms import Forms, form_options
 from lcc._cli.options import make_host
 from lcc._core.errors import InputError
-from lcc._core.reports.explanation import FILTERS, explain
 from lcc._stash.past_reports import latest_report, load_report
 
 

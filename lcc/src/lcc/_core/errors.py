@@ -12,6 +12,8 @@ class LccError(Exception):
     """The base of lcc's errors."""
 
     exit_code = 1
+    without_names = ""
+    """What to say in public in place of a message that names other files or sessions."""
 
 
 class InputError(LccError):

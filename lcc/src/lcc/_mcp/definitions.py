@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lcc._core.reports.explanation import FILTERS
+from lcc._analysis.explain import FILTERS
 from lcc._stash.tools import RECALL, SEARCH, Tool, parameter
 
 _GOAL = {"question": parameter("string", "What the work is about")}

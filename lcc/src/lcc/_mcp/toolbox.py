@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from lcc._analysis.explain import explain
 from lcc._analysis.measure import measure_for_a_model
 from lcc._core.clients import ToolReply
 from lcc._core.errors import InputError
 from lcc._core.jsontext import dump_json, to_json
 from lcc._core.pages.passes import saving_line
-from lcc._core.reports.explanation import explain
 from lcc._core.source import Source
 from lcc._core.text import count_lines, encode
 from lcc._mcp.definitions import OPTIONS, TOOLS, USUALLY_EXPLAINED

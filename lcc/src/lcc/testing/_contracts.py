@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from lcc._analysis.explain import explain
 from lcc._core.contracts import Stash
 from lcc._core.errors import InputError
 from lcc._core.jsontext import to_json
 from lcc._core.model import Block, Content, Copy
-from lcc._core.reports.explanation import explain
 from lcc._core.reports.passes import PassReport
 from lcc._core.result import Result
 from lcc._core.source import Source

@@ -23,6 +23,10 @@ from lcc_transcripts.codex.records import is_header, payload_of, read_header
 _MAX_FORK_DEPTH = 200
 
 
+class _ForkError(InputError):
+    without_names = "the input is a fork, and the session of its parent is missing or unusable"
+
+
 class _Parent(NamedTuple):
     path: Path
     end: int
@@ -65,15 +69,15 @@ def _find_parents(source: Source, header: Record) -> list[_Parent]:
         parents.append(_Parent(path, as_count(base.get("end_ordinal_exclusive"))))
         fork = Source(path)
         header = read_header(read_lines(fork))
-    raise InputError(f"{name_of(source)} is a fork whose parents go round in a circle")
+    raise _ForkError(f"{name_of(source)} is a fork whose parents go round in a circle")
 
 
 def _parent_path(fork: Source, rollout_id: str) -> Path:
     if fork.sealed:
-        raise InputError("this rollout is a fork, and lcc opens no file that a tool argument names")
+        raise _ForkError("this rollout is a fork, and lcc opens no file that a tool argument names")
     path = find_parent(fork.path, rollout_id)
     if path is None:
-        raise InputError(
+        raise _ForkError(
             f"{name_of(fork)} is a fork of thread {rollout_id}, whose rollout was not found; "
             "put it beside the fork"
         )
@@ -90,4 +94,4 @@ def _inherited_lines(parent: _Parent) -> Iterator[tuple[Source, Line]]:
         if not is_header(line.record):
             yield source, line
     if reached < parent.end:
-        raise InputError(f"{name_of(source)} ends before the point where its fork begins")
+        raise _ForkError(f"{name_of(source)} ends before the point where its fork begins")

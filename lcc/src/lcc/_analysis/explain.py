@@ -1,0 +1,35 @@
+"""Choose which decisions of a pass `lcc explain` shows."""
+
+from __future__ import annotations
+
+from lcc._core.errors import InputError
+from lcc._core.reports.explanation import Explanation
+from lcc._core.reports.passes import Decision, PassReport
+
+FILTERS = ("removed", "trimmed", "kept", "protected", "all")
+
+
+def explain(report: PassReport, only: str = "", limit: int = 0, blob_id: str = "") -> Explanation:
+    """Choose the decisions to show: by default every removal, and with an id, its blocks."""
+    if only and only not in FILTERS:
+        raise InputError(f"`only` is one of: {', '.join(FILTERS)}")
+    if blob_id and not only:
+        only = "all"
+    decisions = report.decisions if only else Explanation.of(report).shown
+    shown = []
+    for decision in decisions:
+        if blob_id and not (decision.id and blob_id.startswith(decision.id)):
+            continue
+        if _passes_filter(decision, only):
+            shown.append(decision)
+    if blob_id and not shown:
+        raise InputError(f"this pass has no such block with the id {blob_id}")
+    if limit:
+        shown = shown[:limit]
+    return Explanation(report, tuple(shown))
+
+
+def _passes_filter(decision: Decision, only: str) -> bool:
+    if only == "protected":
+        return decision.protected
+    return only in ("", "all", decision.action)
