@@ -17,10 +17,15 @@ import atheris
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests" / "support"))
 
 with atheris.instrument_imports(include=["lcc", "lcc_transcripts", "lcc_providers_rules"]):
+    import lcc_transcripts.claude.document
     import lcc_transcripts.claude.history
+    import lcc_transcripts.claude.hook_document
     import lcc_transcripts.claude.hook_reader
     import lcc_transcripts.claude.reader
     import lcc_transcripts.codex.reader
+    import lcc_transcripts.codex.rollout
+    import lcc_transcripts.codex.usage
+    import lcc_transcripts.messages.document
     import lcc_transcripts.messages.reader
     import lcc_transcripts.text.reader  # noqa: F401
     import sessions as s

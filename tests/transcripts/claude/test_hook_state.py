@@ -80,12 +80,12 @@ def test_a_file_on_a_prompt_right_after_results_is_not_sent_twice(compact):
 
 
 def test_the_check_notices_an_attachment_that_is_lost(compact, monkeypatch):
-    from lcc_transcripts.claude import hook_reader
+    from lcc_transcripts.claude import hook_document
 
-    def forgetful(exchange, rebuild=hook_reader.rebuild):
+    def forgetful(exchange, rebuild=hook_document.rebuild):
         return [row for row in rebuild(exchange) if not row.get("carried")]
 
-    monkeypatch.setattr(hook_reader, "rebuild", forgetful)
+    monkeypatch.setattr(hook_document, "rebuild", forgetful)
     builder = start().chat()
     reply = compact(builder, api=with_attachment(builder, 2, reminder("Use staging.")))
     assert "rows" not in reply and "structural check failed" in reply["toast"]

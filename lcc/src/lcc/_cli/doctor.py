@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lcc._analysis.health import LATEST_EVENTS, examine
 from lcc._cli.options import make_host, stash_option, user_options
 from lcc._cli.printing import emit_lines, stdout_guarded
 from lcc._core.clients import Status
@@ -33,6 +32,8 @@ def _describe(event: Event) -> str:
 @stash_option
 def doctor_command(stash: str | None) -> None:
     """Check the installation, and say how to fix it."""
+    from lcc._analysis.health import LATEST_EVENTS, examine
+
     host = make_host(stash=stash, forgiving=True)
     with stdout_guarded():
         store = open_store(host)

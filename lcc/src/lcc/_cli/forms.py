@@ -11,7 +11,6 @@ from lcc._cli.options import PATH, Command, add_options
 from lcc._cli.printing import emit, stdout_guarded
 from lcc._core.errors import InputError
 from lcc._core.files import write_output
-from lcc._pass.output import check_destinations
 from lcc._plugins.reporters import render
 
 if TYPE_CHECKING:
@@ -31,6 +30,8 @@ def form_options(command: Command) -> Command:
 
 def check_not_a_session(host: Host, source: Path | None, *outputs: Path | None) -> None:
     """Refuse an output that could be a session. With a folder as the input, any JSON file could."""
+    from lcc._pass.output import check_destinations
+
     check_destinations(host, [source], *outputs)
     for path in filter(None, outputs):
         if path.exists() and path.resolve().suffix in (".json", ".jsonl"):

@@ -11,11 +11,10 @@ from lcc._cli.options import make_host
 from lcc._cli.printing import emit_lines, stdout_guarded, tell
 from lcc._core.errors import LccError
 from lcc._plugins.consent import is_remote
-from lcc._plugins.discovery import distribution_of, unreadable_distributions
-from lcc._plugins.loading import GROUPS, Kind
 
 if TYPE_CHECKING:
     from lcc._plugins.host import Host
+    from lcc._plugins.loading import Kind
 
 _SLOW_IMPORT_SECONDS = 1
 
@@ -41,6 +40,9 @@ def _state(host: Host, kind: Kind, name: str) -> str:
 @click.command("plugins")
 def plugins_command() -> None:
     """List the installed clients, readers, providers, stashes and reporters."""
+    from lcc._plugins.discovery import distribution_of, unreadable_distributions
+    from lcc._plugins.loading import GROUPS
+
     host = make_host()
     rows = []
     with stdout_guarded():

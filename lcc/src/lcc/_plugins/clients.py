@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from lcc._core.errors import InputError, PluginError
 from lcc._core.source import Session, Source
-from lcc._plugins.readers import load_readers, source_at
 
 if TYPE_CHECKING:
     from lcc._plugins.host import Host
@@ -50,6 +49,8 @@ def list_sessions(
 
     With `strict`, a plugin that cannot look is an error.
     """
+    from lcc._plugins.readers import load_readers  # which a client's small hooks do not need
+
     failures: list[str] = []
     for client in load_clients(host, failures):
         with _noting_failure(client, failures):
@@ -113,9 +114,19 @@ def find_session(host: Host, wanted: Session) -> Session | None:
         return next(iter(found or ()), None)
 
 
+def _source_at(path: Path) -> Source:
+    """The source for a path. Readers open a source several times, so a pipe is read once, here."""
+    try:
+        if path.is_file():
+            return Source(path)
+        return Source(data=path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
 def open_session(host: Host, session: Session) -> Source:
     if session.path:
-        return source_at(session.path)
+        return _source_at(session.path)
     data = ask(host, load_client(host, session.client), "lcc_export_session", session=session)
     if data is None:
         raise InputError(f"there is no session {session.reference}")
@@ -127,7 +138,7 @@ def open_named(host: Host, name: str | os.PathLike[str]) -> Source:
     path = Path(name)
     wanted = None if os.path.lexists(path) else parse_reference(host, os.fspath(name))
     if not wanted:
-        return source_at(path)
+        return _source_at(path)
     session = find_session(host, wanted)
     if not session:
         raise InputError(f"there is no session {wanted.reference}")

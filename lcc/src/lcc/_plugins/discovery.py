@@ -28,7 +28,8 @@ class Index:
     def entry_points(self, group: str) -> list[EntryPoint]:
         if not self._scan_fails:
             try:
-                return self._cache.get_group_all(group)
+                # The path only names the cache file, and hashing all of `sys.path` is slow.
+                return self._cache.get_group_all(group, path=())
             except _BROKEN_METADATA:
                 self._scan_fails = True
         # One broken `entry_points.txt`, of any package, fails stevedore's scan of them all.

@@ -113,16 +113,6 @@ def load_readers(host: Host, mode: Mode | None, failures: list[str]) -> Iterator
             yield reader
 
 
-def source_at(path: Path) -> Source:
-    """The source for a path. Readers open a source several times, so a pipe is read once, here."""
-    try:
-        if path.is_file():
-            return Source(path)
-        return Source(data=path.read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-
-
 def _check_readable(source: Source) -> None:
     try:
         head = source.read(_HEAD_BYTES)

@@ -5,7 +5,7 @@ Three modules are entry points, and the others serve them:
 `client`       finds and locks sessions (`folder`, `running`), installs and checks the JavaScript
                in `plugin/` (`setup`, `checks`, `installation`), and answers it (`hook`).
 `reader`       reads a session file (`log`, `tree`, `blocks`) and writes it (`document`).
-`hook_reader`  reads the rows of a running session (`hook_view`) and writes them (`hook_rebuild`).
+`hook_reader`  reads a running session into a `hook_document`, with `hook_view` and `hook_rebuild`.
 """
 
 CLIENT = "claude"

@@ -1,17 +1,4 @@
-"""The reader of the rows that Claude Code hands to a `session.compact` hook.
-
-Its input is a JSON object that `hook_pass` writes, and whose first key is `lcc_hook`:
-
-`messages`, `api`  the rows, and the client's view of the request.
-`session`, `cwd`, `model`, `cacheSeconds`  as the client gave them.
-`carry`            whether text that is attached to results may move to a row of its own.
-`repeated`         the attachments that the client will add again after the pass.
-`thinkingStays`    the models whose thinking a pass leaves.
-`matched`          marks this reader's own output.
-
-The output has no view. Its rows have what the view showed, less what the client loses when it
-rebuilds a row, so that the structural check sees what the model will be sent.
-"""
+"""The rows of a running session as a document. `hook_reader` describes their form."""
 
 from __future__ import annotations
 
@@ -19,10 +6,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from lcc import InputError
-from lcc.plugin import Content, Copy, Edits, PluginInfo, Source, dump_json, hookimpl
+from lcc.plugin import Content, Copy, Edits, dump_json
 from lcc_transcripts._shared.builder import Builder
-from lcc_transcripts._shared.records import Record, as_count, as_dict, as_list, as_str, loads
+from lcc_transcripts._shared.records import Record, as_count, as_list, as_str
 from lcc_transcripts._shared.slots import JsonPath, Slot, apply_edits, rewrite_string
 from lcc_transcripts.claude.hook_rebuild import Protections, put_notes_first, rebuild
 from lcc_transcripts.claude.hook_rows import (
@@ -35,8 +21,6 @@ from lcc_transcripts.claude.hook_rows import (
 )
 from lcc_transcripts.claude.hook_view import match_rows
 from lcc_transcripts.claude.state import protect_unseen_results
-
-_OPENING = b'{"lcc_hook":'
 
 
 def _note_as_text(_row: Record, note: Content) -> Record:
@@ -167,18 +151,3 @@ class Rows:
         output = self._event | {"matched": True, "messages": rows}
         output.pop("api", None)
         return [dump_json(output)]
-
-
-@hookimpl
-def lcc_describe_plugin() -> PluginInfo:
-    return PluginInfo(api=1, summary="What the Claude Code plugin is handed at a compaction")
-
-
-@hookimpl
-def lcc_read_document(source: Source) -> Rows | None:
-    if source.read(len(_OPENING)) != _OPENING:
-        return None
-    try:
-        return Rows(as_dict(loads(source.read(), "the hook's input")))
-    except ValueError as error:
-        raise InputError(f"the hook's input is not valid JSON: {error}") from error

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from lcc import InputError
-from lcc.plugin import PluginInfo, Source, Stretch, hookimpl
+from lcc.plugin import PluginInfo, Source, hookimpl
 from lcc_transcripts._shared.records import name_of, opens_with
-from lcc_transcripts.codex.blocks import Context
-from lcc_transcripts.codex.forks import Lineage
 from lcc_transcripts.codex.records import is_header
-from lcc_transcripts.codex.replay import Replay
-from lcc_transcripts.codex.rollout import Rollout
-from lcc_transcripts.codex.usage import read_stretches
+
+if TYPE_CHECKING:
+    from lcc.plugin import Stretch
+    from lcc_transcripts.codex.rollout import Rollout
 
 
 @hookimpl
@@ -24,6 +24,12 @@ def lcc_describe_plugin() -> PluginInfo:
 def lcc_read_document(source: Source) -> Rollout | None:
     if not opens_with(source, is_header):
         return None
+    # Arrays and plain text come by here too, and should not pay for these imports.
+    from lcc_transcripts.codex.blocks import Context
+    from lcc_transcripts.codex.forks import Lineage
+    from lcc_transcripts.codex.replay import Replay
+    from lcc_transcripts.codex.rollout import Rollout
+
     lineage = Lineage(source)
     replay = Replay(lineage.header)
     for file, line in lineage.lines():
@@ -36,4 +42,7 @@ def lcc_read_document(source: Source) -> Rollout | None:
 
 @hookimpl
 def lcc_read_history(source: Source) -> Iterator[Stretch]:
+    from lcc_transcripts.codex.forks import Lineage
+    from lcc_transcripts.codex.usage import read_stretches
+
     return read_stretches(Lineage(source))

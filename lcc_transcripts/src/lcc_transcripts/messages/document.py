@@ -1,4 +1,4 @@
-"""Message arrays: Anthropic Messages, OpenAI Chat and Responses, the AI SDK's and Cline's."""
+"""A message array as a document: reading it, and writing edits back."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from lcc import InputError
-from lcc.plugin import Content, Copy, Edits, PluginInfo, Source, dump_json, hookimpl
+from lcc.plugin import Content, Copy, Edits, Source, dump_json
 from lcc_transcripts._shared.records import (
     BOM,
-    HEAD_BYTES,
     Record,
     as_dict,
     loads,
@@ -23,7 +22,6 @@ from lcc_transcripts.messages.blocks import CONTENT_KEYS, ITEM_TYPES, Context
 from lcc_transcripts.messages.picture_items import join_stubs, split_stubs
 from lcc_transcripts.messages.side_thinking import without_thinking
 
-_OPENING = re.compile(rb'\s*(?:\{\s*"|\[\s*[{\]])')
 _ONE_HOUR_MARK = re.compile(rb'"ttl"\s*:\s*"1h"')
 
 
@@ -91,23 +89,15 @@ def _is_blank(message: Record) -> bool:
     return message.get("role") == "assistant" and not any(map(message.get, CONTENT_KEYS))
 
 
-@hookimpl
-def lcc_describe_plugin() -> PluginInfo:
-    return PluginInfo(api=1, summary="JSON message arrays of the Anthropic and OpenAI APIs")
-
-
-@hookimpl
-def lcc_read_document(source: Source) -> Messages | None:
-    head = source.read(HEAD_BYTES).removeprefix(BOM)
-    if not _OPENING.match(head):
-        return None
+def read_messages(source: Source, *, opens_with_object: bool) -> Messages | None:
+    """Read JSON that may be a message array. `None` if it is other JSON, or several records."""
     name = name_of(source)
     data = read_whole(source)
     try:
         root = loads(data, name)
     except ValueError as error:
         has_more_records = isinstance(error, json.JSONDecodeError) and error.msg == "Extra data"
-        if has_more_records and head.lstrip().startswith(b"{"):
+        if has_more_records and opens_with_object:
             return None
         raise InputError(f"{name} is not valid JSON: {error}") from error
     key = _key_of_messages(root)
