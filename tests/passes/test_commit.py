@@ -178,3 +178,16 @@ def test_an_output_with_a_dead_stub_is_protected_until_its_blob_is_back(home, st
         ledger_in(home).unlink()
     assert lcc.compact(small, **EVERYTHING).messages == small
     assert lcc.restore(small, stash="away").messages == messages
+
+
+@pytest.mark.skipif(os.name != "posix", reason="only POSIX can flush a folder")
+def test_each_blob_and_its_name_are_on_the_disk_before_the_output_shows(monkeypatch, stash):
+    flushed = set()
+
+    def fsync(descriptor):
+        if not Path("out").exists():
+            flushed.add(os.fstat(descriptor).st_ino)
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    lcc.compact(MESSAGES, output="out", **EVERYTHING)
+    assert {path.stat().st_ino for path in (stash, *stash.iterdir())} <= flushed

@@ -178,3 +178,20 @@ def test_gc_stops_if_a_client_cannot_show_its_sessions(cli, monkeypatch, stash, 
     cli(*ANY_AGE, code=1)
     assert digests(cli) == [digest]
     cli("stash", "verify")
+
+
+def test_a_file_that_a_pass_wrote_keeps_its_blobs_whatever_their_age(cli):
+    lcc.compact(MESSAGES, output="small.json", **EVERYTHING)
+    assert "Moved 0" in cli(*ANY_AGE).said
+
+
+def test_stubs_that_went_to_the_caller_are_not_tracked_by_their_source(cli, monkeypatch):
+    sessions = [Session("base", "one")]
+    hooks = {
+        "lcc_list_sessions": lambda: sessions,
+        "lcc_export_session": lambda: s.as_lines(s.claude(MESSAGES)),
+    }
+    plug(monkeypatch, ["clients"], "base", hooks)
+    lcc.compact("base:one", **EVERYTHING)
+    sessions.clear()
+    assert "where lcc cannot look" in cli(*APPLY, "--older-than", "0").said
