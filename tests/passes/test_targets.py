@@ -43,3 +43,11 @@ def test_the_payback_follows_the_price_settings(monkeypatch, read_price):
     rewriting = report.tokens_after * (1.25 - read_price)
     each_request = (report.tokens_before - report.tokens_after) * read_price
     assert report.payback_requests == pytest.approx(rewriting / each_request + 0.5, abs=0.7)
+
+
+def test_a_pass_that_cannot_be_worth_it_still_spares_the_most_needed():
+    messages = s.talk(20, 20).user(s.log("spoken", 1600)).chat().messages
+    report = lcc.compact(messages, provider="rules").report
+    everything = lcc.compact(messages, provider="rules", reduce=0.9).report
+    assert not everything.worth_it
+    assert 0.75 * everything.reduction < report.reduction < everything.reduction

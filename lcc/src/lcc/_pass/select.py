@@ -138,5 +138,8 @@ def _tokens_to_leave_in(saving: int, total: int, settings: Settings) -> float:
     """
     if settings.max_tokens or settings.reduce > _URGENT_SHARE:
         return 0
+    left_in = min(_LEFT_IN_OF_CONTEXT * total, _LEFT_IN_OF_SAVING * saving)
+    if saving < (settings.min_reduction - _WORTH_MARGIN) * total:
+        return left_in  # it is not worth it even with them
     beyond_worth_it = saving - (settings.min_reduction + _WORTH_MARGIN) * total
-    return min(_LEFT_IN_OF_CONTEXT * total, _LEFT_IN_OF_SAVING * saving, beyond_worth_it)
+    return min(left_in, beyond_worth_it)
