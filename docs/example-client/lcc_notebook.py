@@ -84,6 +84,8 @@ def lcc_set_up_client(services, remove):
 
 @hookimpl
 def lcc_check_client():
+    if not database_path().exists():
+        return []
     for (command,) in run("SELECT command FROM tool_servers WHERE name = 'lcc'"):
         if shutil.which(command):
             return [Finding(Status.OK, "Notebook", f"runs {command}")]

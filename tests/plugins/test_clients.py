@@ -133,3 +133,68 @@ def test_a_broken_client_stops_gc_and_nothing_else(install, process):
     process("search", "test")
     blob = s.ids_in(Path("small.jsonl").read_bytes())[0]
     assert "the client 'odd'" in process(*GC, blob, code=1).said
+
+
+def change_the_plugin(tmp_path, more):
+    path = tmp_path / "site/lcc_notebook.py"
+    path.write_text(path.read_text("utf-8") + more, "utf-8")
+
+
+def test_gc_takes_a_missing_database_for_one_that_has_moved(notebook, process, home):
+    add_session(notebook, "one")
+    process("compact")
+    (home / "notebook.db").rename(home / "elsewhere.db")
+    assert "Kept 1: its stubs may be where lcc cannot look" in process(*GC).said
+
+
+def test_a_session_that_is_cut_as_a_plain_text_is_not_saved(notebook, process):
+    add_session(notebook, "one")
+    done = process("compact", "notebook:one", "--mode", "blocks", "--provider", "recency")
+    assert s.ids_in(done.stdout) and len(versions(notebook, "one")) == 1
+
+
+def test_no_file_is_overwritten_while_a_client_is_broken(notebook, process, home, tmp_path):
+    add_session(notebook, "one")
+    change_the_plugin(tmp_path, "1 / 0")
+    said = process("compact", s.SAMPLE, "-o", home / "notebook.db", code=1).said
+    assert "cannot tell where your sessions are" in said
+    assert len(versions(notebook, "one")) == 1
+    assert "'notebook' (lcc 2.0) failed to load" in process("compact", code=2).said
+
+
+def test_a_hook_that_ignores_the_id_compacts_no_other_session(notebook, process, tmp_path):
+    for name in ("one", "two"):
+        add_session(notebook, name)
+    careless = "@hookimpl\ndef lcc_list_sessions():\n    return list(every[0](None, None))\n"
+    change_the_plugin(tmp_path, f"every = [lcc_list_sessions]\n{careless}")
+    process("compact", "notebook:two")
+    assert (len(versions(notebook, "one")), len(versions(notebook, "two"))) == (1, 2)
+
+
+def test_two_clients_sessions_with_one_id_are_searched_apart(notebook, process, install, home):
+    source = (EXAMPLE / "lcc_notebook.py").read_text("utf-8").replace("notebook", "journal")
+    install("clients", "journal", source)
+    add_session(notebook, "1")
+    data = (home / "notebook.db").read_bytes()
+    (home / "journal.db").write_bytes(data.replace(b"wrote", b"typed"))
+    for reference in ("notebook:1", "journal:1"):
+        process("compact", reference)
+    assert process("search", "typed", "--session", "notebook:1").stdout == b""
+    assert process("search", "wrote").stdout == b""
+    assert b"typed" in process("search", "typed").stdout
+
+
+def test_one_clients_failing_hooks_stop_neither_search_nor_the_server(notebook, process, tmp_path):
+    add_session(notebook, "one")
+    process("compact")
+    for hook in ("lcc_prepare_server", "lcc_name_calling_session"):
+        change_the_plugin(tmp_path, f"@hookimpl\ndef {hook}():\n    1 / 0\n")
+    done = process("search", "one_7")
+    assert b"one_7 wrote" in done.stdout and "ZeroDivisionError" in done.said
+    process("mcp")
+
+
+def test_an_export_that_is_no_bytes_names_the_client(notebook, process):
+    add_session(notebook, "one")
+    notebook("UPDATE contexts SET messages = CAST(messages AS TEXT)")
+    assert "'notebook' (lcc 2.0) returned no bytes" in process("compact", code=1).said

@@ -180,3 +180,12 @@ class Tale:
 """
     install("readers", "tale", source)
     assert process("compact", "-", stdin=given).stdout == given
+
+
+def test_tables_from_the_file_and_a_variable_are_merged(process, install, config, monkeypatch):
+    source = ranker("open('seen', 'w').write(str(dict(request.settings)))")
+    install("providers", "own", source.replace('"greed": 1', '"greed": 1, "share": 0.5'))
+    config("[plugins.own]\ngreed = 9\nshare = 0.1")
+    monkeypatch.setenv("LCC_PLUGINS", '{"own": {"share": 1}}')
+    process("compact", "-", "--provider", "own", stdin=GIVEN)
+    assert Path("seen").read_text() == "{'greed': 9, 'share': 1.0}"

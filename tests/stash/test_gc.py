@@ -2,8 +2,10 @@
 
 import gzip
 import os
+import sqlite3
 import sys
 import uuid
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 
@@ -12,7 +14,7 @@ import pytest
 import lcc
 import sessions as s
 from sessions import EVERYTHING
-from stash_state import APPLY, digests, session_with_stubs
+from stash_state import APPLY, digests, ledger_in, session_with_stubs
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="POSIX limits and signals")
 GC = ("stash", "gc", "--apply", "--older-than", "0", "--grace", "0")
@@ -143,3 +145,20 @@ def test_a_session_that_the_user_packed_is_not_taken_for_deleted(cli, home):
     path.with_suffix(".jsonl.gz").write_bytes(gzip.compress(path.read_bytes()))
     path.unlink()
     assert "Moved 0" in cli(*GC).said
+
+
+def test_gc_takes_a_clients_missing_folder_for_one_that_has_moved(cli, home):
+    session_with_stubs(home)
+    (home / ".claude").rename(home / "elsewhere")
+    assert "Moved 0" in cli(*GC).said
+
+
+def test_gc_leaves_the_trash_alone_if_it_cannot_read_the_ledger(cli, home):
+    small = lcc.compact(s.talk().messages, output="small.json", **EVERYTHING).path
+    small.rename("away.json")
+    assert "Moved 6" in cli(*APPLY, "--untracked-older-than", "0").said
+    Path("away.json").rename(small)
+    with closing(sqlite3.connect(ledger_in(home))) as ledger:
+        ledger.execute("PRAGMA user_version = 99")
+    assert "from a newer lcc" in cli(*GC, code=1).said
+    assert lcc.restore(small.read_bytes()).messages == s.talk().messages

@@ -13,7 +13,7 @@ from lcc._cli.options import PATH, make_host, stash_option, user_options
 from lcc._cli.printing import emit, stdout_guarded, tell
 from lcc._core.errors import InputError, LccError
 from lcc._pass.services import HostServices
-from lcc._plugins.clients import ask, load_client, load_clients, title_of
+from lcc._plugins.clients import ask, ask_every_client, load_client, load_clients, title_of
 from lcc._plugins.host import Host
 
 
@@ -43,7 +43,7 @@ def setup_command() -> None:
 def _set_up(name: str, options: tuple[str, ...], remove: bool) -> None:
     host = make_host()
     client = load_client(host, name)
-    services = HostServices(host, user_options())
+    services = HostServices(host, user_options(), client.name)
     changed = False
     with stdout_guarded(), client.blamed(OSError):
         arguments = {"services": services, "options": options, "remove": remove}
@@ -66,7 +66,7 @@ def hook_command(event: str, name: str | None) -> None:
     answer = None
     with stdout_guarded():
         for client in [load_client(host, name)] if name else load_clients(host, failures):
-            services = HostServices(host, options)
+            services = HostServices(host, options, client.name)
             answer = client.call("lcc_answer_hook", services=services, event=event, data=data)
             if answer is not None:
                 break
@@ -88,6 +88,6 @@ def mcp_command(provider: str | None, session: Path | None, stash: str | None) -
 
     host = make_host(provider=provider, stash=stash, forgiving=True)
     with stdout_guarded():
-        for client in load_clients(host, []):
-            os.environ.update(client.call("lcc_prepare_server") or {})
+        for variables in ask_every_client(host, "lcc_prepare_server").values():
+            os.environ.update(variables)
     serve(Toolbox(host, str(session or "")))

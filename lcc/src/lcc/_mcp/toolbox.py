@@ -18,7 +18,7 @@ from lcc._core.clients import ToolReply
 from lcc._core.errors import InputError
 from lcc._core.jsontext import dump_json, to_json
 from lcc._core.pages.passes import saving_line
-from lcc._core.source import Source
+from lcc._core.source import Session, Source
 from lcc._core.text import count_lines, encode
 from lcc._mcp.definitions import OPTIONS, TOOLS, USUALLY_EXPLAINED
 from lcc._pass.compact import compact
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from lcc._plugins.host import Host
     from lcc._plugins.readers import Mode
 
+_UNKNOWN_CALLER = Session("", "")
 _FILTER_SPELLINGS = {"keep": "kept", "trim": "trimmed", "drop": "removed"}
 """Those of local-context-compiler."""
 
@@ -48,18 +49,17 @@ class Toolbox:
         """`named_session` is a file or reference that the user has added to every search."""
         self._host = host
         self._named_session = named_session
-        self._conversations: dict[str, _Conversation] = {}
+        self._conversations: dict[Session, _Conversation] = {}
 
     def call(self, name: str, arguments: Arguments, meta: Mapping[str, object]) -> ToolReply:
         tools = {tool.name: tool for tool in TOOLS}
         if name not in tools:
             raise InputError(f"there is no tool named {name}")
         callers = calling_sessions(self._host, meta)
-        session_id = callers[0].id if len(callers) == 1 else ""
-        if session_id not in self._conversations:
-            conversation = _Conversation(self._host, session_id, self._named_session)
-            self._conversations[session_id] = conversation
-        answer = getattr(self._conversations[session_id], name)
+        caller = callers[0] if len(callers) == 1 else _UNKNOWN_CALLER
+        if caller not in self._conversations:
+            self._conversations[caller] = _Conversation(self._host, caller, self._named_session)
+        answer = getattr(self._conversations[caller], name)
         reply: ToolReply = answer(tools[name].check_arguments(arguments))
         return reply
 
@@ -67,10 +67,10 @@ class Toolbox:
 class _Conversation:
     """The tools, as methods of their names, for one calling session."""
 
-    def __init__(self, host: Host, session_id: str, named_session: str) -> None:
+    def __init__(self, host: Host, caller: Session, named_session: str) -> None:
         self._host = host
         self._store = open_store(host)
-        self._session_id = session_id
+        self._caller = caller
         self._named_session = named_session
         self._reports: list[PassReport] = []
 
@@ -86,7 +86,7 @@ class _Conversation:
             ids += [decision.id for decision in reversed(report.decisions) if decision.id]
         if self._named_session:
             ids += scope_of_source(self._store, open_named(self._host, self._named_session))
-        return ids + scope_of_session(self._store, self._session_id)
+        return ids + scope_of_session(self._store, self._caller)
 
     def compact(self, given: Arguments) -> ToolReply:
         result = self._pass(encode(given["text"]), given, "blocks")
@@ -128,7 +128,7 @@ class _Conversation:
         elif "report" in given:
             report = parse_report(asked, "the argument report")
         else:
-            report = latest_report_of(self._host, self._session_id)
+            report = latest_report_of(self._host, self._caller.id)
         only: str = given.get("only", "")
         limit = max(given.get("limit", USUALLY_EXPLAINED), 1)
         only = _FILTER_SPELLINGS.get(only, only)

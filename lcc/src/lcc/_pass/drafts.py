@@ -79,6 +79,7 @@ class HookDraft:
 
     def commit(self, session: Session) -> PassReport:
         report = self._preview.report
+        report.session = session.id
         event = new_event("hook", Outcome.COMPACTED, report)
         event = event_in(self._store, session, event, self.transcript.cwd)
         commit(self._store, event, self._plan.changes, report=report)

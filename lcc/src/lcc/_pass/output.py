@@ -121,7 +121,8 @@ def choose_destination(reading: Reading, output: Path | None, *, separate: bool)
     with reading.reader.blamed():
         if session:
             client = clients.load_client(reading.host, session.client)
-            if client.implements("lcc_save_session"):
+            # Cut as a plain text, a session would lose its messages and its format.
+            if client.implements("lcc_save_session") and not reading.transcript.is_plain_text:
                 checkpoint = Copy(session=session.id)
         elif isinstance(document, Appendable):
             named = document.name_checkpoint()
@@ -145,8 +146,9 @@ def check_destinations(host: Host, inputs: Iterable[Path | None], *outputs: Path
 
 
 def _is_a_session(host: Host, path: Path) -> bool:
-    if path in clients.list_session_places(host):
-        return True
+    for places in clients.list_session_places(host).values():
+        if path in places:
+            return True
     for session in clients.list_sessions(host):
         if session.path and session.path.exists() and path.samefile(session.path):
             return True

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lcc._core.errors import InputError, LccError
+from lcc._core.source import Session
 from lcc._plugins.configuration import setting_variables
 from lcc._plugins.host import Host
 from lcc._stash import tools
@@ -23,15 +24,18 @@ if TYPE_CHECKING:
     from lcc._core.clients import Draft, ToolDefinition, ToolReply
     from lcc._core.events import Event, Outcome
     from lcc._core.model import Transcript
-    from lcc._core.source import Session, Source
+    from lcc._core.source import Source
     from lcc._plugins.readers import Reading
     from lcc._stash.store import Store
 
 
 class HostServices:
-    def __init__(self, host: Host, options: Mapping[str, object] | None = None) -> None:
-        """`options` are those with which the user built the host."""
+    def __init__(
+        self, host: Host, options: Mapping[str, object] | None = None, client: str = ""
+    ) -> None:
+        """`options` are those with which the user built the host, and `client` is who is served."""
         self._host = host
+        self._client = client
         self._options = dict(options or {})
         self._last_reading: Reading | None = None
 
@@ -49,7 +53,7 @@ class HostServices:
 
     def with_options(self, **options: object) -> HostServices:
         merged = self._options | options
-        return HostServices(self._host.for_same_user(merged), merged)
+        return HostServices(self._host.for_same_user(merged), merged, self._client)
 
     def check_options(self) -> None:
         from lcc._plugins.providers import check_choice
@@ -89,7 +93,8 @@ class HostServices:
         from lcc._stash.scope import scope_of_session
 
         store = self._store
-        return tools.call_search(store, arguments, lambda: scope_of_session(store, session_id))
+        session = Session(self._client, session_id)
+        return tools.call_search(store, arguments, lambda: scope_of_session(store, session))
 
     def find_copied_stub(self, arguments: object, session_id: str, *, inputs_leave: bool) -> str:
         text = json.dumps(arguments, ensure_ascii=False)

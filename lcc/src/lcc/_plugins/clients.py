@@ -47,21 +47,32 @@ def list_sessions(
 ) -> Iterator[Session]:
     """The user's sessions: those of a project, those with an id, or all.
 
-    With `strict`, a plugin that cannot look is an error.
+    A plugin that cannot look gets a notice, and with `strict` is an error.
     """
     from lcc._plugins.readers import load_readers  # which a client's small hooks do not need
 
     failures: list[str] = []
     for client in load_clients(host, failures):
         with _noting_failure(client, failures):
-            found = ask(host, client, "lcc_list_sessions", project=project, session_id=session_id)
-            yield from found or ()
+            yield from _sessions_of(host, client, project, session_id)
     for reader in load_readers(host, "tool-calls", failures):
         with _noting_failure(reader, failures):
             for path in reader.call("lcc_find_sessions", project=project, session=session_id) or ():
                 yield Session(reader.name, path.stem, path)
     if strict and failures:
         raise PluginError(f"not every session can be found: {'; '.join(failures)}")
+    for failure in failures:
+        host.notify(f"some sessions may be missing, since {failure}")
+
+
+def _sessions_of(
+    host: Host, client: Plugin, project: Path | None, session_id: str | None
+) -> Iterator[Session]:
+    found = ask(host, client, "lcc_list_sessions", project=project, session_id=session_id)
+    for session in found or ():
+        # A hook that ignores the id must not have a pass land on another session.
+        if session_id in (None, session.id):
+            yield session
 
 
 @contextmanager
@@ -73,14 +84,34 @@ def _noting_failure(plugin: Plugin, failures: list[str]) -> Iterator[None]:
         failures.append(str(error))
 
 
-def list_session_places(host: Host) -> list[Path]:
-    """The folders and databases in which clients keep their sessions, with links resolved."""
-    places = []
-    for client in load_clients(host, []):
-        with _noting_failure(client, []):
-            for place in ask(host, client, "lcc_list_session_places") or ():
-                places.append(Path(os.path.realpath(place)))
+def list_session_places(host: Host) -> dict[str, list[Path]]:
+    """By client, the folders and databases that hold its sessions now, with links resolved.
+
+    Callers are about to delete or overwrite something, so a client that cannot tell is an error.
+    """
+    failures: list[str] = []
+    places: dict[str, list[Path]] = {}
+    for client in load_clients(host, failures):
+        with _noting_failure(client, failures):
+            named = ask(host, client, "lcc_list_session_places") or ()
+            places[client.name] = [place.resolve() for place in map(Path, named) if place.exists()]
+    if failures:
+        raise PluginError(f"cannot tell where your sessions are: {'; '.join(failures)}")
     return places
+
+
+def ask_every_client(host: Host, hook: str, **arguments: object) -> dict[str, Any]:
+    """By client, the answers to an optional hook. One client's failure does not stop the others."""
+    failures: list[str] = []
+    answers = {}
+    for client in load_clients(host, failures):
+        with _noting_failure(client, failures):
+            answer = client.call(hook, **arguments)
+            if answer:
+                answers[client.name] = answer
+    for failure in failures:
+        host.notify(failure)
+    return answers
 
 
 def newest_first(host: Host, project: Path) -> list[Session]:
@@ -110,8 +141,14 @@ def find_session(host: Host, wanted: Session) -> Session | None:
     """The client's own record of a session that is known by its id."""
     client = load_client(host, wanted.client)
     with client.blamed():
-        found = ask(host, client, "lcc_list_sessions", project=None, session_id=wanted.id)
-        return next(iter(found or ()), None)
+        return next(_sessions_of(host, client, None, wanted.id), None)
+
+
+def require_session(host: Host, wanted: Session) -> Session:
+    session = find_session(host, wanted)
+    if not session:
+        raise InputError(f"there is no session {wanted.reference}")
+    return session
 
 
 def _source_at(path: Path) -> Source:
@@ -127,9 +164,12 @@ def _source_at(path: Path) -> Source:
 def open_session(host: Host, session: Session) -> Source:
     if session.path:
         return _source_at(session.path)
-    data = ask(host, load_client(host, session.client), "lcc_export_session", session=session)
+    client = load_client(host, session.client)
+    data = ask(host, client, "lcc_export_session", session=session)
     if data is None:
         raise InputError(f"there is no session {session.reference}")
+    if not isinstance(data, bytes):
+        raise client.fault("returned no bytes from lcc_export_session")
     return Source(data=data, session=session)
 
 
@@ -139,10 +179,7 @@ def open_named(host: Host, name: str | os.PathLike[str]) -> Source:
     wanted = None if os.path.lexists(path) else parse_reference(host, os.fspath(name))
     if not wanted:
         return _source_at(path)
-    session = find_session(host, wanted)
-    if not session:
-        raise InputError(f"there is no session {wanted.reference}")
-    return open_session(host, session)
+    return open_session(host, require_session(host, wanted))
 
 
 @contextmanager
@@ -159,10 +196,7 @@ def locked(host: Host, session: Session) -> Iterator[None]:
 
 def calling_sessions(host: Host, meta: Mapping[str, object]) -> list[Session]:
     """The sessions for which lcc runs. There are two if one client has started the other."""
-    sessions = []
-    for client in load_clients(host, []):
-        session_id = client.call("lcc_name_calling_session", meta=meta)
-        if session_id:
-            sessions.append(Session(client.name, session_id))
+    ids = ask_every_client(host, "lcc_name_calling_session", meta=meta)
+    sessions = [Session(client, session_id) for client, session_id in ids.items()]
     named_by_request = [session for session in sessions if session.id in meta.values()]
     return named_by_request or sessions

@@ -113,20 +113,8 @@ def _may_forbid_the_network() -> bool:
     return bool(get_close_matches("disable_network", re.findall(r"[\w-]+", text.lower())))
 
 
-def load_settings(options: Mapping[str, object]) -> tuple[Settings, list[str]]:
-    """The settings under a caller's options, and the faults in the variables and the file.
-
-    A setting with a fault has its default. A fault in `options` is raised.
-    """
-    faults = []
-    try:
-        given = _read_config()
-    except InputError as error:
-        given = {}
-        faults.append(str(error))
-    for name in _FIELDS:
-        if variable(name) and name != "disable_network":
-            given[name] = _FROM_VARIABLE
+def _values_of(given: Mapping[str, object], faults: list[str]) -> dict[str, Any]:
+    """The valid ones of these standing settings. What is wrong with the others goes to `faults`."""
     values = {}
     for name, value in given.items():
         try:
@@ -134,6 +122,29 @@ def load_settings(options: Mapping[str, object]) -> tuple[Settings, list[str]]:
         except InputError as error:
             where = f"LCC_{name.upper()}" if value is _FROM_VARIABLE else config_file()
             faults.append(f"bad setting in {where}: {error}")
+    return values
+
+
+def load_settings(options: Mapping[str, object]) -> tuple[Settings, list[str]]:
+    """The settings under a caller's options, and the faults in the variables and the file.
+
+    A setting with a fault counts as not given. A fault in `options` is raised.
+    """
+    faults = []
+    try:
+        given = _read_config()
+    except InputError as error:
+        given = {}
+        faults.append(str(error))
+    variables = {}
+    for name in _FIELDS:
+        if variable(name) and name != "disable_network":
+            variables[name] = _FROM_VARIABLE
+    values = _values_of(given, faults)
+    tables = values.get("plugins", {})
+    values |= _values_of(variables, faults)
+    for plugin, table in tables.items():  # a variable overrules single keys, not whole tables
+        values["plugins"][plugin] = table | values["plugins"].get(plugin, {})
     if options.get("provider") is None:  # a provider given now overrules a standing mode
         try:
             _check_modes(values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any
 
 from lcc._core.errors import InputError
@@ -18,7 +19,9 @@ def validate(name: str, value: object, kind: Any) -> Any:
     """
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    if type(value) is kind or (kind is float and type(value) is int):
+    if kind is float and type(value) is int and abs(value) <= sys.float_info.max:
+        return float(value)
+    if type(value) is kind:
         return value
     if kind == STRINGS and isinstance(value, list | tuple) and _all_are(str, value):
         return tuple(value)

@@ -64,23 +64,31 @@ class _Fate(Enum):
 
 
 def _fates(store: Store) -> dict[str, _Fate]:
-    """Only a client deletes its own sessions. Anything else that is gone may have moved."""
     places = list_session_places(store.host)
     fates = {"": _Fate.UNKNOWN}
     for reference in store.ledger.references():
-        session = parse_reference(store.host, reference)
-        if session:
-            exists = find_session(store.host, session) is not None
-            fates[reference] = _Fate.EXISTS if exists else _Fate.DELETED
-        elif os.path.exists(reference):
-            fates[reference] = _Fate.EXISTS
-        elif glob.glob(glob.escape(reference) + ".*"):  # compressed or renamed where it was
-            fates[reference] = _Fate.UNKNOWN
-        elif any(map(Path(reference).is_relative_to, places)):
-            fates[reference] = _Fate.DELETED
-        else:
-            fates[reference] = _Fate.UNKNOWN
+        fates[reference] = _fate_of(store, reference, places)
     return fates
+
+
+def _fate_of(store: Store, reference: str, places: dict[str, list[Path]]) -> _Fate:
+    """A session counts as deleted only if it is gone from a client's place that is still there.
+
+    Anything else that is gone may have moved.
+    """
+    session = parse_reference(store.host, reference)
+    if session:
+        if find_session(store.host, session):
+            return _Fate.EXISTS
+        return _Fate.DELETED if places[session.client] else _Fate.UNKNOWN
+    if os.path.exists(reference):
+        return _Fate.EXISTS
+    if glob.glob(glob.escape(reference) + ".*"):  # compressed or renamed where it was
+        return _Fate.UNKNOWN
+    for folders in places.values():
+        if any(map(Path(reference).is_relative_to, folders)):
+            return _Fate.DELETED
+    return _Fate.UNKNOWN
 
 
 def _why_kept(blob: StashEntry, uses: list[Use], policy: Policy, fates: dict[str, _Fate]) -> str:
@@ -149,6 +157,7 @@ def _reasons_to_keep(store: Store, blobs: list[StashEntry], policy: Policy) -> d
 
 def survey(store: Store, policy: Policy) -> Survey:
     """Find what gc would move to the trash, delete from it, and take out of it again."""
+    store.ledger.is_required = True
     result = Survey(last_pass=0)
     for event in store.ledger.events(limit=1):
         result.last_pass = event.id or 0

@@ -36,6 +36,8 @@ class Ledger:
         self.path = folder / "ledger.db"
         self._file = LedgerFile(self.path, notify)
         self._notify = notify
+        self.is_required = False
+        """Whether a ledger that cannot be read is an error, as it is for whoever deletes blobs."""
 
     def record(self, event: Event, claims: Collection[Claim] = ()) -> Event:
         """Add an event with the blobs that it is about to store. Returns it with its number."""
@@ -108,6 +110,8 @@ class Ledger:
         except LedgerWasDamaged:
             return []
         except (StashError, OSError) as error:
+            if self.is_required:
+                raise
             self._notify(f"went without the ledger: {error}")
             return []
         return rows

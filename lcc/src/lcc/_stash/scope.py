@@ -8,8 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._core.errors import InputError
 from lcc._core.events import Outcome
+from lcc._core.source import Session
 from lcc._core.stubs import ID_DIGITS, blob_of, digest_of
-from lcc._plugins.clients import calling_sessions, list_sessions, newest_first, open_session
+from lcc._plugins.clients import (
+    calling_sessions,
+    list_sessions,
+    newest_first,
+    open_session,
+    parse_reference,
+)
 from lcc._plugins.readers import read
 from lcc._stash.ids import short_ids
 from lcc._stash.references import ids_in_source
@@ -38,8 +45,14 @@ def _unique(ids: Iterable[str]) -> list[str]:
     return list(by_prefix.values())
 
 
-def _recorded(store: Store, session_id: str) -> list[str]:
-    return _unique(use.claim.digest for use in store.ledger.uses_in_session(session_id))
+def _recorded(store: Store, session: Session) -> list[str]:
+    """What the ledger has for a session, and not for another client's session with the same id."""
+    digests = []
+    for claim, event in store.ledger.uses_in_session(session.id):
+        source = parse_reference(store.host, event.source)
+        if not source or session.client in ("", source.client):
+            digests.append(claim.digest)
+    return _unique(digests)
 
 
 def _named_by_stubs(store: Store, transcripts: list[Transcript], known: set[str]) -> list[str]:
@@ -65,7 +78,7 @@ def _digests_of_texts(transcripts: list[Transcript]) -> list[str]:
 def scope_of_source(store: Store, source: Source) -> list[str]:
     """The ids of what left a session, an array or a text: by the ledger, and by the source."""
     reading = read(store.host, source)
-    recorded = _recorded(store, reading.transcript.session)
+    recorded = _recorded(store, source.session or Session("", reading.transcript.session))
     newest_to_oldest = [stretch.transcript for stretch in reading.history()][::-1]
     named = _named_by_stubs(store, newest_to_oldest, short_ids(recorded))
     if recorded and not named:
@@ -80,13 +93,15 @@ def scope_of_source(store: Store, source: Source) -> list[str]:
     return _unique([*recorded, *named, *filter(stashed.__contains__, own)])
 
 
-def scope_of_session(store: Store, session_id: str) -> list[str]:
-    """The same for a session that is known by its id."""
-    if not session_id:
+def scope_of_session(store: Store, wanted: Session) -> list[str]:
+    """The same for a session that is known by its id, and perhaps by its client."""
+    if not wanted.id:
         return []
-    recorded = _recorded(store, session_id)
+    recorded = _recorded(store, wanted)
     # A fork has stubs and no pass of its own, and a ledger may have been lost.
-    for session in list_sessions(store.host, session_id=session_id):
+    for session in list_sessions(store.host, session_id=wanted.id):
+        if wanted.client not in ("", session.client):
+            continue
         try:
             source = open_session(store.host, session)
             if recorded and ids_in_source(source, strict=False) <= short_ids(recorded):
@@ -117,13 +132,14 @@ def scope_by_default(store: Store) -> Scope:
             "pass --session with one of them"
         )
     if callers:
-        return Scope(scope_of_session(store, callers[0].id), "this session")
+        return Scope(scope_of_session(store, callers[0]), "this session")
     for event in store.ledger.events(folder=str(Path.cwd()), limit=_EVENTS_CONSIDERED):
         if not event.stash or event.outcome is Outcome.STASH_FAILED:
             continue
         session_id = event.output_session or event.session
         if session_id:
-            return Scope(scope_of_session(store, session_id), f"the session {session_id}")
+            session = parse_reference(store.host, event.source) or Session("", session_id)
+            return Scope(scope_of_session(store, session), f"the session {session_id}")
         return Scope(store.ledger.digests_of(event), "this folder's last pass")
     return _scope_without_a_ledger(store)
 
