@@ -77,3 +77,26 @@ def test_a_compressed_session_that_its_client_unpacks_during_a_pass_is_not_repla
     with pytest.raises(lcc.SessionOpenError, match="changed while lcc read it"):
         lcc.compact(packed, provider="slow", reduce=1)
     assert plain.read_text() == "the client goes on here"
+
+
+def test_an_open_session_is_refused_early_and_a_copy_of_it_gets_a_notice(monkeypatch, stash):
+    saved = []
+
+    def lcc_lock_session():
+        raise lcc.SessionOpenError("the client has it open")
+
+    hooks = {
+        "lcc_list_sessions": lambda: [Session("base", "one")],
+        "lcc_export_session": lambda: s.as_lines(s.claude(MESSAGES)),
+        "lcc_save_session": lambda content: saved.append(content),
+        "lcc_lock_session": lcc_lock_session,
+    }
+    plug(monkeypatch, ["clients"], "base", hooks)
+    with pytest.raises(lcc.SessionOpenError):
+        lcc.compact("base:one", **EVERYTHING)
+    assert not stash.exists()
+    dry = lcc.compact("base:one", dry_run=True, **EVERYTHING).report
+    assert "a real run would be refused" in " ".join(dry.notices)
+    copied = lcc.compact("base:one", output="copy", **EVERYTHING).report
+    assert "later turns will be missing" in " ".join(copied.notices)
+    assert saved == []

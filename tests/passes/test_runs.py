@@ -137,3 +137,22 @@ def test_a_local_provider_ranks_only_what_a_failing_one_has_not_judged(monkeypat
     report = lcc.compact(s.talk(3).messages, provider="tired", reduce=1).report
     reasons = [each.reason for each in report.decisions if each.kind == "output" and each.id]
     assert [reason == "judged" for reason in reasons] == [False, True, False]
+
+
+def test_a_text_stays_whole_if_all_of_it_matches_keep_regex(monkeypatch):
+    provider(monkeypatch, "greedy")
+    text = "\n".join(s.log(f"part{number}", 12) for number in range(5))
+    assert lcc.compact(text.encode(), provider="greedy", reduce=1, keep_regex=["rows"]).text == text
+
+
+def test_a_stub_gives_the_size_of_its_own_run(cut):
+    size = len("".join(TEXT.splitlines(keepends=True)[20:40]))
+    assert f"[removed: 20 lines, {size} B · " in cut(MESSAGES, (21, 40)).text
+
+
+def test_a_single_long_line_leaves_and_comes_back(cut):
+    line = TEXT.replace("\n", " ")
+    messages = s.talk(0).call("Bash", f"first\n{line}\nlast\n").chat().messages
+    small = cut(messages, (2, 2))
+    assert "--lines 2-2]" in small.text
+    assert lcc.restore(small.content).messages == messages

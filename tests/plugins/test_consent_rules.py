@@ -7,7 +7,9 @@ import pytest
 import lcc
 import sessions as s
 from inline_plugins import everything, memory_stash, plug, provider, toy_file, toy_reader
-from lcc.plugin import Ranking
+from lcc._pass.compact import compact
+from lcc._plugins.host import Host
+from lcc.plugin import Ranking, Source
 from loopback import Reply, Server
 
 MESSAGES = s.talk(2).messages
@@ -175,3 +177,13 @@ def test_a_redirect_takes_the_context_nowhere_else(server):
         lcc.compact(MESSAGES, provider="poster")
     assert len(server.requests) == 1
     assert other.requests == []
+
+
+def test_standing_consent_does_not_cover_a_provider_that_a_model_asks_for(monkeypatch):
+    requests = provider(monkeypatch, "far", remote=True)
+    monkeypatch.setenv("LCC_AUTO_REMOTE", "1")
+    # As the MCP server does it, which would need a process of its own here.
+    host = Host.for_user({}).with_options({"provider": "far"})
+    with pytest.raises(lcc.ConsentError):
+        compact(host, Source(data=json.dumps(MESSAGES).encode()), "mcp")
+    assert requests == []

@@ -11,7 +11,7 @@ import sessions as s
 from inline_plugins import memory_stash, plug
 from lcc.plugin import Session
 from sessions import EVERYTHING
-from stash_state import APPLY, digests, put
+from stash_state import APPLY, digests, ledger_in, put
 
 DAY = 86_400
 ANY_AGE = (*APPLY, "--older-than", "0", "--untracked-older-than", "0")
@@ -29,10 +29,13 @@ def deleted_session(home, name="a"):
     path.unlink()
 
 
-def test_a_blob_that_a_pass_claims_while_gc_runs_stays_in_the_stash(cli, monkeypatch):
+@pytest.mark.parametrize("ledger", ["kept", "lost"])
+def test_a_blob_that_a_pass_claims_while_gc_runs_stays_in_the_stash(cli, monkeypatch, home, ledger):
     stash = memory_stash(monkeypatch)
     monkeypatch.setenv("LCC_STASH", "memory://")
     lcc.compact(s.talk(2).messages, **EVERYTHING)
+    if ledger == "lost":
+        ledger_in(home).unlink()
     get = stash.get
     claimed = []
 
@@ -180,8 +183,9 @@ def test_gc_stops_if_a_client_cannot_show_its_sessions(cli, monkeypatch, stash, 
     cli("stash", "verify")
 
 
-def test_a_file_that_a_pass_wrote_keeps_its_blobs_whatever_their_age(cli):
-    lcc.compact(MESSAGES, output="small.json", **EVERYTHING)
+@pytest.mark.parametrize("name", ["small.json", "not\u200bprintable.json"])
+def test_a_file_that_a_pass_wrote_keeps_its_blobs_whatever_their_age(cli, name):
+    lcc.compact(MESSAGES, output=name, **EVERYTHING)
     assert "Moved 0" in cli(*ANY_AGE).said
 
 

@@ -5,6 +5,7 @@ import pytest
 import lcc
 import sessions as s
 from inline_plugins import provider
+from lcc._core.stubs import write_stub
 from lcc.plugin import Proposal, Ranking
 from sessions import EVERYTHING
 from stash_state import ledger_in
@@ -94,3 +95,24 @@ def test_a_stubbed_input_is_restored_with_no_ledger(home):
     small = lcc.compact(messages, inputs=True, **EVERYTHING).content
     ledger_in(home).unlink()
     assert lcc.restore(small).messages == messages
+
+
+def test_a_message_that_is_a_real_stub_stays_as_it_is(home):
+    (real,) = s.outputs(lcc.compact(MESSAGES, **EVERYTHING).messages)
+    ledger_in(home).unlink()
+    messages = s.TranscriptBuilder().user(real).assistant(real).messages
+    assert lcc.restore(messages).messages == messages
+
+
+@pytest.mark.parametrize(
+    ("size", "spelled"),
+    [
+        (1023, "1023 B"),
+        (1024, "1.0 KB"),
+        (1024**2 - 1, "1024.0 KB"),
+        (1024**2, "1.0 MB"),
+        (50 * 1024**2, "50.0 MB"),
+    ],
+)
+def test_the_spelling_of_a_stub_never_changes_since_restore_compares_it(size, spelled):
+    assert write_stub("x" * size, "0" * 64).startswith(f"[removed: 1 line, {spelled} · ")

@@ -13,7 +13,7 @@ import sessions as s
 from inline_plugins import plug
 from lcc.plugin import Session
 from sessions import EVERYTHING
-from stash_state import digests, ledger_in
+from stash_state import digests, ledger_in, put
 
 MESSAGES = s.talk(2).messages
 
@@ -96,3 +96,41 @@ def test_the_pages_of_a_recall_add_up_to_the_blob(cli, text):
         assert (f"page={number + 1} " in footer) == (number < 3)
         pages.append(content)
     assert "".join(pages) == text
+
+
+def test_blobs_that_the_ledger_knows_are_restored_beside_those_that_it_does_not(monkeypatch):
+    def short(name, stash):
+        messages = s.TranscriptBuilder().call("Bash", s.log(name)).chat().messages
+        return lcc.compact(messages, stash=stash, **EVERYTHING).messages
+
+    messages = short("theirs", "shared")
+    monkeypatch.setenv("LCC_DATA_DIR", "mine")
+    messages += short("mine", "private")
+    restored = lcc.restore(messages, stash="shared").messages
+    assert s.outputs(restored) == [s.log("theirs"), s.log("mine")]
+
+
+def test_repair_stores_the_blobs_of_a_source_that_the_ledger_names(cli, stash):
+    lcc.compact(s.write(s.claude(MESSAGES)), **EVERYTHING)
+    shutil.rmtree(stash)
+    Path("empty").mkdir()
+    Path("empty/notes").write_text("No blob here.")
+    cli("stash", "repair", "empty")
+    assert len(digests(cli)) == 2
+
+
+def test_blobs_in_the_cache_are_made_safe_with_no_ledger_but_not_by_a_dry_run(cli, home, stash):
+    digest = put(home / ".cache/lcc/stash", b"precious")
+    lcc.compact(MESSAGES, dry_run=True, **EVERYTHING)
+    assert not stash.exists()
+    assert "copied 1 blobs" in cli("stash", "ls").said
+    assert digests(cli) == [digest]
+
+
+def test_a_blob_that_a_cache_cleaner_took_is_rebuilt_while_its_source_is_there(cli, home):
+    cache = home / ".cache/lcc/stash"
+    lcc.compact(s.write(s.claude(MESSAGES)), stash=cache, **EVERYTHING)
+    next(cache.iterdir()).unlink()
+    assert "copied 2 blobs" in cli("stash", "ls").said
+    assert "copied" not in cli("stash", "ls").said
+    assert len(digests(cli)) == 2

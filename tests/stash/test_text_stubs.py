@@ -7,7 +7,7 @@ import sessions as s
 from inline_plugins import provider
 from lcc.plugin import Proposal, Ranking
 from sessions import EVERYTHING
-from stash_state import ledger_in
+from stash_state import ledger_in, put
 
 
 def paragraphs(name):
@@ -121,3 +121,9 @@ def test_an_edited_text_comes_back_with_its_edit_after_a_second_pass(cut):
     smaller = cut(edited, (30, 42))
     assert "a0_11 " in smaller and "a2_0 " in smaller and "a1_0 " not in smaller
     assert restored(smaller) == "A new title\n\n" + text
+
+
+def test_the_lines_around_a_stub_of_the_original_tool_survive_a_restore(stash):
+    text = paragraphs("a")
+    theirs = f"[removed: 700 tokens · lcc recall {put(stash, text.encode())[:12]}]"
+    assert restored(f"Before.\n{theirs}\nAfter.\n") == f"Before.\n{text}After.\n"
