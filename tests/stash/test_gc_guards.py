@@ -158,6 +158,7 @@ def test_a_session_in_a_database_keeps_its_blobs_until_it_is_deleted(cli, monkey
 
     hooks = {
         "lcc_list_sessions": lcc_list_sessions,
+        "lcc_list_session_places": lambda: [Path.home()],
         "lcc_export_session": lambda session: contents[session.id],
         "lcc_save_session": lambda session, content: contents.update({session.id: content}),
     }
@@ -193,6 +194,7 @@ def test_stubs_that_went_to_the_caller_are_not_tracked_by_their_source(cli, monk
     sessions = [Session("base", "one")]
     hooks = {
         "lcc_list_sessions": lambda: sessions,
+        "lcc_list_session_places": lambda: [Path.home()],
         "lcc_export_session": lambda: s.as_lines(s.claude(MESSAGES)),
     }
     plug(monkeypatch, ["clients"], "base", hooks)
