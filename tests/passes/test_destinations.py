@@ -100,3 +100,17 @@ def test_an_open_session_is_refused_early_and_a_copy_of_it_gets_a_notice(monkeyp
     copied = lcc.compact("base:one", output="copy", **EVERYTHING).report
     assert "later turns will be missing" in " ".join(copied.notices)
     assert saved == []
+
+
+def test_a_session_that_is_replaced_during_a_pass_is_said_to_have_changed(home, monkeypatch):
+    path = s.write(s.claude(MESSAGES), home / f".claude/projects/p/{s.SESSION}.jsonl")
+    other = path.read_bytes().replace(b"stalls", b"sticks")
+
+    def rank(request):
+        path.write_bytes(other)
+        return everything(request)
+
+    provider(monkeypatch, "slow", rank)
+    with pytest.raises(lcc.SessionOpenError, match="changed while lcc read it"):
+        lcc.compact(path, provider="slow", reduce=1)
+    assert path.read_bytes() == other

@@ -8,6 +8,7 @@ import pytest
 
 import lcc
 import sessions as s
+from lcc._stash import ledger_file
 from stash_state import ledger_in, session_with_stubs, stashed
 
 DAMAGE = {
@@ -95,3 +96,19 @@ def test_an_older_stub_is_restored_though_a_new_ledger_has_its_blob_for_another_
     ledger_in(home).unlink()
     lcc.compact(s.talk(1).call("Bash", s.log("same")).chat().messages, **s.EVERYTHING)
     assert s.outputs(json.loads(lcc.restore(older).content)) == [s.log("same")]
+
+
+def test_a_new_ledger_is_not_set_aside_by_one_who_saw_the_damaged_one(home, process, monkeypatch):
+    stashed(s.log("first"))
+    ledger_in(home).write_bytes(b"junk" * 2000)
+    is_damage = ledger_file._is_damage
+
+    def after_another_process(error):
+        monkeypatch.setattr(ledger_file, "_is_damage", is_damage)
+        process("compact", s.SAMPLE, "-o", "theirs.jsonl", "--provider", "rules")
+        return is_damage(error)
+
+    monkeypatch.setattr(ledger_file, "_is_damage", after_another_process)
+    stashed(s.log("second"))
+    with closing(sqlite3.connect(ledger_in(home))) as ledger:
+        assert ledger.execute("SELECT via FROM passes").fetchall() == [("cli",), ("python",)]

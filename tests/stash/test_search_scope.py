@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 import lcc
 import sessions as s
-from stash_state import stashed
+from stash_state import ledger_in, stashed
 
 
 def array_about(fruit):
@@ -64,3 +65,46 @@ def test_search_does_not_guess_which_of_two_clients_is_calling(cli, monkeypatch)
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", s.SESSION)
     monkeypatch.setenv("CODEX_THREAD_ID", "started from that session's shell")
     assert "pass --session" in cli("search", "wrote", code=2).said
+
+
+def session_in_this_folder(home, messages, session_id=s.SESSION):
+    folder = home / ".claude/projects" / re.sub(r"[^a-zA-Z0-9]", "-", str(Path.cwd()))
+    here = {"sessionId": session_id, "cwd": str(Path.cwd())}
+    return s.write([record | here for record in s.claude(messages)], folder / f"{session_id}.jsonl")
+
+
+def test_a_fork_is_searched_for_what_left_its_parent_and_itself(cli, home, monkeypatch):
+    inherited = json.loads(array_about("apple")[1])
+    later = s.talk(0).call("Bash", s.log("pear")).chat().messages
+    for block in (later[1]["content"][0], later[2]["content"][0]):
+        block["id" if "id" in block else "tool_use_id"] = "later"
+    session_in_this_folder(home, inherited + later)
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", s.SESSION)
+    assert "apple_3" in cli("search", "apple_3").stdout
+    assert "pear" not in cli("search", "pear_3").stdout
+    cli("compact", *s.ALL)
+    assert "apple_3" in cli("search", "apple_3").stdout
+    assert "pear_3" in cli("search", "pear_3").stdout
+
+
+def test_without_a_ledger_the_folders_newest_session_with_stubs_is_searched(cli, home):
+    compacted = session_in_this_folder(home, s.talk().messages)
+    lcc.compact(compacted, **s.EVERYTHING)
+    os.utime(compacted, (1, 1))
+    session_in_this_folder(home, s.talk(1).messages, s.SESSION.replace("1", "9"))
+    ledger_in(home).unlink()
+    assert "step3_7 wrote" in cli("search", "step3_7").stdout
+
+
+def test_a_search_of_everything_needs_no_ledger_and_covers_each_stash_that_one_names(cli, home):
+    stashed(s.log("apple"))
+    ledger_in(home).unlink()
+    lcc.compact(s.talk().messages, stash="elsewhere", **s.EVERYTHING)
+    assert "apple_3" in cli("search", "apple_3", "--all").stdout
+    assert "step3_7" in cli("search", "step3_7", "--all").stdout
+
+
+def test_a_pass_that_stashed_nothing_does_not_hide_the_one_before(cli):
+    array_about("apple")
+    cli("compact", s.write(s.claude(s.talk().messages)), "--reduce", "0.1")
+    assert "apple_3" in cli("search", "apple_3").stdout

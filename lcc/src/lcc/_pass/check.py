@@ -10,6 +10,7 @@ from lcc._core.edits import Replace, apply_edits, edits_for_reader, is_allowed
 from lcc._core.errors import CheckError, InputError
 from lcc._core.source import Source
 from lcc._core.stubs import find_stubs
+from lcc._pass.output import refuse_if_changed
 from lcc._plugins.readers import read_with
 from lcc._stash.resolve import explain_stubs
 
@@ -33,6 +34,8 @@ def render_and_check(reading: Reading, changes: Changes, copy: Copy) -> Rendered
             raise _failure(reading, "a message would change")
     content = reading.render(edits_for_reader(reading.transcript, edits), copy)
     written = read_back(reading, content, appended=copy.appends)
+    if copy.appends:
+        refuse_if_changed(reading)  # which would fail the comparison through no fault of the reader
     meant = apply_edits(reading.transcript, edits)
     for number, (wanted, found) in enumerate(zip_longest(meant.blocks, written.blocks)):
         if _identity(wanted) != _identity(found):

@@ -80,8 +80,7 @@ class Destination:
 
     def _append(self, path: Path, content: bytes) -> None:
         source = self.reading.source
-        if _has_changed(source.path or path, self.reading.status):
-            raise _changed(str(path))
+        refuse_if_changed(self.reading)
         if source.path == path:
             append_whole(path, content)
         elif path.exists():
@@ -105,12 +104,22 @@ def _changed(name: str) -> SessionOpenError:
     )
 
 
-def _has_changed(path: Path, before: os.stat_result | None) -> bool:
+def _version_of(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def refuse_if_changed(reading: Reading) -> None:
+    """Raise if the input is a file that is no longer the one that was read."""
+    path = reading.source.path
+    before = reading.status
+    if not (path and before):
+        return
     try:
         now = path.stat()
     except OSError as error:
         raise LccError(f"cannot append to {path}: {error.strerror}") from error
-    return before is None or (now.st_ino, now.st_size) != (before.st_ino, before.st_size)
+    if _version_of(now) != _version_of(before):
+        raise _changed(str(path))
 
 
 def choose_destination(reading: Reading, output: Path | None, *, separate: bool) -> Destination:
