@@ -76,6 +76,8 @@ def test_pip_installs_from_a_git_url(repository):
     installer("env/bin/pip", "install", f"git+{repository.as_uri()}")
     assert_does_the_main_job("env/bin/lcc", "specialist")
     run("env/bin/lcc", "setup", "codex")
+    said = run("env/bin/lcc", "compact", s.SAMPLE, "--provider", "jev", code=2).stderr
+    assert "its extra 'jev'" in said
 
 
 def test_uv_installs_a_tool_from_a_git_url_with_an_extra(repository, monkeypatch):
@@ -113,9 +115,11 @@ def test_each_subset_of_providers_works_from_wheels(wheel, subset):
     if local := next((name for name in ("specialist", "rules") if name in chosen), None):
         assert_does_the_main_job(program, local)
     else:
-        assert "no provider named 'rules'" in run(program, "compact", s.SAMPLE, code=2).stderr
+        assert (
+            "no provider that `auto` may pick" in run(program, "compact", s.SAMPLE, code=2).stderr
+        )
     said = run(program, "compact", s.SAMPLE, "--provider", "jev", code=2).stderr
-    assert ("set TYPESAFE_API_KEY" if "jev" in chosen else "lcc-providers-jev") in said
+    assert ("set TYPESAFE_API_KEY" if "jev" in chosen else "no provider named 'jev'") in said
     assert "extra 's3'" in run(program, "stash", "ls", "--stash", "s3://bucket", code=2).stderr
     assert "extra 'mcp'" in run(program, "mcp", code=1).stderr
 
@@ -147,7 +151,7 @@ json.dump(messages, sys.stdout)
 
 
 def test_a_stash_of_the_original_is_recalled_also_where_it_stashed_its_own_stubs(
-    cli, stash, monkeypatch
+    cli, home, monkeypatch
 ):
     monkeypatch.setenv("LCC_DISABLE_NETWORK", "1")
     builder = s.talk(0)
@@ -155,7 +159,7 @@ def test_a_stash_of_the_original_is_recalled_also_where_it_stashed_its_own_stubs
         builder.call("Read", s.log(f"file{step}", 900), file_path=f"/app/{step}.py")
     python = environment("local-context-compiler==1.2.0") / "python"
     theirs = run(python, "-c", ORIGINAL_PASSES, stdin=json.dumps(s.rows(builder.messages))).stdout
-    assert any(s.ids_in(blob.read_bytes()) for blob in stash.iterdir())
+    assert any(s.ids_in(blob.read_bytes()) for blob in (home / ".cache/lcc/stash").iterdir())
     assert cli("recall", s.ids_in(theirs)[0]).stdout == s.log("file0", 900)
     restored = json.loads(cli("restore", "-", stdin=theirs).stdout)
     assert [r["text"] for m in restored for r in m.get("toolResults", ())] == s.outputs(

@@ -66,7 +66,7 @@ def _rank_automatically(host: Host, prepared: Prepared, *, local_only: bool) -> 
     installed = ", ".join(host.plugins.names("provider")) or "none"
     raise InputError(
         f"no provider that `auto` may pick for a {prepared.kind} is installed (there are: "
-        f"{installed}). Name one with --provider, or install lcc-providers-rules"
+        f"{installed}). Name one with --provider, or install one beside lcc"
     )
 
 
