@@ -29,7 +29,7 @@ def compacted_file(name):
     return source, result.path, s.ids_in(result.content)[0]
 
 
-def test_gc_previews_keeps_a_trash_and_deletes_only_after_the_grace(cli, location):
+def test_gc_previews_keeps_a_trash_and_deletes_only_after_the_grace(cli, location, stash):
     *files, blob = compacted_file("gone")
     for path in files:
         assert "still exists" in cli(*APPLY, "--older-than", "0").said
@@ -41,7 +41,8 @@ def test_gc_previews_keeps_a_trash_and_deletes_only_after_the_grace(cli, locatio
     assert digests(cli) == []
     cli("stash", "verify")
     assert lcc.recall(blob) == s.log("gone").encode()
-    cli(*APPLY, blob)
+    # A recall puts it back, but uploads nothing.
+    cli(*APPLY, blob, "--stash", stash if location.startswith("s3") else location)
     cli(*APPLY, "--grace", "0")
     cli("recall", blob, code=2)
 
