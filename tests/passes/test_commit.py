@@ -12,7 +12,7 @@ import pytest
 import lcc
 import sessions as s
 from inline_plugins import everything, memory_stash, plug, provider
-from lcc.plugin import Session
+from lcc.plugin import FileStash, Session
 from sessions import EVERYTHING
 from stash_state import digests, ledger_in
 
@@ -92,10 +92,25 @@ def test_thinking_that_a_restore_takes_out_is_stashed(cli):
     assert b"The shard is full." in [lcc.recall(digest) for digest in digests(cli)]
 
 
-def test_a_turn_that_arrives_during_a_pass_is_not_cut_off(monkeypatch, home, session):
+def test_a_turn_that_arrives_during_the_ranking_is_not_cut_off(monkeypatch, stash, session):
     grown = session.read_bytes() + LATER_TURN
     with pytest.raises(lcc.SessionOpenError, match="changed while lcc read it"):
         compact_while(monkeypatch, session, lambda: session.write_bytes(grown))
+    assert session.read_bytes() == grown
+    assert not stash.exists()
+
+
+def test_a_turn_that_arrives_while_blobs_are_stored_is_not_cut_off(monkeypatch, home, session):
+    grown = session.read_bytes() + LATER_TURN
+    put = FileStash.put
+
+    def put_slowly(self, blobs):
+        session.write_bytes(grown)
+        put(self, blobs)
+
+    monkeypatch.setattr(FileStash, "put", put_slowly)
+    with pytest.raises(lcc.SessionOpenError, match="changed while lcc read it"):
+        lcc.compact(session, **EVERYTHING)
     assert session.read_bytes() == grown
     assert outcomes(home) == ["OUTPUT_FAILED"]
 
