@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from lcc._core.errors import InputError
 from lcc._core.files import files_under
 from lcc._core.source import Session
-from lcc._plugins.clients import list_sessions, no_sessions, parse_reference, require_session
+from lcc._plugins.clients import list_sessions, no_sessions, session_named
 
 if TYPE_CHECKING:
     from lcc._plugins.host import Host
@@ -33,10 +33,10 @@ def file_as_session(path: Path) -> Session:
 
 def sessions_at(host: Host, path: Path | None) -> list[Session]:
     """Return the files under `path` or the session that it names, or else all of the user's."""
-    wanted = parse_reference(host, str(path)) if path and not path.exists() else None
-    if wanted:
-        return [require_session(host, wanted)]
     if path:
+        named = session_named(host, path)
+        if named:
+            return [named]
         sessions = [file_as_session(file) for file in files_under(path)]
     else:
         sessions = sorted(list_sessions(host), key=lambda session: session.reference)

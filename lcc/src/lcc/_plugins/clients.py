@@ -144,7 +144,11 @@ def find_session(host: Host, wanted: Session) -> Session | None:
         return next(_sessions_of(host, client, None, wanted.id), None)
 
 
-def require_session(host: Host, wanted: Session) -> Session:
+def session_named(host: Host, name: str | os.PathLike[str]) -> Session | None:
+    """The session that the user named as `CLIENT:ID`, or `None` if the name is a file's."""
+    wanted = None if os.path.lexists(name) else parse_reference(host, os.fspath(name))
+    if not wanted:
+        return None
     session = find_session(host, wanted)
     if not session:
         raise InputError(f"there is no session {wanted.reference}")
@@ -175,11 +179,10 @@ def open_session(host: Host, session: Session) -> Source:
 
 def open_named(host: Host, name: str | os.PathLike[str]) -> Source:
     """Open what the user named: a file, or else a session by its reference."""
-    path = Path(name)
-    wanted = None if os.path.lexists(path) else parse_reference(host, os.fspath(name))
-    if not wanted:
-        return _source_at(path)
-    return open_session(host, require_session(host, wanted))
+    session = session_named(host, name)
+    if session:
+        return open_session(host, session)
+    return _source_at(Path(name))
 
 
 @contextmanager
