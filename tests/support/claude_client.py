@@ -259,3 +259,13 @@ class LiveSession:
             self._process.kill()
             self._reader.join()
             self._process.stdout.close()
+
+
+def reporting(claude, tokens, step):
+    """A scripted step, with which the API reports a context of so many tokens."""
+
+    def respond(_body):
+        claude.api.input_tokens = tokens
+        return step
+
+    return respond

@@ -9,6 +9,7 @@ import pytest
 
 import claude_client as c
 import sessions as s
+from claude_client import reporting
 
 pytestmark = pytest.mark.clients
 
@@ -41,14 +42,6 @@ def work(claude, name):
         *small_steps(),
         [c.say(f"Read {name}.")],
     ]
-
-
-def reporting(claude, tokens, step):
-    def respond(_body):
-        claude.api.input_tokens = tokens
-        return step
-
-    return respond
 
 
 def toasts(events):

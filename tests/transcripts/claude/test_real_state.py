@@ -7,6 +7,7 @@ import pytest
 
 import claude_client as c
 import sessions as s
+from claude_client import reporting
 
 pytestmark = pytest.mark.clients
 
@@ -58,14 +59,6 @@ def context(event, text):
 def cat(claude, name):
     (claude.work / name).write_text(s.log(name, 250))
     return c.use("Bash", command=f"cat {name}")
-
-
-def reporting(claude, tokens, step):
-    def respond(_body):
-        claude.api.input_tokens = tokens
-        return step
-
-    return respond
 
 
 def sent(claude):
