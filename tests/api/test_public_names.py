@@ -10,18 +10,18 @@ import sessions as s
 PUBLIC = {
     lcc: "CheckError ConsentError Decision ExactCountError Hit InputError LccError Options "
     "PassReport PluginError RecallError RestoreReport Result SessionOpenError StashError "
-    "compact recall restore search",
+    "Window compact recall restore search",
     lcc.testing: "ClientContract MemoryStash ProviderContract ReaderContract ReporterContract "
     "StashContract TranscriptBuilder",
-    lcc.plugin: "API_VERSION Appendable Block BlockKind Call Case Connection Content Copy "
-    "Decision Document Draft Edits Evaluation Event Explanation FileStash Finding Image Lines "
-    "MEDIA_TYPE Measurement NotSent Outcome Page PassReport Piece PluginInfo PluginSettings "
-    "Proposal Ranking Report Request Role Section Services Session Source Stash StashEntry "
-    "Status Stretch Table ToolDefinition ToolKind ToolReply Transcript Usage bm25_scores "
-    "count_lines digest_of dump_json encode estimate_tokens find_lines find_values find_words "
-    "hookimpl is_shared label_of make_private_folder mask_secrets one_line order_by_coverage "
-    "page_of parse_stub printable saving_line split_lines split_runs sync_folder to_json "
-    "write_output write_whole ",
+    lcc.plugin: "API_VERSION Appendable Argument Block BlockKind Call Case Connection Content "
+    "Copy Decision Document Draft Edits Evaluation Event Explanation FileStash Finding Foldable "
+    "Folds Image Lines MEDIA_TYPE Measurement NotSent Note Outcome Page PassReport Piece "
+    "PluginInfo PluginSettings Proposal Ranking Report Request Role Saved Section Services "
+    "Session Source Stash StashEntry Status Stretch Table ToolDefinition ToolKind ToolReply "
+    "Transcript Unit Usage bm25_scores count_lines digest_of dump_json encode estimate_tokens "
+    "find_lines find_values find_words hookimpl is_shared label_of make_private_folder "
+    "mask_secrets note_id one_line order_by_coverage page_of parse_stub printable saving_line "
+    "split_lines split_runs sync_folder to_json write_output write_whole ",
 }
 
 

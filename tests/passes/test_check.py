@@ -8,7 +8,7 @@ import lcc
 import sessions as s
 from inline_plugins import toy_file, toy_reader, toy_rows
 from lcc._core import stubs
-from lcc._pass import changes, protect
+from lcc._pass import apply, protect
 from sessions import EVERYTHING
 
 ROWS = [
@@ -102,5 +102,5 @@ FAULTY_STUBS = {
 
 @pytest.mark.parametrize("fault", FAULTY_STUBS)
 def test_a_stub_that_would_not_restore_is_refused(monkeypatch, stash, fault):
-    monkeypatch.setattr(changes, "with_stubs", FAULTY_STUBS[fault])
+    monkeypatch.setattr(apply, "with_stubs", FAULTY_STUBS[fault])
     assert_refused(stash, "would not resolve", s.talk(1).messages)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from lcc._core.reports.passes import Decision, PassReport
     from lcc._core.result import RestoreReport, Result
     from lcc._stash.search import Hit
+    from lcc._window import Window
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -31,6 +32,7 @@ else:
             "lcc._core.reports.passes": "Decision PassReport",
             "lcc._core.result": "RestoreReport Result",
             "lcc._stash.search": "Hit",
+            "lcc._window": "Window",
         },
     )
 
@@ -50,6 +52,7 @@ __all__ = [
     "Result",
     "SessionOpenError",
     "StashError",
+    "Window",
     "compact",
     "recall",
     "restore",

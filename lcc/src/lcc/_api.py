@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from lcc._core.errors import InputError, RecallError
-from lcc._core.jsontext import to_json
 from lcc._core.source import Source
 from lcc._pass import compact as compacting
 from lcc._pass import restore as restoring
+from lcc._pass.arrays import as_json
 from lcc._plugins.clients import open_named
 from lcc._plugins.host import Host
 from lcc._plugins.validation import validate
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from lcc._stash.store import Store
 
 StrPath = str | os.PathLike[str]
-Input = StrPath | bytes | Sequence[Mapping[str, Any]] | Mapping[str, Any]
+Input = StrPath | bytes | Sequence[Any] | Mapping[str, Any]
 """A path, `CLIENT:ID`, a file's bytes, or a message array (bare, or inside a request body)."""
 
 
@@ -40,6 +40,9 @@ class Options(TypedDict, total=False):
     specialist_model: str
     reduce: float
     max_tokens: int
+    deep: bool
+    keep_share: float
+    fold: Literal["none", "calls", "messages"]
     min_reduction: float
     preserve_recent: int
     inputs: bool
@@ -53,10 +56,7 @@ def _open(host: Host, given: Input) -> Source:
         return open_named(host, given)
     if isinstance(given, bytes):
         return Source(data=given)
-    try:
-        return Source(data=to_json(given).encode())
-    except (AttributeError, TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"the messages are not plain JSON data: {error}") from error
+    return Source(data=as_json(given))
 
 
 def _store_to_read(stash: StrPath | None) -> Store:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from lcc._core.masking import mask_secrets
     from lcc._core.model import (
         Appendable,
+        Argument,
         Block,
         BlockKind,
         Call,
@@ -29,9 +30,13 @@ if TYPE_CHECKING:
         Copy,
         Document,
         Edits,
+        Foldable,
+        Folds,
         Image,
         Lines,
+        Note,
         Role,
+        Saved,
         Stretch,
         ToolKind,
         Transcript,
@@ -40,13 +45,13 @@ if TYPE_CHECKING:
     from lcc._core.pages import Report, page_of
     from lcc._core.pages.page import Page, Section, Table
     from lcc._core.pages.passes import label_of, saving_line
-    from lcc._core.proposals import Case, Proposal, Ranking, Request
+    from lcc._core.proposals import Case, Proposal, Ranking, Request, Unit
     from lcc._core.reports.evaluation import Evaluation
     from lcc._core.reports.explanation import Explanation
     from lcc._core.reports.measurement import Measurement
     from lcc._core.reports.passes import Decision, PassReport
     from lcc._core.source import Session, Source
-    from lcc._core.stubs import MEDIA_TYPE, digest_of, parse_stub
+    from lcc._core.stubs import MEDIA_TYPE, digest_of, note_id, parse_stub
     from lcc._core.text import (
         count_lines,
         encode,
@@ -79,11 +84,11 @@ else:
             "lcc._core.masking": "mask_secrets",
             "lcc._core.reports.measurement": "Measurement",
             "lcc._core.model": "Block BlockKind Call Appendable Content Copy Document Edits "
-            "Image Lines Role Stretch ToolKind Transcript Usage",
+            "Argument Foldable Folds Image Lines Note Role Saved Stretch ToolKind Transcript Usage",
             "lcc._core.reports.passes": "Decision PassReport",
-            "lcc._core.proposals": "Case Proposal Ranking Request",
+            "lcc._core.proposals": "Case Proposal Ranking Request Unit",
             "lcc._core.source": "Session Source",
-            "lcc._core.stubs": "MEDIA_TYPE digest_of parse_stub",
+            "lcc._core.stubs": "MEDIA_TYPE digest_of note_id parse_stub",
             "lcc._core.text": "count_lines encode find_lines find_values "
             "find_words one_line printable split_lines split_runs",
             "lcc._core.tokens.estimate": "estimate_tokens",
@@ -98,6 +103,7 @@ __all__ = [
     "API_VERSION",
     "MEDIA_TYPE",
     "Appendable",
+    "Argument",
     "Block",
     "BlockKind",
     "Call",
@@ -114,10 +120,13 @@ __all__ = [
     "Explanation",
     "FileStash",
     "Finding",
+    "Foldable",
+    "Folds",
     "Image",
     "Lines",
     "Measurement",
     "NotSent",
+    "Note",
     "Outcome",
     "Page",
     "PassReport",
@@ -129,6 +138,7 @@ __all__ = [
     "Report",
     "Request",
     "Role",
+    "Saved",
     "Section",
     "Services",
     "Session",
@@ -142,6 +152,7 @@ __all__ = [
     "ToolKind",
     "ToolReply",
     "Transcript",
+    "Unit",
     "Usage",
     "bm25_scores",
     "count_lines",
@@ -157,6 +168,7 @@ __all__ = [
     "label_of",
     "make_private_folder",
     "mask_secrets",
+    "note_id",
     "one_line",
     "order_by_coverage",
     "page_of",

@@ -6,7 +6,7 @@ from lcc._core.errors import InputError
 from lcc._core.reports.explanation import Explanation
 from lcc._core.reports.passes import Decision, PassReport
 
-FILTERS = ("removed", "trimmed", "kept", "protected", "all")
+FILTERS = ("removed", "trimmed", "folded", "kept", "protected", "all")
 
 
 def explain(report: PassReport, only: str = "", limit: int = 0, blob_id: str = "") -> Explanation:
@@ -18,7 +18,8 @@ def explain(report: PassReport, only: str = "", limit: int = 0, blob_id: str = "
     decisions = report.decisions if only else Explanation.of(report).shown
     shown = []
     for decision in decisions:
-        if blob_id and not (decision.id and blob_id.startswith(decision.id)):
+        ids = tuple(filter(None, (decision.id, decision.note)))
+        if blob_id and not blob_id.startswith(ids):
             continue
         if _passes_filter(decision, only):
             shown.append(decision)

@@ -14,13 +14,17 @@ from lcc._core.source import Session
 from lcc._core.stubs import ID_DIGITS
 from lcc._core.text import find_lines, find_values, split_lines
 from lcc._core.tokens.estimate import estimate_tokens
-from lcc._pass.changes import Changes, make_changes
+from lcc._pass.apply import make_changes
+from lcc._pass.changes import Changes
 from lcc._pass.protect import Prepared
 from lcc._pass.rank import Ranked, rank, rank_locally
-from lcc._pass.select import Selection, select, take
+from lcc._pass.select import select, take
 from lcc._pass.sizes import estimate_size
+from lcc._pass.successor import save_nothing
+from lcc._pass.tally import Selection
 from lcc._plugins.clients import open_session
 from lcc._plugins.readers import UnknownFormatError, read
+from lcc._stash.recall import as_text
 from lcc._stash.search import format_hits, search_texts
 
 if TYPE_CHECKING:
@@ -88,13 +92,17 @@ class SessionScores:
 class _Place(NamedTuple):
     block: int
     line: int
+    is_input: bool
 
 
 def _is_removed(place: _Place, selection: Selection) -> bool:
-    removal = selection.removals.get(place.block)
+    if place.block in selection.folded and not place.is_input:
+        return True
+    removal = selection.removals.get(place.block) or selection.unquoted.get(place.block)
     if removal is None:
         return False
-    return removal.whole or any(run.first <= place.line <= run.last for run in removal.runs)
+    runs = removal.all_runs if place.is_input else removal.runs
+    return removal.whole or any(run.first <= place.line <= run.last for run in runs)
 
 
 class _Needed:
@@ -105,14 +113,17 @@ class _Needed:
     ) -> None:
         self._count = len(items)
         self._find = find
+        candidates = dict(prepared.candidates)
+        if prepared.layout:
+            candidates |= prepared.layout.candidates
         protected = []
         for block in prepared.transcript.blocks:
-            if block.id not in prepared.candidates:
+            if block.id not in candidates:
                 protected.append(block)
         self._at_risk = items - find(text_of(protected))
         self._places: dict[str, list[_Place]] = {item: [] for item in self._at_risk}
         if self._at_risk:
-            for block in prepared.candidates.values():
+            for block in candidates.values():
                 self._note_places(block)
 
     def _note_places(self, block: Block) -> None:
@@ -123,7 +134,7 @@ class _Needed:
             # This test is much faster than `find`, and most lines fail it.
             if any(map(line.__contains__, in_block)):
                 for item in self._at_risk & self._find(line):
-                    self._places[item].append(_Place(block.id, number))
+                    self._places[item].append(_Place(block.id, number, block.kind == "input"))
 
     def lost(self, selection: Selection) -> list[str]:
         """Return the items that stand nowhere once the selection has left."""
@@ -173,7 +184,7 @@ class _Scorer:
         lost = self._values.lost(selection) + self._lines.lost(selection)
         if not lost:
             return ()
-        stashed = _stashed_texts(make_changes(self._prepared, selection))
+        stashed = _stashed_texts(make_changes(self._prepared, selection, save_nothing))
         step = len(lost) // _SEARCHES_A_CASE + 1
         return tuple(_look_up(item, stashed) for item in lost[::step])
 
@@ -181,10 +192,10 @@ class _Scorer:
 def _stashed_texts(changes: Changes) -> dict[str, str]:
     """Return the texts that a pass would stash, by id and newest first."""
     texts = {}
-    for block_id in sorted(changes.stubbed, reverse=True):
-        stubbed = changes.stubbed[block_id]
-        if isinstance(stubbed.original, str):
-            texts[stubbed.digest[:ID_DIGITS]] = stubbed.original
+    for claim in reversed(changes.claims):
+        text = as_text(changes.new_blobs.get(claim.digest, b""))
+        if text and claim.kind != "fold":
+            texts[claim.digest[:ID_DIGITS]] = text
     return texts
 
 

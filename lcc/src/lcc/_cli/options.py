@@ -45,6 +45,13 @@ def pass_options(command: Command) -> Command:
         command,
         click.option("--reduce", type=float, metavar="SHARE", help="Remove this share (0.5)."),
         click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="Get under N."),
+        click.option("--deep", is_flag=True, default=None, help="Go as deep as a window would."),
+        click.option("--keep-share", type=float, metavar="SHARE", help="What --deep keeps (0.18)."),
+        click.option(
+            "--fold",
+            type=click.Choice(["none", "calls", "messages"], case_sensitive=False),
+            help="The most that may fold. Default: calls, and none in an array.",
+        ),
         click.option("--min-reduction", type=float, metavar="SHARE", help="Worth it from (0.25)."),
         click.option("--preserve-recent", type=int, metavar="N", help="Keep the last N parts (6)."),
         click.option("--inputs/--no-inputs", default=None, help="Also stash large old inputs."),

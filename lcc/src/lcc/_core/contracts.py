@@ -37,6 +37,8 @@ class PluginInfo(NamedTuple):
     """Other names by which the user may ask for it. Each begins with its own name."""
     title: str = ""
     """For a client, its name in a sentence, as its makers spell it."""
+    folds: bool = False
+    """For a provider, whether it ranks what can fold. For any other, the host does that."""
 
 
 class StashEntry(NamedTuple):

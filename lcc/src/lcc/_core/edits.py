@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from lcc._core.model import Block, Content, Edits, Transcript
+from lcc._core.model import Block, Content, Edits, Folds, Note, Saved, Transcript
 
 
 @dataclass(frozen=True, slots=True)
 class Replace:
-    """Give an input, an output or a plain text new content: stubs, or what they stand for."""
+    """Give a block new content: stubs, or what they stand for."""
 
     block: int
     content: Content
@@ -28,31 +28,58 @@ class KeepAsMessage:
     block: int
 
 
-Edit = Replace | RemoveThinking | KeepAsMessage
+@dataclass(frozen=True, slots=True)
+class TakeOut:
+    """Take out a block that folds, or a note that is replaced."""
+
+    block: int
+
+
+Edit = Replace | RemoveThinking | KeepAsMessage | TakeOut
+
+
+@dataclass(frozen=True, slots=True)
+class Insert:
+    """Add a note, or a folded part that comes back."""
+
+    before: int
+    what: Note | Saved | None
+    """`None` if the blocks come back with another part, as reasoning beside a message does."""
+    blocks: tuple[Block, ...]
+    """What a reader will make of it, apart from the numbers."""
 
 
 def is_allowed(edit: Edit, block: Block) -> bool:
-    """Whether this kind of edit may touch this kind of block. None may touch a message."""
+    """Whether this kind of edit may touch this kind of block. None may change a message."""
+    if isinstance(edit, TakeOut):
+        return block.foldable
     if isinstance(edit, Replace):
-        return block.kind in ("input", "output", "text")
+        return block.kind in ("input", "output", "text") or block.bulk
     return block.kind == "thinking"
 
 
-def apply_edits(transcript: Transcript, edits: Iterable[Edit]) -> Transcript:
+def apply_edits(
+    transcript: Transcript, edits: Iterable[Edit], inserts: Iterable[Insert] = ()
+) -> Transcript:
     """The transcript as it is after the edits. It needs no file, and changes nothing."""
     edit_of = {edit.block: edit for edit in edits}
+    inserted: dict[int, list[Block]] = {}
+    for insert in inserts:
+        inserted.setdefault(insert.before, []).extend(insert.blocks)
     blocks: list[Block] = []
     for block in transcript.blocks:
+        blocks += inserted.get(block.id, ())
         edit = edit_of.get(block.id)
-        if isinstance(edit, RemoveThinking):
-            continue
         if isinstance(edit, KeepAsMessage):
-            block = replace(block, kind="message")
+            blocks.append(replace(block, kind="message"))
         elif isinstance(edit, Replace):
-            block = _with_content(block, edit.content)
-        if block.id != len(blocks):
-            block = replace(block, id=len(blocks))
-        blocks.append(block)
+            blocks.append(_with_content(block, edit.content))
+        elif edit is None:
+            blocks.append(block)
+    blocks += inserted.get(len(transcript.blocks), ())
+    for position, block in enumerate(blocks):
+        if block.id != position:
+            blocks[position] = replace(block, id=position)
     return replace(transcript, blocks=tuple(blocks))
 
 
@@ -71,6 +98,18 @@ def edits_for_reader(transcript: Transcript, edits: Iterable[Edit]) -> Edits:
             contents[edit.block] = edit.content
         elif isinstance(edit, KeepAsMessage):
             contents[edit.block] = transcript.blocks[edit.block].text
-        else:
+        elif isinstance(edit, RemoveThinking):
             contents[edit.block] = None
     return contents
+
+
+def folds_for_reader(edits: Iterable[Edit], inserts: Iterable[Insert]) -> Folds | None:
+    """The rest of the edits, in the form that `Foldable.with_folds` takes. `None` if none."""
+    removed = frozenset(edit.block for edit in edits if isinstance(edit, TakeOut))
+    inserted: dict[int, list[Note | Saved]] = {}
+    for insert in inserts:
+        if insert.what:
+            inserted.setdefault(insert.before, []).append(insert.what)
+    if not (removed or inserted):
+        return None
+    return Folds(removed, inserted)

@@ -16,6 +16,7 @@ _NAME_FORMS = (
 )
 
 _CLAUDE_BINDS_FROM = (5, 1)
+_CLAUDE_NEW_TOKENIZER_FROM = (4, 7)
 _GPT_DROPS_FROM = (6, 2)
 _GPT_BILLS_WRITES_FROM = (5, 6)
 
@@ -41,6 +42,20 @@ class Model(NamedTuple):
     def drops_reasoning(self) -> bool:
         """Whether the API ignores its reasoning items after a changed tool result."""
         return self.family == "gpt" and self.version >= _GPT_DROPS_FROM
+
+    @property
+    def token_ratio(self) -> float:
+        """About how many tokens it counts for one of `o200k_base`. An unknown one counts many."""
+        if self.family == "gpt":
+            return 1.0
+        if self.is_claude and self.version < _CLAUDE_NEW_TOKENIZER_FROM:
+            return 1.2
+        return 1.55
+
+    @property
+    def call_tokens(self) -> int:
+        """About how many of its tokens frame a call and its result."""
+        return 25 if self.family == "gpt" else 105
 
 
 class Prices(NamedTuple):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 ToolKind = Literal[
     "read", "edit", "shell", "search", "plan", "skill", "question", "recall", "other"
@@ -53,6 +53,13 @@ class Call:
     """The lines that a read asks for; `None` for the whole file."""
 
 
+class Argument(NamedTuple):
+    """One string of a call's arguments, and how many lines of an input block it takes."""
+
+    name: str
+    line_count: int
+
+
 @dataclass(frozen=True, slots=True)
 class Block:
     """One string or one image of the context."""
@@ -71,7 +78,10 @@ class Block:
     held: str = ""
     """Why the format does not let this block leave; empty if it does."""
     body: tuple[int, int] | None = None
-    """Where in `text` the tool's own output lies, if the client wrapped it."""
+    """Where in `text` the tool's own output lies, if the client wrapped it.
+
+    For bulk, the whole lines that may give way to stubs. They never include the first.
+    """
     segments: tuple[Lines, ...] = ()
     """Runs of a plain text that only make sense whole, such as a table."""
     token_limit: int | None = None
@@ -82,6 +92,14 @@ class Block:
     """For thinking and reasoning, the model that wrote it, if the input says."""
     note: bool = False
     """For thinking, whether it may be a note to the user about the call that follows."""
+    arguments: tuple[Argument, ...] = ()
+    """For an input, the strings that its lines come from, in order."""
+    bulk: bool = False
+    """It is neither a tool's nor typed, and is no instruction: a report or a screenshot, say."""
+    foldable: bool = False
+    """The document can take its part out altogether, and put it back. See `Foldable`."""
+    folded: bool = False
+    """An earlier pass folded it, so `text` is only what a note quotes. Only providers see such."""
 
     @property
     def is_sent(self) -> bool:
@@ -113,6 +131,10 @@ class Transcript:
     """The model of the last response, or the one that the request names."""
     cache_seconds: int = 0
     """How long the prompt cache lives, or 0 if the input does not say."""
+    window: int = 0
+    """The size at which its client compacts, in the model's tokens, or 0 if that is unknown."""
+    is_array: bool = False
+    """It is a program's own array of messages, and no client's session."""
 
     @property
     def is_plain_text(self) -> bool:
@@ -183,3 +205,40 @@ class Appendable(Protocol):
 
         A kill may leave any prefix of them, and the client must then go on as before.
         """
+
+
+class Note(NamedTuple):
+    """A text to send in the user's role, where folded parts were."""
+
+    text: str
+
+
+class Saved(NamedTuple):
+    """A folded part to put back, as `Foldable.save` gave it."""
+
+    json: str
+
+
+@dataclass(frozen=True, slots=True)
+class Folds:
+    """The parts that leave a document, and what enters it."""
+
+    removed: frozenset[int] = frozenset()
+    """The ids of the blocks of whole parts."""
+    inserted: Mapping[int, Sequence[Note | Saved]] = field(default_factory=dict)
+    """By the id of the block that they go before, which may be a removed one, or for the end,
+    the number of blocks."""
+
+
+@runtime_checkable
+class Foldable(Protocol):
+    """What a `Document` also has if it marks blocks as `foldable`."""
+
+    def save(self, blocks: Collection[int], edits: Edits) -> Mapping[int, str]:
+        """The JSON that would put each of these parts back, as it is with `edits` applied.
+
+        Each text goes under the id of its part's first block.
+        """
+
+    def with_folds(self, folds: Folds) -> Document:
+        """The same document, which applies `folds` beside the edits whenever it is rendered."""

@@ -12,6 +12,27 @@ if TYPE_CHECKING:
     from lcc._core.model import Block, Lines, Transcript
 
 
+NOTE_TOKENS = 20
+"""What a note costs. Neighbouring units share one."""
+ENTRY_TOKENS = 16
+"""What a call's line in a note costs, beside its target."""
+QUOTE_TOKENS = 8
+"""What it costs to quote a run in a note, beside the run."""
+
+
+class Unit(NamedTuple):
+    """Candidates that fold together: a call, calls that the API ties together, or bulk.
+
+    It folds once all of its `outputs` have left. Until then its inputs stay whole. After that,
+    the note quotes those of their lines that have not left.
+    """
+
+    outputs: tuple[int, ...]
+    inputs: tuple[int, ...] = ()
+    framing: int = 0
+    """The tokens that folding frees beside those of the blocks."""
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     transcript: Transcript
@@ -26,6 +47,8 @@ class Request:
     """The ceiling, if the user set one. What is not proposed stays even above it."""
     sealed: bool = False
     """A model supplied the input, so nothing that it says may make the provider open a file."""
+    units: tuple[Unit, ...] = ()
+    """What can fold, if the provider declares `folds`. One that folded earlier has no outputs."""
 
 
 class Proposal(NamedTuple):
@@ -33,7 +56,7 @@ class Proposal(NamedTuple):
     reason: str
     """Why it may go, in words that `lcc explain` shows."""
     lines: Lines | None = None
-    """`None` proposes the whole block. Inputs and images only go whole."""
+    """`None` proposes the whole block. Images, and inputs that are in no unit, only go whole."""
 
 
 @dataclass(frozen=True, slots=True)

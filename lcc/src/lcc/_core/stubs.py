@@ -1,4 +1,4 @@
-"""Write and parse the one-line stubs that stand for what left."""
+"""Write and parse the one-line stubs that stand for what left, and recognise notes."""
 
 from __future__ import annotations
 
@@ -22,6 +22,11 @@ _STUB = (
     r" · lcc recall (?P<id>[0-9a-f]{12,64})"
     r"(?: --lines (?P<first>[0-9]{1,12})-(?P<last>[0-9]{1,12}))?\]"
 )
+
+FOLD_START = '{"lcc_fold":'
+"""How the blob opens that has the records behind a note."""
+NOTE_START = "[lcc stashed "
+_NOTE = r"\[lcc stashed [^\n·]{1,200} · lcc recall ([0-9a-f]{12})[\]\n]"
 
 
 class Stub(NamedTuple):
@@ -52,19 +57,23 @@ def format_size(size: int) -> str:
     return f"{size / 1024**2:.1f} MB"
 
 
-def write_stub(content: Content, digest: str, lines: Lines | None = None) -> str:
-    """Return the stub for `content`, which is the whole blob or the given lines of it."""
+def describe_size(content: Content) -> str:
+    """Return "120 lines, 4.3 KB" for a text, and the like for an image."""
     if isinstance(content, str):
         count = count_lines(content)
         what = "1 line" if count == 1 else f"{count} lines"
     else:
         what = content.media_type
+    return f"{what}, {format_size(len(blob_of(content)))}"
+
+
+def write_stub(content: Content, digest: str, lines: Lines | None = None) -> str:
+    """Return the stub for `content`, which is the whole blob or the given lines of it."""
     where = ""
     if lines:
         first, last = lines
         where = f" --lines {first}-{last}"
-    size = format_size(len(blob_of(content)))
-    return f"[removed: {what}, {size} · lcc recall {digest[:ID_DIGITS]}{where}]"
+    return f"[removed: {describe_size(content)} · lcc recall {digest[:ID_DIGITS]}{where}]"
 
 
 def with_stubs(content: Content, digest: str, runs: Sequence[Lines]) -> str:
@@ -101,6 +110,14 @@ def parse_stub(text: str) -> Stub | None:
         return None
     found = re.fullmatch(_STUB, text)
     return _as_stub(found) if found else None
+
+
+def note_id(text: str) -> str:
+    """Return the id of the note that `text` is shaped like, or an empty string."""
+    if not text.startswith(NOTE_START):
+        return ""
+    found = re.match(_NOTE, text)
+    return found[1] if found else ""
 
 
 def locate_stubs(text: str) -> Iterator[tuple[int, int, Stub]]:

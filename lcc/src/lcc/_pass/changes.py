@@ -1,4 +1,4 @@
-"""Turn a selection into edits, and into the blobs that must be stashed before those show."""
+"""The edits of a pass or a restore, with the blobs that they depend on."""
 
 from __future__ import annotations
 
@@ -6,30 +6,37 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from lcc._core.edits import Edit, RemoveThinking, Replace
-from lcc._core.stubs import blob_of, digest_of, with_stubs
-from lcc._core.text import count_lines
+from lcc._core.edits import Edit, Insert, RemoveThinking
+from lcc._core.stubs import blob_of, digest_of
 from lcc._stash.ledger import Claim
 from lcc._stash.resolve import Stubbed
 
 if TYPE_CHECKING:
-    from lcc._core.model import Block, Content, Lines, Transcript
-    from lcc._pass.protect import Prepared
-    from lcc._pass.removal import Removal
-    from lcc._pass.select import Selection
+    from lcc._core.model import Block, Content, Transcript
     from lcc._pass.thinking import ThinkingEdit
+    from lcc._stash.folds import Fold
 
 
 @dataclass
 class Changes:
     edits: dict[int, Edit] = field(default_factory=dict)
     """By block id."""
+    inserts: list[Insert] = field(default_factory=list)
     stubbed: dict[int, Stubbed] = field(default_factory=dict)
     """By block id, what is stashed of each edited block."""
     claims: list[Claim] = field(default_factory=list)
     new_blobs: dict[str, bytes] = field(default_factory=dict)
     earlier_blobs: dict[str, bytes] = field(default_factory=dict)
     """Those behind the stubs of earlier passes, which the output still holds."""
+    earlier_digests: set[str] = field(default_factory=set)
+    """Likewise behind notes. These are many, so they are only read if the stash lacks them."""
+    folds: dict[str, tuple[str, Fold]] = field(default_factory=dict)
+    """By the digest of each new note's list, the digest of its fold, and the fold."""
+    note_owners: list[int] = field(default_factory=list)
+    """For each new note, the id of the first block that it replaces."""
+    note_of_folded: dict[int, str] = field(default_factory=dict)
+    """By the id of a block or an old note that is taken out, the id of the note in its place."""
+    blob_of_folded: dict[int, str] = field(default_factory=dict)
 
     def stash(self, block: Block, content: Content, kind: str = "") -> str:
         """Add a blob for a block's content, and return its digest."""
@@ -53,63 +60,3 @@ class Changes:
             block = transcript.blocks[edit.block]
             if isinstance(edit, RemoveThinking) and block.text:
                 self.stubbed[block.id] = Stubbed(self.stash(block, block.text), block.text, ())
-
-
-def make_changes(prepared: Prepared, selection: Selection) -> Changes:
-    changes = Changes()
-    for block_id, removal in sorted(selection.removals.items()):
-        # A block that was cut before is cut again from its original, so no stub is ever stashed.
-        earlier = prepared.stubs.resolved.get(block_id)
-        original = earlier.original if earlier else removal.block.content
-        runs = _runs_in_original(removal, earlier)
-        digest = changes.stash(removal.block, original)
-        text = with_stubs(original, digest, runs)
-        if text != removal.block.text:
-            changes.edits[block_id] = Replace(block_id, text)
-            changes.stubbed[block_id] = Stubbed(digest, original, runs)
-    if changes.edits:
-        changes.edit_thinking(prepared.transcript, prepared.thinking_edits)
-    for block_id, earlier in prepared.stubs.resolved.items():
-        if block_id not in selection.removals:
-            changes.keep_alive(prepared.transcript.blocks[block_id], earlier.original)
-    return changes
-
-
-def _runs_in_original(removal: Removal, earlier: Stubbed | None) -> tuple[Lines, ...]:
-    """The runs of the block's original that are gone after this pass. Empty if all of it is."""
-    if removal.whole:
-        return ()
-    runs = [(run.first, run.last) for run in removal.runs]
-    if not (earlier and isinstance(earlier.original, str)):
-        return tuple(runs)
-    line_count = count_lines(earlier.original)
-    original_of = _original_lines(earlier.removed, line_count)
-    removed = list(earlier.removed)
-    for first, last in runs:
-        removed.append((original_of[first - 1][0], original_of[last - 1][1]))
-    merged = _merge(removed)
-    return () if merged == ((1, line_count),) else merged
-
-
-def _original_lines(removed: tuple[Lines, ...], line_count: int) -> list[Lines]:
-    """For each line of a block with stubs, the run of its original that it stands for."""
-    end_of_run = dict(removed)
-    runs = []
-    first = 1
-    while first <= line_count:
-        last = end_of_run.get(first, first)
-        runs.append((first, last))
-        first = last + 1
-    return runs
-
-
-def _merge(runs: Iterable[Lines]) -> tuple[Lines, ...]:
-    """Sort runs, and join those that overlap or touch."""
-    merged: list[Lines] = []
-    for first, last in sorted(runs):
-        if merged and first <= merged[-1][1] + 1:
-            earlier_first, earlier_last = merged.pop()
-            merged.append((earlier_first, max(earlier_last, last)))
-        else:
-            merged.append((first, last))
-    return tuple(merged)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
-from lcc._core.edits import Replace, apply_edits, edits_for_reader, is_allowed
+from lcc._core.edits import Replace, apply_edits, edits_for_reader, folds_for_reader, is_allowed
 from lcc._core.errors import CheckError, InputError
 from lcc._core.source import Source
 from lcc._core.stubs import find_stubs
@@ -32,11 +32,12 @@ def render_and_check(reading: Reading, changes: Changes, copy: Copy) -> Rendered
     for edit in edits:
         if not is_allowed(edit, reading.transcript.blocks[edit.block]):
             raise _failure(reading, "a message would change")
-    content = reading.render(edits_for_reader(reading.transcript, edits), copy)
+    folds = folds_for_reader(edits, changes.inserts)
+    content = reading.render(edits_for_reader(reading.transcript, edits), copy, folds)
     written = read_back(reading, content, appended=copy.appends)
     if copy.appends:
         refuse_if_changed(reading)  # which would fail the comparison through no fault of the reader
-    meant = apply_edits(reading.transcript, edits)
+    meant = apply_edits(reading.transcript, edits, changes.inserts)
     for number, (wanted, found) in enumerate(zip_longest(meant.blocks, written.blocks)):
         if _identity(wanted) != _identity(found):
             raise _failure(reading, f"block {number} of the output is not what was meant")
@@ -61,7 +62,9 @@ def _identity(block: Block | None) -> tuple[object, ...]:
     if block is None:
         return ()
     call = (block.call.id, block.call.tool) if block.call else None
-    return block.kind, block.role, call, block.content
+    # One reader of a session may take for a message what another takes for an attachment.
+    is_injected = block.role == "system" and block.kind == "message"
+    return "attachment" if is_injected else block.kind, block.role, call, block.content
 
 
 def _check_stubs(reading: Reading, changes: Changes) -> None:

@@ -44,7 +44,8 @@ def commit(
     event, has_earlier_claims = _record(store, event, changes)
     if changes.claims:
         try:
-            store.put(changes.new_blobs, changes.earlier_blobs)
+            elsewhere = changes.earlier_digests - store.stash.match(changes.earlier_digests)
+            store.put(changes.new_blobs | store.fetch(elsewhere), changes.earlier_blobs)
         except LccError:
             store.ledger.set_outcome(event, Outcome.STASH_FAILED)
             raise
@@ -70,7 +71,7 @@ def keep_report(store: Store, report: PassReport) -> None:
 
 def _record(store: Store, event: Event, changes: Changes) -> tuple[Event, bool]:
     """Add the event to the ledger. Also returns whether that knew any of its blobs already."""
-    digests = changes.new_blobs.keys() | changes.earlier_blobs.keys()
+    digests = {claim.digest for claim in changes.claims}
     known = {use.claim.digest for use in store.ledger.uses_of(digests)}
     claims = []
     if changes.claims:

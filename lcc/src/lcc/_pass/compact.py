@@ -50,10 +50,10 @@ def compact(
     store = open_store(host)
 
     plan = _plan(store, reading, goal, counter)
-    content, report = preview(plan, destination.copy, counter)
+    content, report, _ = preview(plan, destination.copy, counter)
     while plan.selection.reached and not report.target_met:
         plan = deepen(plan, report.tokens_before, report.tokens_after)
-        content, report = preview(plan, destination.copy, counter)
+        content, report, _ = preview(plan, destination.copy, counter)
     report.checkpoint = destination.is_checkpoint
     report.notices += notices
 

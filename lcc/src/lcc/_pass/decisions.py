@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lcc._core.edits import KeepAsMessage, RemoveThinking, Replace
+from lcc._core.edits import KeepAsMessage, RemoveThinking, Replace, TakeOut
 from lcc._core.masking import mask_secrets
 from lcc._core.reports.passes import Decision, Run
 from lcc._core.stubs import ID_DIGITS, blob_of
@@ -30,7 +30,7 @@ def decide_all(plan: Plan, before: list[int], after: list[int]) -> tuple[Decisio
             target=mask_secrets(block.call.target) if block.call else "",
             action="kept",
             reason=_why_kept(plan, block, block.id in proposed),
-            protected=block.id in plan.prepared.protections,
+            protected=_is_protected(plan, block.id),
             bytes=len(blob_of(block.content)),
             tokens_before=before[block.id],
             tokens_after=after[block.id],
@@ -49,8 +49,14 @@ def _kind_shown(block: Block) -> str:
     return block.kind
 
 
+def _is_protected(plan: Plan, block_id: int) -> bool:
+    layout = plan.prepared.layout
+    can_fold = layout and block_id in layout.candidates
+    return block_id in plan.prepared.protections and not can_fold
+
+
 def _why_kept(plan: Plan, block: Block, was_proposed: bool) -> str:
-    if block.id in plan.prepared.protections:
+    if _is_protected(plan, block.id):
         return plan.prepared.protections[block.id]
     if plan.fits_already:
         return "the context is under the size already"
@@ -68,10 +74,22 @@ def _describe_edit(plan: Plan, decision: Decision) -> None:
         decision.action = "removed"
         decision.protected = False
         decision.reason = "its signature is void once the history changes"
+    elif isinstance(edit, TakeOut):
+        decision.action = "folded"
+        decision.protected = False
+        decision.reason = _why_folded(plan, decision.block)
+        decision.note = plan.changes.note_of_folded[decision.block]
+        decision.id = plan.changes.blob_of_folded.get(decision.block, decision.note)[:ID_DIGITS]
     elif isinstance(edit, Replace):
         decision.runs = _runs(plan, decision.block)
         decision.action = "trimmed" if decision.runs else "removed"
         decision.reason = plan.selection.removals[decision.block].reason
+
+
+def _why_folded(plan: Plan, block_id: int) -> str:
+    if block_id in plan.prepared.stubs.notes:
+        return "a newer note takes its place"
+    return plan.selection.folded.get(block_id, "all that it led to has folded")
 
 
 def _runs(plan: Plan, block_id: int) -> tuple[Run, ...]:

@@ -75,7 +75,7 @@ class HookDraft:
         return self._plan.selection.reached
 
     def preview(self) -> tuple[bytes, PassReport]:
-        return self._preview
+        return self._preview.content, self._preview.report
 
     def commit(self, session: Session) -> PassReport:
         report = self._preview.report

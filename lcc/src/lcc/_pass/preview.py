@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import dropwhile
 from typing import TYPE_CHECKING, NamedTuple
 
-from lcc._core.edits import KeepAsMessage, RemoveThinking, Replace
+from lcc._core.edits import KeepAsMessage, RemoveThinking, Replace, TakeOut
 from lcc._core.reports.passes import SCHEMA, Decision, PassReport, Traffic
 from lcc._core.stubs import list_ids
 from lcc._pass.check import render_and_check
@@ -35,6 +35,8 @@ class Preview(NamedTuple):
     content: bytes
     report: PassReport
     """As it stands before anything is stored."""
+    transcript: Transcript
+    """That of the output."""
 
 
 def preview(plan: Plan, copy: Copy, counter: TokenCounter) -> Preview:
@@ -43,7 +45,7 @@ def preview(plan: Plan, copy: Copy, counter: TokenCounter) -> Preview:
     rendered = render_and_check(plan.reading, plan.changes, copy)
     report = _report(plan, rendered.transcript, counter)
     report.checkpoint = copy.appends
-    return Preview(rendered.content, report)
+    return Preview(rendered.content, report, rendered.transcript)
 
 
 def _count(plan: Plan, written: Transcript, counter: TokenCounter) -> tuple[list[int], list[int]]:
@@ -52,10 +54,16 @@ def _count(plan: Plan, written: Transcript, counter: TokenCounter) -> tuple[list
     # In one call, so that both sides are counted the same way.
     sizes = count_sizes([*blocks, *written.blocks], counter)
     written_sizes = iter(sizes[len(blocks) :])
-    after = []
-    for block in blocks:
-        is_gone = isinstance(plan.changes.edits.get(block.id), RemoveThinking)
-        after.append(0 if is_gone else next(written_sizes))
+    owners_before: dict[int, list[int]] = {}
+    for insert, owner in zip(plan.changes.inserts, plan.changes.note_owners, strict=True):
+        owners_before.setdefault(insert.before, []).append(owner)
+    after = [0] * len(blocks)
+    for place in range(len(blocks) + 1):
+        for owner in owners_before.get(place, ()):
+            after[owner] += next(written_sizes)
+        is_gone = isinstance(plan.changes.edits.get(place), RemoveThinking | TakeOut)
+        if place < len(blocks) and not is_gone:
+            after[place] += next(written_sizes)
     return sizes[: len(blocks)], after
 
 
@@ -102,7 +110,7 @@ def _report(plan: Plan, written: Transcript, counter: TokenCounter) -> PassRepor
         payback_requests=_payback(transcript.blocks, after, tokens_before - tokens_after, prices),
         messages=messages.total(),
         messages_kept=(messages & _messages_in(written.blocks)).total(),
-        tool_calls=len({block.part for block in transcript.blocks if block.kind == "input"}),
+        tool_calls=_count_calls(transcript.blocks),
         thinking_removed=edit_kinds[RemoveThinking],
         thinking_policy=describe_policy(transcript, settings),
         records_left_out=transcript.left_out,
@@ -117,16 +125,25 @@ def _report(plan: Plan, written: Transcript, counter: TokenCounter) -> PassRepor
         reasoning_dropped=count_dropped_reasoning(transcript, settings, first_edit),
         remaining=_remaining(decisions),
         uncounted=_uncounted(transcript.blocks),
+        calls_folded=_count_calls(transcript.blocks[each] for each in plan.selection.folded),
     )
 
 
+def _count_calls(blocks: Iterable[Block]) -> int:
+    return len({block.part for block in blocks if block.kind == "input"})
+
+
 def _describe_target(plan: Plan) -> str:
+    if plan.prepared.depth:
+        return "as deep as the window goes"
     if plan.settings.max_tokens:
         return f"at most {plan.settings.max_tokens:,} tokens"
     return f"{plan.settings.reduce:.0%} fewer tokens"
 
 
 def _meets_target(plan: Plan, before: int, after: int) -> bool:
+    if plan.prepared.depth:
+        return plan.selection.reached
     if plan.settings.max_tokens:
         return after <= plan.settings.max_tokens
     allowed = before * (1 - plan.settings.reduce + _SHARE_TOLERANCE)
@@ -152,12 +169,15 @@ def _messages_in(blocks: Iterable[Block]) -> Counter[object]:
 
 
 def _messages(plan: Plan) -> Counter[object]:
-    """The input's messages, among which are the notes that turn from thinking into text."""
+    """The input's messages: with thinking that turns into text, and without bulk that leaves."""
     blocks = plan.prepared.transcript.blocks
     messages = _messages_in(blocks)
     for edit in plan.changes.edits.values():
+        block = blocks[edit.block]
         if isinstance(edit, KeepAsMessage):
-            messages[blocks[edit.block].role, blocks[edit.block].content] += 1
+            messages[block.role, block.content] += 1
+        elif block.kind == "message" and (block.bulk or block.role == "system"):
+            messages[block.role, block.content] -= 1
     return messages
 
 
@@ -167,6 +187,8 @@ def _remaining(decisions: Iterable[Decision]) -> dict[str, int]:
     for decision in decisions:
         if decision.action == "removed":
             tokens["stubs"] += decision.tokens_after
+        elif decision.action == "folded":
+            tokens["notes"] += decision.tokens_after
         elif decision.action == "trimmed":
             tokens[MORE_NEEDED] += decision.tokens_after
         else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from lcc._core.stubs import write_stub
+from lcc._core.stubs import note_id, write_stub
 from lcc._core.text import split_runs
 from lcc._core.tokens.estimate import estimate_tokens
 from lcc._pass.sizes import estimate_size
@@ -16,6 +16,8 @@ from lcc._stash.resolve import Stubs
 if TYPE_CHECKING:
     from lcc._core.model import Block, Call, Transcript
     from lcc._core.patterns import Pattern
+    from lcc._pass.foldable.layout import Layout
+    from lcc._pass.policy import Depth
     from lcc._plugins.providers import InputKind
     from lcc._plugins.settings import Settings
 
@@ -39,13 +41,23 @@ class Prepared:
     sizes: list[int]
     """Estimated tokens that reach the model, by block id."""
     protections: dict[int, str]
-    """By block id, why it is protected."""
+    """By block id, why no stub may take its place. The layout says what can fold even so."""
     candidates: dict[int, Block]
     """By block id. A plain text here lists only the runs that may go."""
     thinking_edits: list[ThinkingEdit]
     """What happens to thinking if anything else changes."""
     sealed: bool = False
     """A model supplied the input."""
+    layout: Layout | None = None
+    """What can fold, unless nothing may."""
+    depth: Depth | None = None
+    """For a deep pass, its target."""
+
+    def candidate(self, block_id: int) -> Block:
+        """Return a block that can leave in either way."""
+        if self.layout and block_id not in self.candidates:
+            return self.layout.candidates[block_id]
+        return self.candidates[block_id]
 
     @property
     def kind(self) -> InputKind:
@@ -59,6 +71,7 @@ def prepare(
     *,
     goal: str = "",
     sealed: bool = False,
+    depth: Depth | None = None,
 ) -> Prepared:
     """Size the blocks, and divide them into protected ones and candidates."""
     stubs = stubs or Stubs()
@@ -83,7 +96,48 @@ def prepare(
             protections[block.id] = "matches --keep-regex"
     goal = goal or _latest_prompts(transcript)
     thinking = thinking_edits(transcript, settings)
-    return Prepared(transcript, goal, stubs, sizes, protections, candidates, thinking, sealed)
+    prepared = Prepared(transcript, goal, stubs, sizes, protections, candidates, thinking, sealed)
+    if depth is None and settings.deep and not transcript.is_plain_text:
+        depth = _depth_of_usual_window(transcript, settings)
+    prepared = replace(prepared, depth=depth)
+    return replace(prepared, layout=_lay_out(prepared, settings, protected_parts, patterns))
+
+
+def _depth_of_usual_window(transcript: Transcript, settings: Settings) -> Depth:
+    from lcc._pass.gauge import Gauge
+    from lcc._pass.policy import USUAL_WINDOW, Policy
+
+    policy = Policy(transcript.window or USUAL_WINDOW, settings.keep_share)
+    return policy.depth(Gauge.of_model(transcript.model, settings.model))
+
+
+def _lay_out(
+    prepared: Prepared, settings: Settings, protected_parts: dict[int, str], patterns: list[Pattern]
+) -> Layout | None:
+    """Find what can fold, if the settings and the reader let anything."""
+    transcript = prepared.transcript
+    by_default = "none" if transcript.is_array and not prepared.depth else "calls"
+    level = settings.fold or by_default
+    if level == "none" or not any(block.foldable for block in transcript.blocks):
+        return None
+    from lcc._pass.foldable.layout import lay_out
+
+    def is_protected(block: Block) -> bool:
+        if block.id in prepared.stubs.dead or block.id in prepared.stubs.unknown:
+            return True
+        if not block.is_sent or (block.part in protected_parts and block.kind != "reasoning"):
+            return True
+        return _is_named_tool(block, settings) or _matches(block.text, patterns)
+
+    return lay_out(
+        transcript,
+        prepared.sizes,
+        prepared.stubs.notes,
+        prepared.thinking_edits,
+        is_protected,
+        framing=prepared.depth.framing if prepared.depth else 0,
+        with_messages=level == "messages",
+    )
 
 
 def _latest_prompts(transcript: Transcript) -> str:
@@ -100,6 +154,8 @@ def _protection_by_kind(block: Block) -> str:
         return block.held or "not sent to the model"
     if block.kind == "message" and block.role != "system":
         return "messages always stay"
+    if note_id(block.text):
+        return "a note of an earlier pass"
     if block.kind in ("message", "attachment"):
         return block.held or "instructions, reminders and attached files stay"
     if block.kind == "opaque":
@@ -123,10 +179,16 @@ def _protection_by_content(block: Block, size: int, settings: Settings, stubs: S
         return block.held
     if _is_no_longer_than_its_stub(block, size):
         return "no longer than its stub"
+    if _is_named_tool(block, settings):
+        return "named by --keep-tool"
+    return ""
+
+
+def _is_named_tool(block: Block, settings: Settings) -> bool:
     for glob in settings.keep_tool:
         if block.call and fnmatchcase(block.call.tool.lower(), glob.lower()):
-            return "named by --keep-tool"
-    return ""
+            return True
+    return False
 
 
 def _is_no_longer_than_its_stub(block: Block, size: int) -> bool:

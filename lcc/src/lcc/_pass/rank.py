@@ -40,11 +40,25 @@ def rank(host: Host, prepared: Prepared, mode: str = "") -> Ranked:
         ranked = _ask(host, prepared, host.plugins.load("provider", host.settings.provider), mode)
     if ranked.degraded:
         return _complete_locally(host, prepared, ranked)
-    return ranked
+    return _with_folding(prepared, ranked)
 
 
 def rank_locally(host: Host, prepared: Prepared) -> Ranked:
-    return _rank_automatically(host, prepared, local_only=True)
+    return _with_folding(prepared, _rank_automatically(host, prepared, local_only=True))
+
+
+def _with_folding(prepared: Prepared, ranked: Ranked) -> Ranked:
+    """Rank what can fold, if the provider has not.
+
+    Fixed rules promise that nothing else leaves, so only a deep pass folds beside them.
+    """
+    info = ranked.provider.info
+    if not prepared.layout or info.folds or (info.verdict == "rule" and not prepared.depth):
+        return ranked
+    from lcc._pass.foldable.view import fold_after_outputs
+
+    orders = fold_after_outputs(ranked.proposals, prepared.candidates, prepared.layout)
+    return replace(ranked, proposals=_interleave(*orders))
 
 
 def _rank_automatically(host: Host, prepared: Prepared, *, local_only: bool) -> Ranked:
@@ -78,7 +92,7 @@ def _complete_locally(host: Host, prepared: Prepared, ranked: Ranked) -> Ranked:
         raise PluginError(f"{ranked.degraded}, and nothing local can stand in: {error}") from error
     judged_lines: dict[int, set[int]] = {}
     for proposal in ranked.proposals:
-        first, last = proposal.lines or (1, count_lines(prepared.candidates[proposal.block].text))
+        first, last = proposal.lines or (1, count_lines(prepared.candidate(proposal.block).text))
         judged_lines.setdefault(proposal.block, set()).update(range(first, last + 1))
     unjudged = []
     for proposal in local.proposals:
@@ -108,6 +122,17 @@ def _connect(host: Host, provider: Plugin) -> Connection | None:
     return Connection(provider.name, provider.info.endpoint, dry_run=host.dry_run)
 
 
+def request_of(prepared: Prepared, *, folds: bool) -> Request:
+    """Return what a provider is asked, apart from its settings. `folds` is what it declares."""
+    candidates = tuple(prepared.candidates.values())
+    request = Request(prepared.transcript, candidates, prepared.goal, sealed=prepared.sealed)
+    if not (folds and prepared.layout):
+        return request
+    from lcc._pass.foldable.view import with_layout
+
+    return with_layout(request, prepared.layout)
+
+
 def _ask(host: Host, prepared: Prepared, provider: Plugin, mode: str = "") -> Ranked:
     connection = _connect(host, provider)
     settings = usable_settings(host, provider, mode)
@@ -116,14 +141,11 @@ def _ask(host: Host, prepared: Prepared, provider: Plugin, mode: str = "") -> Ra
         raise InputError(
             f"the input was read as a {kind}, which '{provider.name}' does not rank; use auto"
         )
-    request = Request(
-        prepared.transcript,
-        tuple(prepared.candidates.values()),
-        prepared.goal,
-        settings,
-        connection,
-        host.settings.max_tokens,
-        prepared.sealed,
+    request = replace(
+        request_of(prepared, folds=provider.info.folds),
+        settings=settings,
+        connection=connection,
+        max_tokens=host.settings.max_tokens,
     )
     try:
         ranking = _call(provider, request, prepared)
@@ -151,32 +173,48 @@ def _call(provider: Plugin, request: Request, prepared: Prepared) -> Ranking:
         raise provider.fault("returned no Ranking")
     with provider.blamed():  # its proposals may be made as they are read
         proposals = [Proposal(*proposal) for proposal in ranking.proposals]
-        _check_proposals(provider, prepared, proposals)
+        _check_proposals(provider, request, prepared, proposals)
+    if provider.info.folds and prepared.layout:
+        order = prepared.layout.order
+        proposals = [Proposal(order[place], reason, lines) for place, reason, lines in proposals]
     return replace(ranking, proposals=proposals)
 
 
-def _check_proposals(provider: Plugin, prepared: Prepared, proposals: list[Proposal]) -> None:
+def _check_proposals(
+    provider: Plugin, request: Request, prepared: Prepared, proposals: list[Proposal]
+) -> None:
+    candidates = {block.id: block for block in request.candidates}
+    quotable: set[int] = set()
+    for unit in request.units:
+        quotable.update(unit.inputs)
     line_counts: dict[int, int] = {}
     for block_id, reason, lines in proposals:
-        if block_id in prepared.protections:
-            why = prepared.protections[block_id]
-            raise provider.fault(f"proposed block {block_id}, which is protected: {why}")
-        if block_id not in prepared.candidates:
-            raise provider.fault(f"proposed block {block_id!r}, which does not exist")
+        if block_id not in candidates:
+            why = _why_no_candidate(block_id, request, prepared)
+            raise provider.fault(f"proposed block {block_id!r}, which {why}")
         if not isinstance(reason, str) or not reason:
             raise provider.fault(f"gave no reason for block {block_id}")
         if not lines:
             continue
         if block_id not in line_counts:
-            line_counts[block_id] = _lines_to_cut(prepared.candidates[block_id])
+            line_counts[block_id] = _lines_to_cut(candidates[block_id], block_id in quotable)
         first, last = lines
         are_numbers = type(first) is int and type(last) is int
         if not (are_numbers and 1 <= first <= last <= line_counts[block_id]):
             raise provider.fault(f"proposed lines {lines}, which block {block_id} cannot give")
 
 
-def _lines_to_cut(block: Block) -> int:
-    """How many lines of a block may leave on their own. Inputs and images only go whole."""
-    if block.kind == "input" or block.image:
+def _why_no_candidate(block_id: int, request: Request, prepared: Prepared) -> str:
+    blocks = request.transcript.blocks
+    if block_id not in range(len(blocks)):
+        return "does not exist"
+    if blocks is not prepared.transcript.blocks:
+        return "is protected"
+    return f"is protected: {prepared.protections[block_id]}"
+
+
+def _lines_to_cut(block: Block, is_in_a_unit: bool) -> int:
+    """How many lines of a block may leave on their own."""
+    if block.image or (block.kind == "input" and not is_in_a_unit):
         return 0
     return count_lines(block.text)

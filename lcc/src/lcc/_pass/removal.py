@@ -37,6 +37,7 @@ class Removal:
         self._lines: list[str] = []
         self._runs: list[RemovedRun] = []
         self._saving_of_runs = 0
+        self._tokens_of_runs = 0
         self._unsent_tokens = 0
         if block.token_limit is not None:
             # The client already cuts this much when it sends the block, so that saves nothing.
@@ -46,6 +47,23 @@ class Removal:
     def runs(self) -> list[RemovedRun]:
         """The runs that are longer than their stubs, in order."""
         return [run for run in self._runs if run.saving]
+
+    @property
+    def all_runs(self) -> list[RemovedRun]:
+        return self._runs
+
+    @property
+    def tokens_left(self) -> int:
+        """The estimated tokens of the lines that stay."""
+        return 0 if self.whole else max(self._size - self._tokens_of_runs, 1)
+
+    @property
+    def runs_left(self) -> int:
+        """Into how many runs the lines that stay fall."""
+        if self.whole:
+            return 0
+        at_the_ends = [self._runs[0].first == 1, self._runs[-1].last == len(self._lines)]
+        return len(self._runs) + 1 - sum(at_the_ends)
 
     def add(self, lines: Lines | None, reason: str) -> None:
         """Take a run of the block too, or with `None`, all of it."""
@@ -73,6 +91,7 @@ class Removal:
             tokens += self._estimate(next_line, run.first - 1) + run.tokens
             next_line = run.last + 1
             self._saving_of_runs -= run.saving
+            self._tokens_of_runs -= run.tokens
         tokens += self._estimate(next_line, last)
         if touched:
             first = min(first, touched[0].first)
@@ -80,6 +99,7 @@ class Removal:
         merged = RemovedRun(first, last, tokens, reason)
         self._runs[start:stop] = [merged]
         self._saving_of_runs += merged.saving
+        self._tokens_of_runs += merged.tokens
 
     def _estimate(self, first: int, last: int) -> int:
         if first > last:

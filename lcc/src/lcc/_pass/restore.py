@@ -1,4 +1,4 @@
-"""Put back what every stub stands for. It is checked and committed like a pass."""
+"""Put back what every stub and note stands for. It is checked and committed like a pass."""
 
 from __future__ import annotations
 
@@ -45,6 +45,11 @@ def restore(
     changes = Changes()
     for block_id, stubbed in stubs.resolved.items():
         changes.edits[block_id] = Replace(block_id, stubbed.original)
+    missing = stubs.missing
+    if stubs.notes:
+        from lcc._pass.folding.unfold import add_unfolds
+
+        missing |= add_unfolds(changes, store, stubs.notes, source)
     if changes.edits:
         changes.edit_thinking(transcript, thinking_edits(transcript, store.host.settings))
 
@@ -57,10 +62,10 @@ def restore(
         else:
             destination.write(content)
     report = RestoreReport(
-        restored=len(stubs.resolved),
+        restored=len(stubs.resolved) + len(changes.inserts),
         resume=destination.copy.resume,
         notices=notices + _notices(stubs),
-        missing=tuple(sorted(stubs.missing)),
+        missing=tuple(sorted(missing)),
         checkpoint=destination.is_checkpoint,
     )
     return Result(report, content, destination.copy.path)

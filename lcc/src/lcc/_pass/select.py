@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from lcc._core.edits import RemoveThinking
-from lcc._pass.removal import Removal
+from lcc._pass.tally import Selection, Tally
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Lines
     from lcc._core.proposals import Proposal
+    from lcc._pass.policy import Depth
     from lcc._pass.protect import Prepared
     from lcc._pass.rank import Ranked
     from lcc._plugins.settings import Settings
@@ -27,33 +29,24 @@ _LEFT_IN_OF_CONTEXT = 0.06
 _LEFT_IN_OF_SAVING = 0.2
 
 
-@dataclass(frozen=True)
-class Selection:
-    removals: dict[int, Removal]
-    """By block id."""
-    reached: bool
-    """Whether it meets the target, by the estimate."""
-    referred: Collection[Lines] = ()
-    """Runs of a plain text that stay because kept ones refer to them."""
-
-    @property
-    def saving(self) -> int:
-        return sum(removal.saving for removal in self.removals.values())
-
-
 def select(
     prepared: Prepared, ranked: Ranked, settings: Settings, at_least: float = 0
 ) -> Selection:
     """Choose the removals that meet the target, or that save `at_least` so many tokens if more."""
+    if prepared.depth:
+        return _select_deep(prepared, ranked, prepared.depth)
     wanted = max(_tokens_to_save(prepared, settings), at_least)
-    selection = take(prepared, ranked.proposals, wanted)
+    tally = Tally(prepared)
+    _take_into(tally, prepared, ranked.proposals, wanted)
+    _fold_messages(tally, prepared, wanted)
+    selection = tally.selection(tally.saving >= wanted)
     if prepared.kind == "text" and len(selection.removals) == 1:
         referred = _referred_runs(prepared, selection)
         if referred:
             with_referred = take(prepared, ranked.proposals, wanted, referred)
             if with_referred.reached or not settings.max_tokens:
                 return with_referred
-    elif ranked.spare_last and not selection.reached:
+    elif ranked.spare_last and not selection.reached and settings.fold != "messages":
         left_in = _tokens_to_leave_in(selection.saving, sum(prepared.sizes), settings)
         if left_in > 0:
             shallower = take(prepared, ranked.proposals, selection.saving - left_in)
@@ -68,19 +61,58 @@ def take(
     referred: Collection[Lines] = (),
 ) -> Selection:
     """Take proposals in their order until they save `wanted` tokens."""
-    removals: dict[int, Removal] = {}
-    saved = 0
+    tally = Tally(prepared)
+    _take_into(tally, prepared, proposals, wanted, referred)
+    return tally.selection(tally.saving >= wanted, referred)
+
+
+def _take_into(
+    tally: Tally,
+    prepared: Prepared,
+    proposals: Iterable[Proposal],
+    wanted: float,
+    referred: Collection[Lines] = (),
+) -> None:
+    if prepared.layout and wanted > 0:
+        for unit in prepared.layout.repeats:
+            tally.fold(unit.outputs, "a later copy repeats it")
     for block, lines, reason in _offers(prepared, proposals, referred):
-        if saved >= wanted:
+        if tally.saving >= wanted:
             break
-        if block.id not in removals:
-            removals[block.id] = Removal(block, prepared.sizes[block.id])
-        removal = removals[block.id]
-        saved -= removal.saving
-        removal.add(lines, reason)
-        saved += removal.saving
-    worthwhile = {block_id: each for block_id, each in removals.items() if each.saving}
-    return Selection(worthwhile, saved >= wanted, referred)
+        tally.add(block, lines, reason)
+
+
+def _fold_messages(tally: Tally, prepared: Prepared, wanted: float) -> None:
+    """Fold messages in their order, until all that has left saves `wanted` tokens."""
+    for unit in prepared.layout.messages if prepared.layout else ():
+        if tally.saving >= wanted:
+            break
+        if all(map(tally.has_folded, unit.calls)):
+            tally.fold(unit.blocks, "the messages alone took too much room")
+
+
+def _select_deep(prepared: Prepared, ranked: Ranked, depth: Depth) -> Selection:
+    """Take all but the most needed traffic, and messages if they take too much room."""
+    message_tokens = 0
+    calls = set()
+    for block in prepared.transcript.blocks:
+        if block.kind == "message" and block.role != "system" and not block.bulk:
+            message_tokens += prepared.sizes[block.id]
+        elif block.kind == "input" and block.is_sent:
+            calls.add(block.part)
+    of_messages = 0.0
+    if prepared.layout and prepared.layout.messages and message_tokens > depth.message_limit:
+        of_messages = message_tokens - depth.messages_left
+    total = sum(prepared.sizes) + depth.framing * len(calls)
+    for_room = total - _thinking_tokens(prepared) - depth.ceiling
+    removable = take(prepared, ranked.proposals, math.inf).saving
+
+    tally = Tally(prepared)
+    wanted = max(removable - depth.traffic, for_room - of_messages)
+    _take_into(tally, prepared, ranked.proposals, wanted)
+    # Messages that would leave no room fold too, since the client would summarise them.
+    _fold_messages(tally, prepared, max(tally.saving + of_messages, for_room))
+    return tally.selection(reached=tally.saving >= for_room)
 
 
 def _offers(
@@ -88,7 +120,7 @@ def _offers(
 ) -> Iterator[tuple[Block, Lines | None, str]]:
     """What each proposal offers. Of a plain text, that is each of the reader's runs within it."""
     for block_id, reason, lines in proposals:
-        block = prepared.candidates[block_id]
+        block = prepared.candidate(block_id)
         if not block.segments:
             yield block, lines, reason
             continue
@@ -115,10 +147,16 @@ def _tokens_to_save(prepared: Prepared, settings: Settings) -> float:
         wanted = max(total - settings.max_tokens * _CEILING_MARGIN, worth_it)
     if not wanted:
         return 0
+    return max(wanted - _thinking_tokens(prepared), 1)
+
+
+def _thinking_tokens(prepared: Prepared) -> int:
+    """The tokens of the thinking that goes with any change."""
+    tokens = 0
     for edit in prepared.thinking_edits:
         if isinstance(edit, RemoveThinking):
-            wanted -= prepared.sizes[edit.block]
-    return max(wanted, 1)
+            tokens += prepared.sizes[edit.block]
+    return tokens
 
 
 def _referred_runs(prepared: Prepared, selection: Selection) -> set[Lines]:

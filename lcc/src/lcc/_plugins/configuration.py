@@ -39,7 +39,7 @@ def _value_of(name: str, given: object) -> Any:
     else:
         value = validate(name, given, kind)
     check_range(name, value)
-    if name == "provider" or name.endswith("_mode"):
+    if name in ("provider", "fold") or name.endswith("_mode"):
         return value.strip().lower()
     return value
 
@@ -65,9 +65,11 @@ def with_options(settings: Settings, options: Mapping[str, object]) -> Settings:
         if given is not None:
             values[name] = _value_of(name, given)
     _check_modes(values)
-    if "reduce" in values:
-        if values.get("max_tokens"):
-            raise InputError("give one target: --reduce or --max-tokens")
+    if sum(["reduce" in values, bool(values.get("max_tokens")), bool(values.get("deep"))]) > 1:
+        raise InputError("give one target: --reduce, --max-tokens or --deep")
+    if "reduce" in values or values.get("max_tokens"):
+        values["deep"] = False
+    if "reduce" in values or values.get("deep"):
         values["max_tokens"] = 0
     if _providers_with_a_mode(values):
         values.setdefault("provider", "auto")  # a mode given now overrules a standing provider

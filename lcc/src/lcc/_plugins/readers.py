@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from lcc._core.errors import InputError, PluginError
-from lcc._core.model import Appendable, Copy, Document, Edits, Stretch, Transcript
+from lcc._core.model import Appendable, Copy, Document, Edits, Foldable, Folds, Stretch, Transcript
 from lcc._core.source import Source
 
 if TYPE_CHECKING:
@@ -44,15 +44,26 @@ class Reading:
     def files(self) -> list[Path | None]:
         return [self.source.path, *self.transcript.also_read]
 
-    def render(self, edits: Edits, copy: Copy) -> bytes:
+    def render(self, edits: Edits, copy: Copy, folds: Folds | None = None) -> bytes:
         """The document with the edits, or for a checkpoint, the bytes to append to it."""
         buffer = io.BytesIO()  # which, unlike a join, never holds the output twice
         with self.reader.blamed():
-            if copy.appends and isinstance(self.document, Appendable):
-                buffer.writelines(self.document.render_checkpoint(edits))
+            document = self._foldable().with_folds(folds) if folds else self.document
+            if copy.appends and isinstance(document, Appendable):
+                buffer.writelines(document.render_checkpoint(edits))
             else:
-                buffer.writelines(self.document.render(edits, copy))
+                buffer.writelines(document.render(edits, copy))
         return buffer.getvalue()
+
+    def save(self, blocks: Collection[int], edits: Edits) -> Mapping[int, str]:
+        """The JSON that would put these parts back."""
+        with self.reader.blamed():
+            return self._foldable().save(blocks, edits)
+
+    def _foldable(self) -> Foldable:
+        if not isinstance(self.document, Foldable):
+            raise self.reader.fault("marked blocks as foldable in a document that cannot fold")
+        return self.document
 
     def history(self) -> Iterator[Stretch]:
         """Each context between two of the client's own compactions, oldest first."""

@@ -46,6 +46,15 @@ class Settings:
     min_reduction: float = _setting(0.25, "The share under which a pass is not worth it.")
     preserve_recent: int = _setting(6, "How many of the last texts, calls and results stay.")
     inputs: bool = _setting(False, "Also stash large old tool inputs.")
+    fold: str = _setting(
+        "",
+        "The most that may fold: none, calls or messages. Unset: calls in a session file, "
+        "messages in a live window, none in an array.",
+    )
+    deep: bool = _setting(False, "Go as deep as the window would, in place of `reduce`.")
+    keep_share: float = _setting(
+        0.18, "The share of the window that a deep pass leaves to old tool traffic."
+    )
     keep_regex: tuple[str, ...] = _setting((), "Protect what matches one of these.")
     keep_tool: tuple[str, ...] = _setting((), "Protect the tools that match one of these globs.")
     require_exact_tokens: bool = _setting(False, "Fail with code 3 rather than estimate.")
@@ -104,8 +113,10 @@ class Settings:
 
 
 def check_range(name: str, value: Any) -> None:
-    """Refuse a number that a setting cannot take. NaN fails every comparison, and so is refused."""
-    if name in ("reduce", "min_reduction") and not 0 <= value <= 1:
+    """Refuse a value that a setting cannot take. NaN fails every comparison, and so is refused."""
+    if name == "fold" and value.strip().lower() not in ("", "none", "calls", "messages"):
+        raise InputError(f"fold is '{value}'; give none, calls or messages")
+    if name in ("reduce", "min_reduction", "keep_share") and not 0 <= value <= 1:
         raise InputError(f"{name} is {value}; give a share from 0 to 1, such as 0.5")
     counts = ("max_tokens", "preserve_recent", "keep_reports", "cache_write_price")
     if name in counts and not value >= 0:

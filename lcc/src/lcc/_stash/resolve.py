@@ -12,6 +12,7 @@ from lcc._core.stubs import (
     Stub,
     claims_less_than_a_stub,
     find_stubs,
+    note_id,
     parse_stub,
     with_stubs,
 )
@@ -22,6 +23,7 @@ from lcc._stash.text_stubs import expand, is_part_of, standing_stubs
 
 if TYPE_CHECKING:
     from lcc._core.source import Source
+    from lcc._stash.notes import ResolvedNote
     from lcc._stash.store import Store
 
 
@@ -41,8 +43,10 @@ class Stubs:
 
     resolved: dict[int, Stubbed] = field(default_factory=dict)
     """By block id."""
+    notes: dict[int, ResolvedNote] = field(default_factory=dict)
+    """By block id, in order."""
     found: set[str] = field(default_factory=set)
-    """The digests of the blobs behind those."""
+    """The digests of the blobs behind both."""
     dead: dict[int, set[str]] = field(default_factory=dict)
     """By block id, the ids that are ours by the ledger, and whose blobs are gone."""
     unknown: dict[int, set[str]] = field(default_factory=dict)
@@ -99,7 +103,7 @@ def _by_id(stubs: Iterable[Stub]) -> dict[str, list[Stub]]:
 
 
 class _Suspect(NamedTuple):
-    """An input or output that is shaped like one that a pass cut."""
+    """An input, an output or bulk that is shaped like one that a pass cut."""
 
     block: Block
     blob_id: str
@@ -133,7 +137,7 @@ def _could_be_ours(lines: list[str], stubs: list[Stub]) -> bool:
 def _suspects(transcript: Transcript, ignore: Collection[str]) -> list[_Suspect]:
     suspects = []
     for block in transcript.blocks:
-        if block.kind not in ("input", "output") or block.image:
+        if block.image or not (block.kind in ("input", "output") or block.bulk):
             continue
         stubs_by_id = _by_id(find_stubs(block.text))
         lines = split_lines(block.text) if stubs_by_id else []
@@ -202,6 +206,7 @@ def resolve_stubs(
     for block in transcript.blocks:
         if block.kind == "text":
             _resolve_text(store, block, result, restoring=restoring is not None)
+    _resolve_notes(store, transcript, ignore, result)
     suspects = _suspects(transcript, ignore)
     if not suspects:
         return result
@@ -218,6 +223,30 @@ def resolve_stubs(
         is_familiar = confirmed_ids or store.ledger.uses_in_session(transcript.session)
         result.unknown_are_doubtful = bool(is_familiar)
     return result
+
+
+def _resolve_notes(
+    store: Store, transcript: Transcript, ignore: Collection[str], result: Stubs
+) -> None:
+    ids = {}
+    for block in transcript.blocks:
+        blob_id = note_id(block.text) if block.kind == "attachment" else ""
+        if blob_id and blob_id not in ignore:
+            ids[block.id] = blob_id
+    if not ids:
+        return
+    from lcc._stash.notes import find_notes
+
+    result.notes, lost = find_notes(store, transcript, ids)
+    for note in result.notes.values():
+        result.found.update(note.digests)
+    known = short_ids(use.claim.digest for use in store.ledger.uses_of(set(lost.values())))
+    for block_id, blob_id in ids.items():
+        if block_id in lost:
+            missing = result.dead if lost[block_id] in known else result.unknown
+            missing[block_id] = {lost[block_id]}
+        elif block_id not in result.notes:
+            result.quoted.add(blob_id)
 
 
 def _inputs_by_call(transcript: Transcript) -> dict[str, list[str]]:

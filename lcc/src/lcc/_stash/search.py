@@ -10,7 +10,7 @@ from heapq import nsmallest
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._core.errors import InputError, LccError
-from lcc._core.stubs import ID_DIGITS, list_ids
+from lcc._core.stubs import FOLD_START, ID_DIGITS, list_ids
 from lcc._core.text import find_words, fold
 from lcc._stash.backend import batches
 from lcc._stash.ids import unmatched
@@ -156,7 +156,7 @@ def _texts_in_order(ids: Collection[str], blobs: dict[str, bytes]) -> Iterator[t
     by_id = {digest[:ID_DIGITS]: data for digest, data in blobs.items()}
     for blob_id in ids:
         text = as_text(by_id.get(blob_id[:ID_DIGITS], b""))
-        if text:
+        if text and not text.startswith(FOLD_START):  # a note's list says the same in plain text
             yield blob_id[:ID_DIGITS], text
 
 

@@ -4,13 +4,26 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from lcc.plugin import Block, BlockKind, Call, Edits, Role, ToolKind, Transcript, parse_stub
+from lcc.plugin import (
+    Argument,
+    Block,
+    BlockKind,
+    Call,
+    Edits,
+    Role,
+    ToolKind,
+    Transcript,
+    note_id,
+    parse_stub,
+)
+from lcc_transcripts._shared.bulk import body_of_bulk, is_bulk, may_be_repeated
 from lcc_transcripts._shared.records import Record, as_str, strings_in
-from lcc_transcripts._shared.results import Element, opaque_element, result_elements
+from lcc_transcripts._shared.results import SHORT_FIELDS, Element, opaque_element, result_elements
 from lcc_transcripts._shared.roles import role_of
 from lcc_transcripts._shared.slots import (
     JsonPath,
@@ -22,11 +35,30 @@ from lcc_transcripts._shared.slots import (
 )
 from lcc_transcripts._shared.tasks import RunningTasks
 from lcc_transcripts._shared.tools import describe_call
-from lcc_transcripts._shared.wrapping import body_of, has_failed, why_protected
+from lcc_transcripts._shared.wrapping import REMOVED_BY_CLIENT, body_of, has_failed, why_protected
 
 _OWN_BLOCK_CHARACTERS = 400
 _JSON_STRING = re.compile(r'(?P<literal>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?')
 _FOR_RUNNING_CODE = "it goes to running code, and not to the model"
+_SHORT_ARGUMENTS = "short arguments"
+_ODDLY_SPELLED = "its JSON could not be rebuilt byte for byte"
+_ONLY_AGAINST_STUBS = ("", _SHORT_ARGUMENTS, _ODDLY_SPELLED, SHORT_FIELDS, REMOVED_BY_CLIENT)
+"""A block that is held for one of these reasons can still fold."""
+
+
+class _Cell(NamedTuple):
+    path: JsonPath | None
+    may_fold: bool
+    is_bulk: bool
+    first_block: int
+
+
+class _String(NamedTuple):
+    """One string in a call's arguments."""
+
+    name: str
+    text: str
+    slot: Slot | None
 
 
 class Blocks:
@@ -40,6 +72,11 @@ class Blocks:
         """The model that wrote the blocks that are added next."""
         self.moves_picture_stubs = False
         """Whether the reader moves a stub out of a field that takes only a picture."""
+        self.folds = False
+        """Whether the reader's document can fold. Only then is any block foldable, or bulk."""
+        self.cells: dict[int, JsonPath] = {}
+        """By block id, the path of the value that leaves if the block folds."""
+        self._cell: _Cell | None = None
         self.blocks: list[Block] = []
         self.slots: dict[int, Slot] = {}
         self.calls: dict[str, Call] = {}
@@ -57,6 +94,9 @@ class Blocks:
         for block_id in self._tasks.blocks_to_protect(self.blocks):
             if not self.blocks[block_id].held:
                 self.amend(block_id, block_id + 1, held="it names a task that is still running")
+        # Without its notification, a task whose start stays would seem to be running still.
+        for block_id in self._tasks.notifications_of_started_tasks:
+            self.amend(block_id, block_id + 1, foldable=False)
         blocks = tuple(self.blocks)
         return Transcript(blocks, session, self.cwd, left_out, tuple(notices), model=self.model)
 
@@ -66,6 +106,8 @@ class Blocks:
 
     def amend(self, start: int, stop: int | None = None, **changes: Any) -> None:
         """Change fields of the blocks from id `start` on, such as `held` or `token_limit`."""
+        if changes.get("held", "") not in _ONLY_AGAINST_STUBS:
+            changes["foldable"] = False
         for block in self.blocks[start:stop]:
             self.blocks[block.id] = replace(block, **changes)
 
@@ -75,17 +117,56 @@ class Blocks:
             return False
         return self._thinking_display == "updates" or before_a_call
 
-    def message(self, role: object, text: str, kind: BlockKind = "message") -> None:
-        """Add a text under the role that it states, unless it is blank."""
-        if text and not text.isspace():
+    @contextmanager
+    def cell(
+        self, path: JsonPath | None, *, may_fold: bool = True, is_bulk: bool = False
+    ) -> Iterator[None]:
+        """Say that the blocks which are added meanwhile leave together, with the value at `path`.
+
+        With no path they stay. Within another cell, this has no effect.
+        """
+        if self._cell or not self.folds:
+            yield
+            return
+        self._cell = _Cell(path, may_fold and path is not None, is_bulk, len(self.blocks))
+        try:
+            yield
+        finally:
+            self._cell = None
+
+    def _next_part(self) -> None:
+        """Begin a part. The texts and pictures of one cell are one part."""
+        if not (self._cell and self._cell.path and self._cell.first_block < len(self.blocks)):
             self._part += 1
-            self._add(kind, role_of(role, text), text=text)
+
+    def message(
+        self, role: object, text: str, kind: BlockKind = "message", path: JsonPath | None = None
+    ) -> None:
+        """Add a text under the role that it states, unless it is blank. `path` leads to it."""
+        if not text or text.isspace():
+            return
+        self._next_part()
+        if role != "assistant" and note_id(text):
+            self._add("attachment", "system", text=text)
+            return
+        found_role = role_of(role, text)
+        if found_role != "system" or not self._cell:
+            self._add(kind, found_role, text=text)
+        elif self._cell.is_bulk or is_bulk(text):
+            slot = Slot(path, rewrite_string) if path and self._cell.path else None
+            body = body_of_bulk(text) if slot else None
+            self._add(kind, "system", slot, text=text, bulk=True, body=body)
+        else:
+            self._add(kind, "system", may_fold=role != "user" or may_be_repeated(text), text=text)
 
     def attach(self, role: object, elements: Iterable[Element], kind: BlockKind) -> None:
-        """Add a picture or a file that belongs to a message, and stays with it."""
-        self._part += 1
+        """Add a picture or a file that belongs to a message."""
+        self._next_part()
+        bulk = bool(self._cell) and (role == "user" or bool(self._cell and self._cell.is_bulk))
         for element in elements:
-            self._add_element(kind, role_of(role), element._replace(slot=None, held=""))
+            may_fold = element.held in _ONLY_AGAINST_STUBS
+            element = element._replace(slot=None, held="")
+            self._add_element(kind, role_of(role), element, may_fold=may_fold, bulk=bulk)
 
     def opaque(self, value: object, held: str = "", uncounted: str = "") -> None:
         """Add any JSON value that is sent and stays. `held` says what it is."""
@@ -123,20 +204,31 @@ class Blocks:
         self._tasks.note_call(call_id, arguments)
         short = []
         long = []
-        for text, slot in strings:
-            if _gets_own_block(text):
-                long.append((text, slot))
+        for string in strings:
+            if _gets_own_block(string.text):
+                long.append(string)
             else:
-                short.append(text)
+                short.append(string)
         self._part += 1
         start = len(self.blocks)
-        self._add("input", "assistant", text="\n".join(short), call=call, held="short arguments")
-        for text, slot in long:
-            held = "" if slot else "its JSON could not be rebuilt byte for byte"
-            self._add("input", "assistant", slot, text=text, call=call, held=held)
+        self._add_input(call, short, None, _SHORT_ARGUMENTS)
+        for string in long:
+            self._add_input(call, [string], string.slot, "" if string.slot else _ODDLY_SPELLED)
         if _is_called_by_code(holder):
             self._calls_by_code.add(call_id)
             self.amend(start, held=_FOR_RUNNING_CODE, token_limit=0)
+
+    def _add_input(self, call: Call, strings: list[_String], slot: Slot | None, held: str) -> None:
+        self._add(
+            "input",
+            "assistant",
+            slot,
+            may_fold=bool(call.id),
+            text="\n".join(string.text for string in strings),
+            call=call,
+            held=held,
+            arguments=tuple(Argument(each.name, each.text.count("\n") + 1) for each in strings),
+        )
 
     def result(
         self, path: JsonPath, holder: Record, key: str, call_id: str, held: str = ""
@@ -161,10 +253,23 @@ class Blocks:
         if call_id in self._calls_by_code or _is_called_by_code(holder):
             self.amend(start, held=_FOR_RUNNING_CODE, token_limit=0)
 
-    def _add(self, kind: BlockKind, role: Role, slot: Slot | None = None, **fields: Any) -> None:
+    def _add(
+        self,
+        kind: BlockKind,
+        role: Role,
+        slot: Slot | None = None,
+        *,
+        may_fold: bool = True,
+        **fields: Any,
+    ) -> None:
         block_id = len(self.blocks)
         if slot:
             self.slots[block_id] = slot
+        cell = self._cell
+        if cell and cell.path:
+            self.cells[block_id] = cell.path
+            is_free = kind != "opaque" and fields.get("held", "") in _ONLY_AGAINST_STUBS
+            fields["foldable"] = cell.may_fold and may_fold and is_free
         self.blocks.append(Block(block_id, self._part, kind, role, **fields))
 
     def _add_element(self, kind: BlockKind, role: Role, element: Element, **fields: Any) -> None:
@@ -192,15 +297,16 @@ def _gets_own_block(argument: str) -> bool:
     return len(argument) >= _OWN_BLOCK_CHARACTERS or parse_stub(argument) is not None
 
 
-def _read_arguments(path: JsonPath, given: object) -> tuple[Record, list[tuple[str, Slot | None]]]:
+def _read_arguments(path: JsonPath, given: object) -> tuple[Record, list[_String]]:
     """A call's arguments by name, and each string in them with its slot."""
     if path[-1] == "arguments" and isinstance(given, str):
         parsed = _object_in(given)
         if parsed is not None:
             return parsed, _strings_in_json_text(path, given)
-    strings: list[tuple[str, Slot | None]] = []
+    strings = []
     for string_path, text in strings_in(given, path):
-        strings.append((text, Slot(string_path, rewrite_string)))
+        name = next(step for step in reversed(string_path) if isinstance(step, str))
+        strings.append(_String(name, text, Slot(string_path, rewrite_string)))
     if isinstance(given, dict):
         return given, strings
     return {"input": given}, strings
@@ -215,15 +321,17 @@ def _object_in(text: str) -> Record | None:
     return value if isinstance(value, dict) else None
 
 
-def _strings_in_json_text(path: JsonPath, text: str) -> list[tuple[str, Slot | None]]:
+def _strings_in_json_text(path: JsonPath, text: str) -> list[_String]:
     """The string values in a JSON text. Only those that could leave have a slot."""
-    strings: list[tuple[str, Slot | None]] = []
+    strings = []
+    name = ""
     for found in _JSON_STRING.finditer(text):
-        if found["colon"]:
-            continue  # a key
         value = json.loads(found["literal"])
+        if found["colon"]:
+            name = value
+            continue
         slot = None
         if _gets_own_block(value):
             slot = literal_slot(path, value, found["literal"], found.start())
-        strings.append((value, slot))
+        strings.append(_String(name, value, slot))
     return strings

@@ -57,24 +57,33 @@ class Builder(Blocks):
         """
         if content is None:
             return
-        blocks: list[Any] = content if isinstance(content, list) else [content]
-        for index, block in enumerate(blocks):
-            if isinstance(block, str):
-                self.message(role, block)
-            elif not isinstance(as_dict(block).get("type"), str):
-                self.opaque(block)
-            elif calls_follow and block["type"] in THINKING_TYPES:
-                self._add_thinking((*path, index), block, before_a_call=True)
-            elif index + 1 < len(blocks):
-                self.block((*path, index), role, block, as_dict(blocks[index + 1]))
-            else:
-                self.block((*path, index), role, block, {})
+        if not isinstance(content, list):
+            with self.cell(path, may_fold=isinstance(content, str)):
+                self._add_element_of_content((*path, 0), role, content, {}, path)
+            return
+        for index, block in enumerate(content):
+            following = as_dict(content[index + 1]) if index + 1 < len(content) else {}
+            kind = as_dict(block).get("type")
+            if calls_follow and kind in THINKING_TYPES:
+                following = {"type": "tool_use"}
+            with self.cell((*path, index), may_fold=_can_leave_its_message(role, block)):
+                self._add_element_of_content((*path, index), role, block, following, None)
+
+    def _add_element_of_content(
+        self, path: JsonPath, role: object, block: Any, following: Record, of_text: JsonPath | None
+    ) -> None:
+        if isinstance(block, str):
+            self.message(role, block, path=of_text)
+        elif isinstance(as_dict(block).get("type"), str):
+            self.block(path, role, block, following)
+        else:
+            self.opaque(block)
 
     def block(self, path: JsonPath, role: object, block: Record, following: Record) -> None:
         """Add one block that has a `type`. `following` is the next one, or is empty."""
         kind = block["type"]
         if is_text_block(block):
-            self.message(role, block["text"])
+            self.message(role, block["text"], path=(*path, "text"))
             self._note_citations(block)
         elif kind in _CALL_BLOCKS:
             self.call(path, block, "input", as_str(block.get("id")), as_str(block.get("name")))
@@ -108,7 +117,8 @@ class Builder(Blocks):
         """Add an item of OpenAI's Responses API."""
         if item.get("type") in ("message", "agent_message"):
             self.content((*path, "content"), item.get("role"), item.get("content"))
-        else:
+            return
+        with self.cell(path):
             responses.add_item(self, path, item)
 
     def chat_message(self, path: JsonPath, message: Record) -> None:
@@ -130,7 +140,8 @@ class Builder(Blocks):
         self.message(row.get("role"), as_str(row.get("text")))
         for key in ("toolUses", "tool_calls"):
             for index, call in enumerate(as_list(row.get(key))):
-                self._add_listed_call((*path, key, index), as_dict(call))
+                with self.cell((*path, key, index) if key == "tool_calls" else None):
+                    self._add_listed_call((*path, key, index), as_dict(call))
 
     def _add_listed_call(self, path: JsonPath, call: Record) -> None:
         call_id = call_id_of(call)
@@ -146,14 +157,16 @@ class Builder(Blocks):
         """Add a tool's message. In Chat it is one result, and in the AI SDK a list of them."""
         parts = as_list(message["content"])
         if not any(map(_is_ai_sdk_tool_part, parts)):
-            self.result(path, message, "content", call_id_of(message))
+            with self.cell(path):
+                self.result(path, message, "content", call_id_of(message))
             return
         for index, part in enumerate(parts):
             part_path = (*path, "content", index)
-            if _is_ai_sdk_tool_part(part):
-                ai_sdk.add_part(self, part_path, part, {})
-            else:
-                self.output(block_elements(part_path, part), message, call_id_of(message))
+            with self.cell(part_path, may_fold=_is_ai_sdk_tool_part(part)):
+                if _is_ai_sdk_tool_part(part):
+                    ai_sdk.add_part(self, part_path, part, {})
+                else:
+                    self.output(block_elements(part_path, part), message, call_id_of(message))
 
     def _add_thinking(self, path: JsonPath, block: Record, before_a_call: bool) -> None:
         self.thinking(path, as_str(block.get("thinking")), note=self.is_note(before_a_call))
@@ -183,6 +196,16 @@ class Builder(Blocks):
             number = numbers.setdefault(id(citable), len(numbers))
             if (citable["type"], number) in self._citations:
                 self.amend(block_id, block_id + 1, held="a later message cites it")
+            elif self._citations:
+                self.amend(block_id, block_id + 1, foldable=False)  # or the others would move up
+
+
+def _can_leave_its_message(role: object, block: object) -> bool:
+    """Whether a block of content can fold. No note can stand for a result inside a response."""
+    kind = as_str(as_dict(block).get("type"))
+    if role != "assistant":
+        return bool(kind)
+    return is_text_block(block) or kind in ("tool_use", "tool-call", "reasoning", *THINKING_TYPES)
 
 
 def call_id_of(record: Record) -> str:

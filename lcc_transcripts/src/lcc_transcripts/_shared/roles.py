@@ -9,7 +9,8 @@ from lcc.plugin import Role
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|<(?:system-reminder|local-command-|task-notification"
     r"|environment_context|environment_details|user_instructions|turn_aborted|skill>"
-    r"|subagent_notification|user_shell_command|recommended_plugins|ide_|bash-std))"
+    r"|subagent_notification|user_shell_command|recommended_plugins|ide_|bash-std"
+    r'|teammate-message (?!teammate_id="team-lead")))'
 )
 
 

@@ -36,6 +36,8 @@ class RunningTasks:
         """For each call, the tasks that it asks about."""
         self._asked_by_script: dict[str, list[str]] = {}
         """For each script that went on running, the tasks that it asks about."""
+        self.notifications_of_started_tasks: set[int] = set()
+        """The ids of the injected blocks that end a task whose start `blocks_to_protect` saw."""
 
     def note_call(self, call_id: str, arguments: Record) -> None:
         asked = []
@@ -55,7 +57,8 @@ class RunningTasks:
         blocks_of_task: dict[str, list[int]] = {}
         for block in blocks:
             for task in self._ended_in(block):
-                blocks_of_task.pop(task, None)
+                if blocks_of_task.pop(task, None) and not block.call:
+                    self.notifications_of_started_tasks.add(block.id)
             if block.kind != "output":
                 continue
             for task in _running_in(block.text):

@@ -9,6 +9,7 @@ CODEX_HEADER = re.compile(
     r"Output:\n"
 )
 USERS_ANSWER = "the user's answer to a question"
+REMOVED_BY_CLIENT = "already removed by the client"
 
 _FAILURE = re.compile(
     r"^(?:(?:Process exited with code|Exit code:?) -?[1-9]|Script failed|apply_patch verif)", re.M
@@ -51,7 +52,7 @@ def body_of(output: str) -> tuple[int, int] | None:
 def why_protected(output: str) -> str:
     """Why an output may not leave, or an empty string if it may."""
     if output.startswith(("<persisted-output>", "[Old tool result content cleared]")):
-        return "already removed by the client"
+        return REMOVED_BY_CLIENT
     if output.startswith(("The user doesn't want to", "User has answered your question")):
         return USERS_ANSWER
     reminder = output.find(_REMINDER)

@@ -10,6 +10,7 @@ from lcc_transcripts._shared.builder import API_SUMMARY, Builder, call_id_of, is
 from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
 from lcc_transcripts._shared.responses import CALL_ITEMS, OUTPUT_ITEMS
 from lcc_transcripts._shared.results import LONGEST_LABEL
+from lcc_transcripts._shared.splicing import Splicer
 from lcc_transcripts.messages import side_thinking
 from lcc_transcripts.messages.text_results import TextResults
 
@@ -39,6 +40,7 @@ class Context:
         self.builder = Builder(thinking_display=display)
         self.builder.model = as_str(body.get("model"))
         self.builder.moves_picture_stubs = True
+        self.builder.folds = True
         self._text_results = TextResults(self.builder)
 
         self._add_request(body)
@@ -50,6 +52,7 @@ class Context:
             self._add(index)
             self._block_ids.append(range(start, len(self.builder.blocks)))
 
+        self._first_block = first_block
         self._protect_last_step()
         if any(map(body.get, _EARLIER_TURN_KEYS)):
             held = "new in this request, so the model has not seen it"
@@ -57,6 +60,12 @@ class Context:
         self._mark_summarised(first_block)
         self._mark_cleared()
         self.is_empty = all(block.kind == "opaque" for block in self.builder.blocks[first_block:])
+
+    def splicer(self) -> Splicer:
+        message_of = [-1] * self._first_block
+        for index, block_ids in enumerate(self._block_ids):
+            message_of += [index] * len(block_ids)
+        return Splicer(self._messages, message_of, self.builder.cells)
 
     def _add_request(self, body: Record) -> None:
         """Add what a request body sends beside its messages."""
@@ -81,7 +90,8 @@ class Context:
             self.builder.opaque(message)
         elif side_thinking.is_thinking_item(message):
             before_a_call = self._is_call_item(index + 1)
-            side_thinking.add_thinking_item(self.builder, (index,), message, before_a_call)
+            with self.builder.cell((index,)):
+                side_thinking.add_thinking_item(self.builder, (index,), message, before_a_call)
         elif _is_item(message):
             self.builder.item((index,), message)
             if message["type"] in ITEM_TYPES:
@@ -108,8 +118,24 @@ class Context:
             self._add_content(index, message)
         self._add_listed_results(index, message)
         self._add_unknown_fields(message)
+        self._settle_cells(index, message, start)
         if role == "assistant":
             self._text_results.note_response(start)
+
+    def _settle_cells(self, index: int, message: Record, start: int) -> None:
+        """Let a message fold only if all of it is in cells, but for the reasoning beside them."""
+        builder = self.builder
+        block_ids = range(start, len(builder.blocks))
+        outside = [builder.blocks[each] for each in block_ids if each not in builder.cells]
+        is_system_prompt = index == 0 and message.get("role") in ("system", "developer")
+        can_fold = all(block.kind in ("thinking", "reasoning") for block in outside)
+        if can_fold and not (is_system_prompt or message.get("parts")):
+            for block in outside:
+                builder.amend(block.id, block.id + 1, foldable=len(outside) < len(block_ids))
+            return
+        builder.amend(start, foldable=False)
+        for block_id in block_ids:
+            builder.cells.pop(block_id, None)
 
     def _add_content(self, index: int, message: Record) -> None:
         builder = self.builder

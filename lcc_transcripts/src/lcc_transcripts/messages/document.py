@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import copy as copying
 import json
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from lcc import InputError
-from lcc.plugin import Content, Copy, Edits, Source, dump_json
+from lcc.plugin import Content, Copy, Edits, Folds, Source, dump_json
 from lcc_transcripts._shared.records import (
     BOM,
     Record,
@@ -18,6 +20,7 @@ from lcc_transcripts._shared.records import (
     name_of,
     read_whole,
 )
+from lcc_transcripts._shared.splicing import Splicer, after_removals, dump_saved
 from lcc_transcripts.messages.blocks import CONTENT_KEYS, ITEM_TYPES, Context
 from lcc_transcripts.messages.picture_items import join_stubs, split_stubs
 from lcc_transcripts.messages.side_thinking import without_thinking
@@ -35,22 +38,47 @@ class Messages:
         self._messages = join_stubs(root[key] if key else root)
         context = Context(self._messages, as_dict(root))
         self._builder = context.builder
+        self._folds: Folds | None = None
         self.is_empty = context.is_empty
         cache_seconds = 3600 if _ONE_HOUR_MARK.search(data) else 0
-        self.transcript = replace(self._builder.transcript(), cache_seconds=cache_seconds)
+        self.transcript = replace(
+            self._builder.transcript(), cache_seconds=cache_seconds, is_array=True
+        )
 
     def name_copy(self, output: Path | None) -> Copy:
         return Copy(output)
 
     def render(self, edits: Edits, copy: Copy) -> list[bytes]:
-        if not edits:
+        if not (edits or self._folds):
             return [self._data]
-        root = split_stubs(self._edited_messages(edits))
+        messages = self._edited_messages(edits)
+        if self._folds:
+            folds, _ = self._renumbered(self._folds, edits)
+            messages = [placed.message for placed in self._splicer(messages).splice(folds)]
+        root = split_stubs(messages)
         if self._key:
             root = self._root | {self._key: root}
         opening = self._data[:100].removeprefix(BOM).strip()
         indent = 2 if b"\n" in opening[:3] else 0
         return [dump_json(root, indent=indent), b"\n"]
+
+    def with_folds(self, folds: Folds) -> Messages:
+        document = copying.copy(self)
+        document._folds = folds
+        return document
+
+    def save(self, blocks: Collection[int], edits: Edits) -> dict[int, str]:
+        folds, old_ids = self._renumbered(Folds(frozenset(blocks)), edits)
+        saved = self._splicer(self._edited_messages(edits)).save(folds.removed)
+        return dump_saved({old_ids[block_id]: record for block_id, record in saved.items()})
+
+    def _splicer(self, edited_messages: list[Any]) -> Splicer:
+        """Read the messages again, since an edit to thinking moves the cells after it."""
+        return Context(edited_messages, as_dict(self._root)).splicer()
+
+    def _renumbered(self, folds: Folds, edits: Edits) -> tuple[Folds, list[int]]:
+        removed = {block_id for block_id, content in edits.items() if content is None}
+        return after_removals(folds, removed, len(self.transcript.blocks))
 
     def _edited_messages(self, edits: Edits) -> list[Any]:
         content_edits, notes_by_message = self._divide(edits)

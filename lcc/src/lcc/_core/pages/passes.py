@@ -82,8 +82,13 @@ def _what_left(report: PassReport, changed: list[Decision]) -> str:
         amounts.append(f"all of {plural(actions['removed'], 'block')}")
     if actions["trimmed"]:
         amounts.append(f"part of {plural(actions['trimmed'], 'block')}")
+    if report.calls_folded:
+        amounts.insert(0, f"{plural(report.calls_folded, 'call')} with their results")
+    elif actions["folded"]:
+        amounts.append(f"{plural(actions['folded'], 'block')} behind notes")
+    listed = " and ".join(filter(None, [", ".join(amounts[:-1]), amounts[-1]]))
     messages = f"{report.messages_kept:,} of {plural(report.messages, 'message')}"
-    return f"{kept} {messages} byte for byte. {stashed} {' and '.join(amounts)}{ending}"
+    return f"{kept} {messages} byte for byte. {stashed} {listed}{ending}"
 
 
 def _outcome_facts(report: PassReport) -> Iterator[str]:

@@ -25,7 +25,7 @@ class Decision:
     role: str
     tool: str
     target: str
-    action: Literal["kept", "trimmed", "removed"]
+    action: Literal["kept", "trimmed", "removed", "folded"]
     reason: str
     protected: bool
     bytes: int
@@ -33,6 +33,8 @@ class Decision:
     tokens_after: int
     id: str = ""
     runs: tuple[Run, ...] = ()
+    note: str = ""
+    """For a folded block, the id of its note. The note's tokens count for its first block."""
 
 
 @dataclass(slots=True)
@@ -100,3 +102,4 @@ class PassReport:
     """`tokens_after`, by the reason for which they stay, largest first."""
     uncounted: dict[str, int] = field(default_factory=dict)
     """How many blocks there are of each kind whose true size lcc cannot know."""
+    calls_folded: int = 0

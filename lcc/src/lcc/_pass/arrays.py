@@ -1,0 +1,86 @@
+"""A caller's own list of messages: as JSON, and what a pass has put in place of some of it."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from lcc._core.errors import InputError
+
+
+def _as_plain(value: Any) -> Any:
+    """Return an SDK's object as the SDK itself would send it."""
+    if hasattr(value, "model_dump"):
+        unsent = getattr(value, "__api_exclude__", None)
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=unsent)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    raise TypeError(f"they hold an object of the type {type(value).__name__}")
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=_as_plain)
+
+
+def as_json(value: object) -> bytes:
+    """Return messages as JSON. They may be, or hold, objects of the Anthropic and OpenAI SDKs."""
+    try:
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_as_plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"the messages are not JSON data: {error}") from error
+    return text.encode(errors="backslashreplace")  # which escapes a lone surrogate
+
+
+def byte_size(messages: Sequence[Any]) -> int:
+    """Return about the length of `as_json`, many times as fast."""
+    try:
+        return len(_ENCODER.encode(messages))
+    except (TypeError, ValueError, RecursionError):
+        return len(as_json(messages))
+
+
+def with_same_objects(output: bytes, originals: Sequence[Any]) -> list[Any]:
+    """Return the messages of a pass's output. Each that did not change is the caller's object."""
+    unused: dict[bytes, deque[Any]] = {}
+    for original in originals:
+        unused.setdefault(as_json(original), deque()).append(original)
+    messages = []
+    # From the end, since it is the older of two equal messages that folds.
+    for message in reversed(json.loads(output)):
+        equals = unused.get(as_json(message))
+        messages.append(equals.pop() if equals else message)
+    return messages[::-1]
+
+
+class Replacement(NamedTuple):
+    """The messages that stand in place of `old`, which begin at `start` of the caller's list."""
+
+    start: int
+    old: list[Any]
+    new: list[Any]
+
+    @staticmethod
+    def between(given: Sequence[Any], result: Sequence[Any]) -> Replacement:
+        """Return the least that differs, since callers change both ends of their history."""
+        shorter = min(len(given), len(result))
+        start = 0
+        while start < shorter and given[start] is result[start]:
+            start += 1
+        same_at_end = 0
+        while start + same_at_end < shorter and given[~same_at_end] is result[~same_at_end]:
+            same_at_end += 1
+        old = given[start : len(given) - same_at_end]
+        return Replacement(start, list(old), list(result[start : len(result) - same_at_end]))
+
+    def apply(self, given: Sequence[Any]) -> list[Any]:
+        """Return the list with the replacement, or as it is if the caller has kept the result."""
+        messages = list(given)
+        end = self.start + len(self.old)
+        if messages[self.start : end] == self.old:
+            messages[self.start : end] = self.new
+        return messages

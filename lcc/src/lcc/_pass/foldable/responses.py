@@ -1,0 +1,89 @@
+"""Divide a transcript into the model's responses, and say what thinking ties together."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from lcc._core.edits import KeepAsMessage
+from lcc._core.llms import model_named
+
+if TYPE_CHECKING:
+    from lcc._core.model import Block, Transcript
+    from lcc._pass.thinking import ThinkingEdit
+
+_CLIENTS_THINK_MANUALLY_UP_TO = (4, 5)
+_API_THINKS_MANUALLY_UP_TO = (4, 6)
+
+Response = list["Block"]
+
+
+def is_reasoning(block: Block) -> bool:
+    return block.kind in ("thinking", "reasoning")
+
+
+def is_prompt(block: Block) -> bool:
+    return block.kind == "message" and block.role == "user" and not block.bulk
+
+
+def as_after_a_pass(blocks: Iterable[Block], edits: Iterable[ThinkingEdit]) -> list[Block]:
+    """Return the blocks with the edits to thinking applied. They keep their ids."""
+    edit_of = {edit.block: edit for edit in edits}
+    after = []
+    for block in blocks:
+        if block.id not in edit_of:
+            after.append(block)
+        elif isinstance(edit_of[block.id], KeepAsMessage):
+            # The document has it as thinking, so it can only fold in a later pass.
+            after.append(replace(block, kind="message", foldable=False))
+    return after
+
+
+def responses_in(blocks: Iterable[Block]) -> Iterator[Response]:
+    """Yield each run of the assistant's blocks."""
+    response: Response = []
+    for block in blocks:
+        if block.role == "assistant":
+            response.append(block)
+        elif response and block.kind != "opaque":
+            yield response
+            response = []
+    if response:
+        yield response
+
+
+def reasoning_left_alone(responses: Iterable[Response], folded: Collection[int]) -> list[int]:
+    """Return the ids of the reasoning after which nothing of its response stays.
+
+    The APIs refuse a response that ends so, and so that reasoning folds too.
+    """
+    alone = []
+    for response in responses:
+        follows_folded = False
+        for block in reversed(response):
+            if block.id in folded:
+                follows_folded = True
+            elif not is_reasoning(block):
+                break
+            elif follows_folded:
+                alone.append(block.id)
+    return alone
+
+
+def last_manual_thinking(transcript: Transcript, responses: Sequence[Response]) -> list[int]:
+    """Return the ids of the thinking that opens a response of the last turn, if the API needs it.
+
+    In manual mode the last turn must open with thinking, and a note begins a new turn.
+    """
+    newest_manual = _CLIENTS_THINK_MANUALLY_UP_TO
+    if transcript.is_array:
+        newest_manual = _API_THINKS_MANUALLY_UP_TO
+    last_prompt = max([block.id for block in transcript.blocks if is_prompt(block)], default=0)
+    openings = []
+    for first, *_ in responses:
+        if first.kind != "thinking" or not first.is_sent or first.id < last_prompt:
+            continue
+        if model_named(first.model or transcript.model).version <= newest_manual:
+            openings.append(first.id)
+    return openings

@@ -1,0 +1,190 @@
+"""Find what can fold: calls, bulk, repeated instructions and, as the last resort, messages."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+from lcc._core.proposals import NOTE_TOKENS, Unit
+from lcc._pass.foldable.responses import Response, is_prompt, is_reasoning
+
+if TYPE_CHECKING:
+    from lcc._core.model import Block
+
+_LONG_PROMPT_TOKENS = 500
+
+MayLeave = Callable[["Block"], bool]
+
+
+class MessageUnit(NamedTuple):
+    """A prompt, or the texts of one response."""
+
+    blocks: tuple[int, ...]
+    calls: tuple[int, ...] = ()
+    """The inputs of the same response, which must have folded first."""
+
+
+@dataclass
+class _Call:
+    inputs: list[Block] = field(default_factory=list)
+    outputs: list[Block] = field(default_factory=list)
+
+
+def _calls_in(blocks: Iterable[Block]) -> list[_Call]:
+    """Pair each call with its result, by order, since some models use an id again and again."""
+    calls = []
+    latest: dict[str, _Call] = {}
+    for block in blocks:
+        if not block.call:
+            continue
+        call = latest.get(block.call.id)
+        if block.kind == "output":
+            if call:
+                call.outputs.append(block)
+            continue
+        if call is None or call.inputs[0].part != block.part:
+            call = latest[block.call.id] = _Call()
+            calls.append(call)
+        call.inputs.append(block)
+    return calls
+
+
+def _examples(calls: Sequence[_Call]) -> set[int]:
+    """The first input of the newest good call of each tool, which shows the model its form."""
+    newest = {}
+    for call in calls:
+        first = call.inputs[0]
+        if first.call and call.outputs and not any(block.failed for block in call.outputs):
+            newest[first.call.tool] = first.id
+    return set(newest.values())
+
+
+def _ties(responses: Iterable[Response], may_leave: MayLeave) -> dict[int, Block]:
+    """For each input that the API ties to reasoning, the block of that reasoning.
+
+    OpenAI's reasoning must be followed by the very item that followed it. Claude's thinking only
+    needs anything to follow it, which matters if the thinking itself cannot leave.
+    """
+    ties = {}
+    for response in responses:
+        reasoning = None
+        for block in response:
+            if block.kind == "input":
+                if reasoning:
+                    ties[block.id] = reasoning
+            elif block.kind == "reasoning" or (is_reasoning(block) and not may_leave(block)):
+                reasoning = block
+            else:
+                reasoning = None
+    return ties
+
+
+def call_units(
+    blocks: Sequence[Block], responses: Sequence[Response], may_leave: MayLeave, framing: int
+) -> list[Unit]:
+    """Return the calls that can fold. `framing` is what one call costs beside its blocks."""
+    calls = _calls_in(blocks)
+    examples = _examples(calls)
+    ties = _ties(responses, may_leave)
+    batches: dict[int, list[_Call]] = {}
+    for call in calls:
+        first = call.inputs[0]
+        batches.setdefault(ties.get(first.id, first).id, []).append(call)
+
+    units = []
+    for batch in batches.values():
+        inputs: list[Block] = []
+        outputs: list[Block] = []
+        for call in batch:
+            inputs += call.inputs
+            outputs += call.outputs
+        reasoning = ties.get(inputs[0].id)
+        if reasoning and not may_leave(reasoning):
+            continue
+        if any(call.inputs[0].id in examples or not call.outputs for call in batch):
+            continue
+        if all(map(may_leave, inputs + outputs)):
+            units.append(Unit(_ids(outputs), _ids(inputs), framing * len(batch)))
+    return units
+
+
+def _ids(blocks: Iterable[Block]) -> tuple[int, ...]:
+    return tuple(block.id for block in blocks)
+
+
+def _injected_parts(blocks: Iterable[Block]) -> list[list[Block]]:
+    """The parts that are neither a tool's nor typed."""
+    parts = []
+    for (_, kind), members in groupby(blocks, key=lambda block: (block.part, block.kind)):
+        part = list(members)
+        if kind in ("message", "attachment") and (part[0].bulk or part[0].role == "system"):
+            parts.append(part)
+    return parts
+
+
+def injected_units(
+    blocks: Sequence[Block], sizes: Sequence[int], may_leave: MayLeave
+) -> tuple[list[Unit], list[Unit]]:
+    """Return the bulk that can fold, and the injected parts that a later copy repeats."""
+    bulk = []
+    repeats = []
+    later = set()
+    for part in reversed(_injected_parts(blocks)):
+        contents = tuple(block.content for block in part)
+        is_worth_a_note = sum(sizes[block.id] for block in part) > 2 * NOTE_TOKENS
+        if is_worth_a_note and all(map(may_leave, part)):
+            if part[0].bulk:
+                bulk.append(Unit(_ids(part)))
+            elif contents in later:
+                repeats.append(Unit(_ids(part)))
+        if part[0].is_sent:
+            later.add(contents)
+    return bulk[::-1], repeats[::-1]
+
+
+def message_units(
+    blocks: Sequence[Block],
+    responses: Sequence[Response],
+    sizes: Sequence[int],
+    may_leave: MayLeave,
+    remarks_on_folded_calls: set[int],
+) -> list[MessageUnit]:
+    """Return the messages in the order in which they fold: remarks, answers, and then prompts."""
+    remarks = []
+    answers = []
+    for response in responses:
+        texts = [block for block in response if block.kind == "message"]
+        inputs = [block for block in response if block.kind == "input"]
+        if not texts or not all(map(may_leave, response)):
+            continue
+        if inputs or texts[-1].id in remarks_on_folded_calls:
+            remarks.append(MessageUnit(_ids(texts), _ids(inputs)))
+        else:
+            answers.append(MessageUnit(_ids(texts)))
+
+    long_prompts = []
+    short_prompts = []
+    for block in _prompts_between_first_and_last(blocks):
+        if not may_leave(block):
+            continue
+        if sizes[block.id] >= _LONG_PROMPT_TOKENS:
+            long_prompts.append(MessageUnit((block.id,)))
+        else:
+            short_prompts.append(MessageUnit((block.id,)))
+    return remarks + answers + long_prompts + short_prompts
+
+
+def _prompts_between_first_and_last(blocks: Sequence[Block]) -> list[Block]:
+    """The prompts but for the first and the newest. One prompt may have several blocks."""
+    prompts: list[list[Block]] = [[]]
+    for block in blocks:
+        if is_prompt(block):
+            prompts[-1].append(block)
+        elif block.role == "assistant" and prompts[-1]:
+            prompts.append([])
+    between = []
+    for prompt in list(filter(None, prompts))[1:-1]:
+        between += prompt
+    return between

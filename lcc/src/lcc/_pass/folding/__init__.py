@@ -1,0 +1,1 @@
+"""Folding: old calls, bulk and messages leave whole, and a note stands in their place."""

@@ -1,0 +1,105 @@
+"""Decide which folded blocks share a note, and where each note stands."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from lcc._pass.foldable.responses import as_after_a_pass
+from lcc._stash.folds import is_conversation, key_of, opens_part
+
+if TYPE_CHECKING:
+    from lcc._core.model import Block
+    from lcc._pass.foldable.layout import Layout
+    from lcc._pass.thinking import ThinkingEdit
+
+_MOST_BLOCKS = 200
+"""A note's list should fit one recall, and a pass should not write a long one again and again."""
+
+
+@dataclass
+class Group:
+    """The blocks that one note stands for."""
+
+    after: str
+    """The key of the last message, call or result that stays before them."""
+    members: list[Block] = field(default_factory=list)
+    """The folded blocks, and the first block of each part that stays between them and the note."""
+    before: int = 0
+    """The id of the block that the note goes before."""
+
+
+def group(
+    layout: Layout, folded: Collection[int], thinking_edits: Iterable[ThinkingEdit]
+) -> list[Group]:
+    """Return the groups of the blocks that fold now, and of those that did earlier.
+
+    A note stands before the next response or prompt, since nothing may part a call from its result.
+    """
+    blocks = as_after_a_pass((layout.blocks[block_id] for block_id in layout.order), thinking_edits)
+    answered = _answered_inputs(blocks)
+    last_folded = max(place for place, block in enumerate(blocks) if _is_out(block, folded))
+    waits_for_thinking = _thinking_follows(layout, blocks[last_folded:])
+
+    groups: list[Group] = []
+    current = None
+    waiting: set[str] = set()
+    previous_key = ""
+    for place, block in enumerate(blocks):
+        is_out = _is_out(block, folded)
+        is_first = opens_part(block, blocks[place - 1] if place else None)
+        if current and is_first and not waiting:
+            if is_out:
+                ends = len(current.members) >= _MOST_BLOCKS and blocks[place - 1].kind == "output"
+            elif waits_for_thinking and place > last_folded:
+                ends = block.id in layout.manual_thinking
+            else:
+                ends = _opens_response_or_prompt(block)
+            if ends:
+                current.before = layout.place_of.get(block.id, block.id)
+                current = None
+        if is_out and not current:
+            current = Group(previous_key, before=len(layout.blocks) - len(layout.earlier))
+            groups.append(current)
+        if current and (is_out or is_first):
+            current.members.append(block)
+        if not is_out and is_conversation(block):
+            previous_key = key_of(block)
+        if block.call and block.id in answered:
+            waiting.add(block.call.id)
+        elif block.call and block.kind == "output":
+            waiting.discard(block.call.id)
+    return groups
+
+
+def _is_out(block: Block, folded: Collection[int]) -> bool:
+    return block.folded or block.id in folded
+
+
+def _opens_response_or_prompt(block: Block) -> bool:
+    if block.role == "assistant":
+        return block.is_sent
+    return block.kind == "message" and block.role == "user"
+
+
+def _answered_inputs(blocks: Sequence[Block]) -> set[int]:
+    """The ids of the inputs after which their result comes."""
+    answered = set()
+    latest: dict[str, int] = {}
+    for block in blocks:
+        if block.call and block.kind == "input":
+            latest[block.call.id] = block.id
+        elif block.call and block.call.id in latest:
+            answered.add(latest[block.call.id])
+    return answered
+
+
+def _thinking_follows(layout: Layout, blocks: Iterable[Block]) -> bool:
+    """Whether manual thinking comes among these blocks before any prompt."""
+    for block in blocks:
+        if block.id in layout.manual_thinking:
+            return True
+        if block.kind == "message" and block.role == "user":
+            break
+    return False

@@ -1,0 +1,76 @@
+"""A pass over a running conversation, as deep as the policy goes. The window and hooks make it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from lcc._core.model import Copy
+from lcc._core.tokens.counter import TokenCounter
+from lcc._pass.plan import Plan, make_plan, prepare_reading
+from lcc._pass.preview import Preview, preview
+
+if TYPE_CHECKING:
+    from lcc._pass.gauge import Gauge
+    from lcc._pass.policy import Policy
+    from lcc._plugins.readers import Reading
+    from lcc._stash.store import Store
+
+_NO_VOCABULARY = "a running session does not load the vocabulary"
+_PARTS_KEPT_WHEN_FULL = 2
+
+
+class LivePass:
+    """Each step is taken when it is first needed, and only once. Nothing is stored."""
+
+    def __init__(
+        self, store: Store, reading: Reading, policy: Policy, gauge: Gauge, goal: str = ""
+    ) -> None:
+        host = reading.host
+        options: dict[str, object] = {"deep": True, "fold": host.settings.fold or "messages"}
+        self._store = store
+        self._reading = replace(reading, host=host.with_options(options))
+        self._policy = policy
+        self._gauge = gauge
+        self._goal = goal
+
+    def _try(self, reading: Reading) -> tuple[Plan, Preview]:
+        prepared = prepare_reading(
+            self._store, reading, self._goal, self._policy.depth(self._gauge)
+        )
+        plan = make_plan(reading.host, reading, prepared)
+        counter = TokenCounter(approximate_because=_NO_VOCABULARY)
+        return plan, preview(plan, Copy(session=reading.transcript.session), counter)
+
+    def _size_of(self, result: Preview) -> float:
+        return self._gauge.tokens(self._gauge.estimate(result.transcript.blocks))
+
+    @cached_property
+    def _outcome(self) -> tuple[Plan, Preview]:
+        plan, result = self._try(self._reading)
+        host = self._reading.host
+        if self._policy.leaves_room(self._size_of(result)):
+            return plan, result
+        if host.settings.preserve_recent <= _PARTS_KEPT_WHEN_FULL:
+            return plan, result
+        # A few huge results can fill a window, and a summary would not keep them either.
+        host = host.with_options({"preserve_recent": _PARTS_KEPT_WHEN_FULL})
+        return self._try(replace(self._reading, host=host))
+
+    @property
+    def plan(self) -> Plan:
+        return self._outcome[0]
+
+    @property
+    def preview(self) -> Preview:
+        return self._outcome[1]
+
+    @cached_property
+    def size_before(self) -> float:
+        """In the model's tokens, with the system prompt."""
+        return self._gauge.tokens(self._gauge.estimate(self._reading.transcript.blocks))
+
+    @cached_property
+    def size_after(self) -> float:
+        return self._size_of(self.preview)

@@ -1,0 +1,94 @@
+"""When a pass is due, and how deep it goes. Every live client and `--deep` use this one policy.
+
+Each pass costs the prompt cache and the model's reasoning, so passes are rare and deep. Sizes are
+in the model's own tokens, unless they are called estimated.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from lcc._pass.gauge import Gauge
+
+USUAL_WINDOW = 167_000
+"""Where Claude Code compacts a window of 200,000."""
+
+_SMALL_WINDOW = 200_000
+"""Up to this size, a window is used to the full."""
+_SHARE_OF_LARGE_WINDOW = 0.7
+_LARGEST_WINDOW = 365_000
+"""A larger window is run like one of this size, since every request pays for all that it holds."""
+_TURN_END_SHARE = 0.9
+_COLD_GAIN = 0.1
+_WARM_GAIN = 0.25
+_LEAST_ROOM = 0.05
+_FULLEST_AFTER_A_PASS = 0.75
+_MESSAGES_SHARE = 1 / 3
+_MESSAGES_LEFT = 0.6
+
+
+class Depth(NamedTuple):
+    """How deep a pass goes, in estimated tokens."""
+
+    traffic: float
+    """What stays of all that could leave, messages apart."""
+    ceiling: float
+    """The most that should stay of the whole transcript."""
+    message_limit: float
+    """Messages fold only when they take more than this."""
+    messages_left: float
+    framing: int
+    """What a call costs beside its blocks."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    tokens: float
+    """The most that a request may hold."""
+    keep_share: float
+
+    @property
+    def _span(self) -> float:
+        return min(self.tokens, _LARGEST_WINDOW)
+
+    @property
+    def threshold(self) -> float:
+        """The size from which a pass pays even while the cache is warm."""
+        return min(self.tokens, max(_SMALL_WINDOW, _SHARE_OF_LARGE_WINDOW * self._span))
+
+    def is_due(self, size: float, floor: float, *, cache_warm: bool, turn_ended: bool) -> bool:
+        """Whether to try a pass at this size. `floor` is about what a pass would leave."""
+        if size >= self.tokens:
+            return True
+        if not self.is_worth_it(size, floor, cache_warm=cache_warm):
+            return False
+        if not cache_warm:
+            return True
+        # A pass between two turns spares one in the middle of a task.
+        return size >= self.threshold * (_TURN_END_SHARE if turn_ended else 1)
+
+    def is_worth_it(self, size: float, after: float, *, cache_warm: bool) -> bool:
+        """Whether a pass that nothing forces frees enough."""
+        return size - after >= self.threshold * (_WARM_GAIN if cache_warm else _COLD_GAIN)
+
+    def leaves_room(self, size: float) -> bool:
+        """Whether the session can go on from this size without a summary."""
+        return size <= self.tokens * (1 - _LEAST_ROOM)
+
+    def first_floor(self, fixed: float) -> float:
+        """About what the first pass of a session would leave."""
+        return fixed + self.keep_share * self._span
+
+    def depth(self, gauge: Gauge) -> Depth:
+        room = max(self.tokens - gauge.fixed, 0)
+        # Beside a large system prompt, a third of the window would leave no room to work in.
+        message_limit = min(_MESSAGES_SHARE * self.tokens, room / 2)
+        return Depth(
+            traffic=self.keep_share * self._span / gauge.ratio,
+            ceiling=_FULLEST_AFTER_A_PASS * room / gauge.ratio,
+            message_limit=message_limit / gauge.ratio,
+            messages_left=_MESSAGES_LEFT * message_limit / gauge.ratio,
+            framing=gauge.framing,
+        )

@@ -1,0 +1,206 @@
+"""Keep one conversation's messages inside a window, request after request."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lcc._core.errors import InputError
+from lcc._core.events import Outcome
+from lcc._core.source import Source
+from lcc._pass.arrays import Replacement, as_json, byte_size, with_same_objects
+from lcc._pass.commit import commit, new_event
+from lcc._pass.gauge import Gauge
+from lcc._pass.live import LivePass
+from lcc._pass.policy import Policy
+from lcc._plugins.readers import read
+
+if TYPE_CHECKING:
+    from lcc._core.model import Transcript
+    from lcc._core.reports.passes import PassReport
+    from lcc._plugins.readers import Reading
+    from lcc._stash.store import Store
+
+_MARGIN_OF_NEW = 1.25
+"""What the API has not counted yet may be this much larger than its estimate."""
+_MARGIN_OF_WINDOW = 0.005
+_GROWTH_BEFORE_RETRY = 0.05
+_MOST_TOKENS_FOR_A_BYTE = 1.0
+_LEAST_TOKENS_FOR_A_MESSAGE = 200
+_FEW_MESSAGES = 64
+
+
+class _Count(NamedTuple):
+    """The size of a request that had the first so many messages."""
+
+    messages: int
+    tokens: float
+
+
+class Keeper:
+    """The state behind `lcc.Window`. Between two passes, what it returns only grows at the end."""
+
+    def __init__(self, store: Store, tokens: int, session: str) -> None:
+        self._store = store
+        self._session = session
+        self._policy = Policy(tokens * (1 - _MARGIN_OF_WINDOW), store.host.settings.keep_share)
+        self._gauge = Gauge.of_model(store.host.settings.model)
+        self._replacement: Replacement | None = None
+        self.sent: list[Any] = []
+        self.report: PassReport | None = None
+        self._first_count: _Count | None = None
+        """The first count by the API since the messages last changed."""
+        self._last_count: _Count | None = None
+        self._estimated = _Count(0, 0)
+        """The last count by the API, with the estimate of some of the messages after it."""
+        self._floor: float | None = None
+        """What the last pass left, or would have left."""
+        self._size_at_last_try = 0.0
+
+    def fit(self, given: Sequence[Any], used: int | None, cache_warm: bool) -> list[Any]:
+        messages = self._replacement.apply(given) if self._replacement else list(given)
+        self._note_count(messages, used)
+        self.sent = messages
+        turn_ended = _ends_with_a_prompt(messages)
+        if self._is_due(self._upper_bound(), cache_warm, turn_ended):
+            size = self._size()
+            if self._is_due(size, cache_warm, turn_ended):
+                self._make_pass(given, size, cache_warm)
+        return list(self.sent)
+
+    def _note_count(self, messages: list[Any], used: int | None) -> None:
+        """Take in the API's count of the last request, unless these messages do not continue it."""
+        length = len(self.sent)
+        if not _continues(messages, self.sent):
+            self._first_count = self._last_count = self._floor = None
+            self._estimated = _Count(0, self._gauge.fixed)
+            self._size_at_last_try = 0
+            if length:
+                return
+            length = _start_of_last_response(messages)
+        elif len(messages) == length:
+            return  # the same request again, so the count is that of the one before it
+        if used and length:
+            self._estimated = self._last_count = _Count(length, used)
+            self._first_count = self._first_count or self._last_count
+
+    def _is_due(self, size: float, cache_warm: bool, turn_ended: bool) -> bool:
+        if size < self._size_at_last_try + _GROWTH_BEFORE_RETRY * self._policy.threshold:
+            return size >= self._policy.tokens > self._size_at_last_try
+        floor = self._floor or self._policy.first_floor(self._gauge.fixed)
+        return self._policy.is_due(size, floor, cache_warm=cache_warm, turn_ended=turn_ended)
+
+    def _upper_bound(self) -> float:
+        """A size that the request cannot exceed. It is far quicker to find than the estimate."""
+        new = self.sent[self._estimated.messages :]
+        most = _MOST_TOKENS_FOR_A_BYTE * byte_size(new) + _LEAST_TOKENS_FOR_A_MESSAGE * len(new)
+        return self._estimated.tokens + most
+
+    def _size(self) -> float:
+        """The size of the request, erring on the high side."""
+        done, tokens = self._estimated
+        new_tokens = self._gauge.ratio * self._estimate(self.sent[done:])
+        if self._last_count:
+            new_tokens *= _MARGIN_OF_NEW
+        self._estimated = _Count(len(self.sent), tokens + new_tokens)
+        return tokens + new_tokens
+
+    def _read(self, messages: Sequence[Any]) -> Reading:
+        return read(self._store.host, Source(data=as_json(messages)), "tool-calls")
+
+    def _estimate(self, messages: Sequence[Any]) -> int:
+        if not messages:
+            return 0
+        # A few messages on their own may have nothing by which a reader knows them.
+        return self._gauge.estimate(
+            self._read([*messages, {"role": "user", "content": "."}]).transcript.blocks
+        )
+
+    def _calibrate(self, transcript: Transcript) -> None:
+        """Make the gauge agree with the API's counts since the last pass."""
+        first, last = self._first_count, self._last_count
+        if not (first and last):
+            return
+        growth = self._estimate(self.sent[first.messages : last.messages])
+        counted = self._gauge.estimate(transcript.blocks) - self._estimate(
+            self.sent[last.messages :]
+        )
+        self._gauge = self._gauge.with_growth(growth, last.tokens - first.tokens)
+        self._gauge = self._gauge.with_count(counted, last.tokens)
+
+    def _make_pass(self, given: Sequence[Any], size: float, cache_warm: bool) -> None:
+        reading = self._read(self.sent)
+        if not reading.transcript.is_array:
+            raise InputError("a window takes a list of messages")
+        self._calibrate(reading.transcript)
+        live = LivePass(self._store, reading, self._policy, self._gauge)
+        self._floor = live.size_after
+        is_forced = size >= self._policy.tokens
+        if live.size_after >= self._policy.tokens:
+            self._store.host.notify(
+                f"about {live.size_after:,.0f} tokens cannot leave the context, "
+                "which is more than the window holds"
+            )
+        is_worth_it = self._policy.is_worth_it(size, live.size_after, cache_warm=cache_warm)
+        if not (live.plan.changes.edits and (is_forced or is_worth_it)):
+            self._size_at_last_try = size
+            return
+
+        content, report, _ = live.preview
+        report.session = self._session
+        event = new_event("python", Outcome.COMPACTED, report)
+        event = event._replace(session=self._session, output_session=self._session)
+        commit(self._store, event, live.plan.changes, report=report)
+        self.report = report
+        self.sent = with_same_objects(content, self.sent)
+        self._replacement = Replacement.between(given, self.sent)
+        self._first_count = self._last_count = None
+        self._estimated = _Count(len(self.sent), live.size_after)
+        self._size_at_last_try = live.size_after
+
+
+def _continues(messages: list[Any], sent: list[Any]) -> bool:
+    """Whether `messages` are those that were sent and more.
+
+    Callers move the marks of the prompt cache among their newest messages, and some write their
+    system prompt anew. So it is enough that one of the last few is the same.
+    """
+    if not sent or len(messages) < len(sent):
+        return False
+    start = max(len(sent) - _FEW_MESSAGES, 0)
+    for place in reversed(range(start, len(sent))):
+        if messages[place] is sent[place] or messages[place] == sent[place]:
+            return True
+    return len(sent) == 1
+
+
+def _field(message: Any, name: str) -> Any:
+    if isinstance(message, dict):
+        return message.get(name)
+    return getattr(message, name, None)
+
+
+def _is_from_the_model(message: Any) -> bool:
+    kind = _field(message, "type")
+    if isinstance(kind, str) and (kind == "reasoning" or kind.endswith("_call")):
+        return True
+    return bool(_field(message, "role") == "assistant")
+
+
+def _start_of_last_response(messages: Sequence[Any]) -> int:
+    """How many of the messages the last request had."""
+    place = len(messages)
+    while place and not _is_from_the_model(messages[place - 1]):
+        place -= 1
+    while place and _is_from_the_model(messages[place - 1]):
+        place -= 1
+    return place
+
+
+def _ends_with_a_prompt(messages: Sequence[Any]) -> bool:
+    if not messages or _field(messages[-1], "role") != "user":
+        return False
+    content = _field(messages[-1], "content")
+    if not isinstance(content, list):
+        return True
+    return all(_field(block, "type") != "tool_result" for block in content)
