@@ -21,10 +21,13 @@ def test_the_tutorial_shows_the_files_that_are_tested():
         assert (s.ROOT / "docs" / "example-ranker" / name).read_text("utf-8") in tutorial
 
 
-def test_the_python_example_runs(capsys):
-    page = (s.ROOT / "docs" / "python.md").read_text("utf-8")
+@pytest.mark.parametrize(
+    "name, printed", [("python.md", "row 7"), ("window.md", "batch 3, row 99")]
+)
+def test_the_python_examples_run(capsys, name, printed):
+    page = (s.ROOT / "docs" / name).read_text("utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
-    assert "row 7" in capsys.readouterr().out
+    assert printed in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

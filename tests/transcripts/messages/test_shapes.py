@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 
 import pypdf
 import pytest
@@ -255,6 +256,27 @@ def test_output_leaves_and_the_request_stays_valid_for_the_sdk(shapes, schema, s
         with subtests.test(name):
             consume(adapter.validate_python(conversation(middle)))
             consume(adapter.validate_python(leaves_and_comes_back(middle)))
+
+
+def with_fresh_ids(middle):
+    return json.loads(re.sub(r'(_?id": ")', r"\1again-", json.dumps(middle)))
+
+
+@pytest.mark.parametrize(
+    ("shapes", "schema"),
+    [(ANTHROPIC, BetaMessageParam), (OPENAI, BetaResponseInputItemParam), (OTHERS, dict)],
+)
+def test_every_shape_folds_or_stays_valid_and_comes_back(shapes, schema, subtests):
+    adapter = TypeAdapter(list[schema])
+    calls_folded = 0
+    for name, middle in shapes.items():
+        with subtests.test(name):
+            messages = conversation(middle + with_fresh_ids(middle))
+            result = lcc.compact(messages, fold="messages", **EVERYTHING)
+            consume(adapter.validate_python(result.messages))
+            assert lcc.restore(result.messages).messages == messages
+            calls_folded += result.report.calls_folded
+    assert calls_folded >= 3
 
 
 @pytest.mark.parametrize("shape", OTHERS)

@@ -77,10 +77,11 @@ class Replacement(NamedTuple):
         old = given[start : len(given) - same_at_end]
         return Replacement(start, list(old), list(result[start : len(result) - same_at_end]))
 
-    def apply(self, given: Sequence[Any]) -> list[Any]:
-        """Return the list with the replacement, or as it is if the caller has kept the result."""
-        messages = list(given)
-        end = self.start + len(self.old)
-        if messages[self.start : end] == self.old:
-            messages[self.start : end] = self.new
-        return messages
+    def is_due_in(self, messages: list[Any]) -> bool:
+        return messages[self.start : self.start + len(self.old)] == self.old
+
+    def is_made_in(self, messages: list[Any]) -> bool:
+        return messages[self.start : self.start + len(self.new)] == self.new
+
+    def make_in(self, messages: list[Any]) -> None:
+        messages[self.start : self.start + len(self.old)] = self.new

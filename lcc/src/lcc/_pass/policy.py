@@ -24,6 +24,7 @@ _TURN_END_SHARE = 0.9
 _COLD_GAIN = 0.1
 _WARM_GAIN = 0.25
 _LEAST_ROOM = 0.05
+_NEARLY_FULL = 0.65
 _FULLEST_AFTER_A_PASS = 0.75
 _MESSAGES_SHARE = 1 / 3
 _MESSAGES_LEFT = 0.6
@@ -76,6 +77,10 @@ class Policy:
     def leaves_room(self, size: float) -> bool:
         """Whether the session can go on from this size without a summary."""
         return size <= self.tokens * (1 - _LEAST_ROOM)
+
+    def is_nearly_full(self, size: float) -> bool:
+        """Whether a session file of this size is near a pass. Most files lack the system prompt."""
+        return size >= _NEARLY_FULL * self.threshold
 
     def first_floor(self, fixed: float) -> float:
         """About what the first pass of a session would leave."""

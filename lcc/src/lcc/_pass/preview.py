@@ -13,6 +13,8 @@ from lcc._core.reports.passes import SCHEMA, Decision, PassReport, Traffic
 from lcc._core.stubs import list_ids
 from lcc._pass.check import render_and_check
 from lcc._pass.decisions import MORE_NEEDED, decide_all
+from lcc._pass.gauge import Gauge
+from lcc._pass.policy import USUAL_WINDOW, Policy
 from lcc._pass.sizes import count_sizes
 from lcc._pass.thinking import count_dropped_reasoning, describe_policy
 
@@ -27,6 +29,7 @@ _GUARANTEES = {
     "ranking": "A ranking chose what left, with no semantic guarantee.",
     "judgement": "A model's judgement chose what left, with no semantic guarantee.",
 }
+_DEEPER_BY = 1.5
 _SHARE_TOLERANCE = 0.03
 """Selection goes by an estimate, so a share may be missed by this much and count as met."""
 
@@ -116,7 +119,7 @@ def _report(plan: Plan, written: Transcript, counter: TokenCounter) -> PassRepor
         records_left_out=transcript.left_out,
         structural_check="PASS",
         network=_traffic(plan),
-        notices=_notices(plan),
+        notices=_notices(plan, written),
         decisions=decisions,
         model=transcript.model or settings.model,
         cache_read_price=prices.read,
@@ -207,11 +210,24 @@ def _traffic(plan: Plan) -> Traffic | None:
     return Traffic(sent.origin, sent.requests, sent.bytes_sent, tuple(sorted(sent.withheld)))
 
 
-def _notices(plan: Plan) -> tuple[str, ...]:
+def _notices(plan: Plan, written: Transcript) -> tuple[str, ...]:
     notices = [*plan.prepared.transcript.notices, *plan.ranked.notices]
     dead = plan.prepared.stubs.dead_ids
     if dead:
         notices.append(
             f"the stash lacks {list_ids(dead)} from an earlier pass; run `lcc stash repair`"
         )
+    if _would_fill_again_soon(plan, written):
+        notices.append("this session was nearly full; `--deep` leaves room for much longer")
     return tuple(notices)
+
+
+def _would_fill_again_soon(plan: Plan, written: Transcript) -> bool:
+    before = plan.prepared.transcript
+    if plan.prepared.depth or before.is_array or not plan.prepared.layout:
+        return False
+    gauge = Gauge.of_model(before.model, plan.settings.model)
+    policy = Policy(before.window or USUAL_WINDOW, plan.settings.keep_share)
+    if not policy.is_nearly_full(gauge.tokens(gauge.estimate(before.blocks))):
+        return False
+    return gauge.estimate(written.blocks) > _DEEPER_BY * policy.depth(gauge).traffic

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING
 from lcc._core.stubs import note_id, write_stub
 from lcc._core.text import split_runs
 from lcc._core.tokens.estimate import estimate_tokens
+from lcc._pass.gauge import Gauge
+from lcc._pass.policy import USUAL_WINDOW, Depth, Policy
 from lcc._pass.sizes import estimate_size
-from lcc._pass.thinking import ThinkingEdit, thinking_edits
+from lcc._pass.thinking import ThinkingEdit, manual_thinking, thinking_edits
 from lcc._stash.resolve import Stubs
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Call, Transcript
     from lcc._core.patterns import Pattern
     from lcc._pass.foldable.layout import Layout
-    from lcc._pass.policy import Depth
     from lcc._plugins.providers import InputKind
     from lcc._plugins.settings import Settings
 
@@ -104,9 +105,6 @@ def prepare(
 
 
 def _depth_of_usual_window(transcript: Transcript, settings: Settings) -> Depth:
-    from lcc._pass.gauge import Gauge
-    from lcc._pass.policy import USUAL_WINDOW, Policy
-
     policy = Policy(transcript.window or USUAL_WINDOW, settings.keep_share)
     return policy.depth(Gauge.of_model(transcript.model, settings.model))
 
@@ -135,6 +133,7 @@ def _lay_out(
         prepared.stubs.notes,
         prepared.thinking_edits,
         is_protected,
+        manual_thinking=manual_thinking(transcript, settings),
         framing=prepared.depth.framing if prepared.depth else 0,
         with_messages=level == "messages",
     )

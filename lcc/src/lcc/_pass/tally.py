@@ -80,7 +80,8 @@ class Tally:
         saving = sum(map(self._stub_saving, unit.outputs + unit.inputs))
         if all(map(self._is_gone, unit.outputs)):
             by_folding = self._fold_saving(unit)
-            if unit in self._folded or by_folding > saving + self._note_tokens(unit):
+            # The note is left out of this, since the framing pays for it even where not counted.
+            if unit in self._folded or by_folding > saving:
                 saving = by_folding
                 self._mark_folded(unit, reason)
         self.saving += saving - self._saving_of.get(unit, 0)

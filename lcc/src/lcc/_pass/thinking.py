@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 ThinkingEdit = RemoveThinking | KeepAsMessage
 
+_CLIENTS_USE_MANUAL_MODE_UP_TO = (4, 5)
+_API_HAS_MANUAL_MODE_UP_TO = (4, 6)
+
 
 def _author(block: Block, transcript: Transcript, settings: Settings) -> Model:
     """The model that wrote a block. The setting only speaks where the input names none we know."""
@@ -38,6 +41,16 @@ def thinking_edits(transcript: Transcript, settings: Settings) -> list[ThinkingE
         elif author.binds_thinking or not author.is_claude:
             edits.append(RemoveThinking(block.id))
     return edits
+
+
+def manual_thinking(transcript: Transcript, settings: Settings) -> set[int]:
+    """The ids of the thinking that may have been asked for in the API's manual mode."""
+    newest = _API_HAS_MANUAL_MODE_UP_TO if transcript.is_array else _CLIENTS_USE_MANUAL_MODE_UP_TO
+    ids = set()
+    for block in transcript.blocks:
+        if block.kind == "thinking" and _author(block, transcript, settings).version <= newest:
+            ids.add(block.id)
+    return ids
 
 
 def count_dropped_reasoning(transcript: Transcript, settings: Settings, first_edit: int) -> int:

@@ -27,7 +27,7 @@ _MARGIN_OF_WINDOW = 0.005
 _GROWTH_BEFORE_RETRY = 0.05
 _MOST_TOKENS_FOR_A_BYTE = 1.0
 _LEAST_TOKENS_FOR_A_MESSAGE = 200
-_FEW_MESSAGES = 64
+_FEW_MESSAGES = 8
 
 
 class _Count(NamedTuple):
@@ -58,8 +58,9 @@ class Keeper:
         self._size_at_last_try = 0.0
 
     def fit(self, given: Sequence[Any], used: int | None, cache_warm: bool) -> list[Any]:
-        messages = self._replacement.apply(given) if self._replacement else list(given)
-        self._note_count(messages, used)
+        messages = list(given)
+        continues = self._repeat_last_pass(messages) and _continues(messages, self.sent)
+        self._note_count(messages, used, continues)
         self.sent = messages
         turn_ended = _ends_with_a_prompt(messages)
         if self._is_due(self._upper_bound(), cache_warm, turn_ended):
@@ -68,10 +69,21 @@ class Keeper:
                 self._make_pass(given, size, cache_warm)
         return list(self.sent)
 
-    def _note_count(self, messages: list[Any], used: int | None) -> None:
+    def _repeat_last_pass(self, messages: list[Any]) -> bool:
+        """Apply the last pass to a whole history. Returns whether the messages now show it."""
+        replacement = self._replacement
+        if not replacement:
+            return True
+        if replacement.is_due_in(messages):
+            replacement.make_in(messages)
+            return True
+        self._replacement = None  # the caller has kept the result, or has changed its history
+        return replacement.is_made_in(messages)
+
+    def _note_count(self, messages: list[Any], used: int | None, continues: bool) -> None:
         """Take in the API's count of the last request, unless these messages do not continue it."""
         length = len(self.sent)
-        if not _continues(messages, self.sent):
+        if not continues:
             self._first_count = self._last_count = self._floor = None
             self._estimated = _Count(0, self._gauge.fixed)
             self._size_at_last_try = 0
@@ -86,7 +98,7 @@ class Keeper:
 
     def _is_due(self, size: float, cache_warm: bool, turn_ended: bool) -> bool:
         if size < self._size_at_last_try + _GROWTH_BEFORE_RETRY * self._policy.threshold:
-            return size >= self._policy.tokens > self._size_at_last_try
+            return size >= self._policy.tokens
         floor = self._floor or self._policy.first_floor(self._gauge.fixed)
         return self._policy.is_due(size, floor, cache_warm=cache_warm, turn_ended=turn_ended)
 
@@ -136,22 +148,25 @@ class Keeper:
         live = LivePass(self._store, reading, self._policy, self._gauge)
         self._floor = live.size_after
         is_forced = size >= self._policy.tokens
+        is_worth_it = self._policy.is_worth_it(size, live.size_after, cache_warm=cache_warm)
+        self._size_at_last_try = size
+        if live.plan.changes.edits and (is_forced or is_worth_it):
+            self._commit(live, given)
         if live.size_after >= self._policy.tokens:
             self._store.host.notify(
                 f"about {live.size_after:,.0f} tokens cannot leave the context, "
                 "which is more than the window holds"
             )
-        is_worth_it = self._policy.is_worth_it(size, live.size_after, cache_warm=cache_warm)
-        if not (live.plan.changes.edits and (is_forced or is_worth_it)):
-            self._size_at_last_try = size
-            return
 
+    def _commit(self, live: LivePass, given: Sequence[Any]) -> None:
         content, report, _ = live.preview
         report.session = self._session
         event = new_event("python", Outcome.COMPACTED, report)
         event = event._replace(session=self._session, output_session=self._session)
         commit(self._store, event, live.plan.changes, report=report)
         self.report = report
+        for notice in filter(None, [*report.notices, report.degradation_reason]):
+            self._store.host.notify(notice)
         self.sent = with_same_objects(content, self.sent)
         self._replacement = Replacement.between(given, self.sent)
         self._first_count = self._last_count = None
@@ -167,11 +182,11 @@ def _continues(messages: list[Any], sent: list[Any]) -> bool:
     """
     if not sent or len(messages) < len(sent):
         return False
-    start = max(len(sent) - _FEW_MESSAGES, 0)
+    start = max(len(sent) - _FEW_MESSAGES, len(sent) // 2)
     for place in reversed(range(start, len(sent))):
         if messages[place] is sent[place] or messages[place] == sent[place]:
             return True
-    return len(sent) == 1
+    return len(sent) <= 2
 
 
 def _field(message: Any, name: str) -> Any:

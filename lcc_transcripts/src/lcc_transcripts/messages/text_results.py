@@ -40,11 +40,13 @@ class TextResults:
         """By tool, the ids of the last response's native calls that have no result yet."""
         self._response_texts: list[str] = []
         """The texts of the last response, in which calls may be written as XML."""
+        self._response = range(0)
 
     def note_response(self, start: int) -> None:
         """Remember the calls of the response whose blocks begin at id `start`."""
         self._unanswered = {}
         self._response_texts = []
+        self._response = range(start, len(self._builder.blocks))
         for block in self._builder.blocks[start:]:
             if block.kind == "message":
                 self._response_texts.append(block.text)
@@ -109,6 +111,8 @@ class TextResults:
         return ""
 
     def _add_result(self, opening: _Opening, elements: list[Element]) -> None:
+        # Only the call before it tells that this text is a result.
+        self._builder.amend(self._response.start, self._response.stop, foldable=False)
         held = ""
         if any(_USERS_WORDS.search(element.text) for element in elements):
             held = USERS_ANSWER

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from lcc._pass.foldable.responses import (
     Response,
     as_after_a_pass,
     is_prompt,
-    last_manual_thinking,
+    openings_of_last_turn,
     responses_in,
 )
 from lcc._pass.foldable.units import MessageUnit, call_units, injected_units, message_units
@@ -58,6 +58,7 @@ def lay_out(
     thinking_edits: Sequence[ThinkingEdit],
     is_protected: Callable[[Block], bool],
     *,
+    manual_thinking: Collection[int],
     framing: int,
     with_messages: bool,
 ) -> Layout:
@@ -66,7 +67,7 @@ def lay_out(
     _add_earlier_blocks(layout, notes)
     blocks = as_after_a_pass(transcript.blocks, thinking_edits)
     layout.responses = list(responses_in(blocks))
-    layout.manual_thinking = last_manual_thinking(transcript, layout.responses)
+    layout.manual_thinking = openings_of_last_turn(blocks, layout.responses, manual_thinking)
     end = layout.manual_thinking[-1] if layout.manual_thinking else len(transcript.blocks)
     unseen = _unseen_and_newest_bulk(transcript.blocks)
 

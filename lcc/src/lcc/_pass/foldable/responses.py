@@ -7,14 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lcc._core.edits import KeepAsMessage
-from lcc._core.llms import model_named
 
 if TYPE_CHECKING:
-    from lcc._core.model import Block, Transcript
+    from lcc._core.model import Block
     from lcc._pass.thinking import ThinkingEdit
-
-_CLIENTS_THINK_MANUALLY_UP_TO = (4, 5)
-_API_THINKS_MANUALLY_UP_TO = (4, 6)
 
 Response = list["Block"]
 
@@ -71,19 +67,17 @@ def reasoning_left_alone(responses: Iterable[Response], folded: Collection[int])
     return alone
 
 
-def last_manual_thinking(transcript: Transcript, responses: Sequence[Response]) -> list[int]:
-    """Return the ids of the thinking that opens a response of the last turn, if the API needs it.
+def openings_of_last_turn(
+    blocks: Sequence[Block], responses: Sequence[Response], manual: Collection[int]
+) -> list[int]:
+    """Return the ids of the `manual` thinking that opens a response after the last prompt.
 
-    In manual mode the last turn must open with thinking, and a note begins a new turn.
+    In that mode the last turn must open with thinking, and a note begins a new turn.
     """
-    newest_manual = _CLIENTS_THINK_MANUALLY_UP_TO
-    if transcript.is_array:
-        newest_manual = _API_THINKS_MANUALLY_UP_TO
-    last_prompt = max([block.id for block in transcript.blocks if is_prompt(block)], default=0)
+    last_prompt = max([block.id for block in blocks if is_prompt(block)], default=0)
     openings = []
     for first, *_ in responses:
-        if first.kind != "thinking" or not first.is_sent or first.id < last_prompt:
-            continue
-        if model_named(first.model or transcript.model).version <= newest_manual:
+        is_manual = first.kind == "thinking" and first.id in manual
+        if is_manual and first.is_sent and first.id > last_prompt:
             openings.append(first.id)
     return openings

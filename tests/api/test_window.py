@@ -1,0 +1,305 @@
+"""`lcc.Window` keeps a long conversation within its size, in rare passes, and loses nothing."""
+
+import copy
+import json
+from itertools import pairwise
+
+import pytest
+
+import conversations as c
+import lcc
+import sessions as s
+from conversations import Step, Use
+from lcc.plugin import estimate_tokens
+
+TOKENS = 20_000
+
+
+class Loop:
+    """An agent loop, with an API that counts `ratio` tokens for each estimated one."""
+
+    def __init__(self, dialect=c.anthropic, *, keeps=True, ratio=1.5, fixed=3000, **options):
+        self.window = lcc.Window(options.pop("tokens", TOKENS), **{"provider": "recency"} | options)
+        self.dialect = dialect
+        self.keeps = keeps
+        self.ratio = ratio
+        self.fixed = fixed
+        self.whole = [c.OPENING]
+        self.kept = [c.OPENING]
+        self.requests = []
+        self.sizes = []
+
+    def size(self, messages):
+        tokens = self.ratio * sum(estimate_tokens(text) for text in strings(messages))
+        return round(self.fixed + tokens + 80 * len(c.calls_in(messages)))
+
+    def run(self, steps, **arguments):
+        for step in steps:
+            new = self.dialect(step)
+            self.whole += new
+            self.kept += new
+            used = self.sizes[-1] if self.sizes else None
+            given = self.kept if self.keeps else self.whole
+            self.kept = self.window.fit(given, **{"used": used} | arguments)
+            assert self.kept[-len(new) :] == new
+            self.requests.append(list(self.kept))
+            self.sizes.append(self.size(self.kept))
+        return self
+
+    @property
+    def passes(self):
+        return sum(later[: len(earlier)] != earlier for earlier, later in pairwise(self.requests))
+
+
+def strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if key not in ("type", "role"):
+                yield from strings(item)
+
+
+@pytest.mark.parametrize("dialect", c.DIALECTS)
+def test_five_windows_of_work_fit_with_every_message_and_restore(dialect):
+    loop = Loop(dialect).run(c.work(100))
+    assert loop.size(loop.whole) > 5 * (TOKENS - loop.fixed)
+    assert max(loop.sizes) <= TOKENS
+    assert 5 <= loop.passes <= 14
+    for request in loop.requests:
+        c.check_valid(request)
+    assert c.spoken(loop.kept) == c.spoken(loop.whole)
+    assert lcc.restore(loop.kept).messages == loop.whole
+
+
+def test_a_caller_may_pass_its_whole_history_each_time():
+    kept, whole = Loop().run(c.work(60)), Loop(keeps=False).run(c.work(60))
+    assert whole.passes >= 3
+    assert whole.requests == kept.requests
+
+
+def test_copies_with_a_new_system_prompt_and_moving_cache_marks_keep_the_decisions():
+    window = lcc.Window(TOKENS, provider="recency")
+    history = [c.OPENING]
+    reports = set()
+    for number, step in enumerate(c.work(45)):
+        history += c.anthropic(step)
+        given = [{"role": "system", "content": f"It is minute {number}."}, *copy.deepcopy(history)]
+        given[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+        sent = window.fit(given)
+        assert (sent[0], sent[-1]) == (given[0], given[-1])
+        reports.add(window.report and window.report.tokens_before)
+    assert 2 <= len(reports) - 1 <= 4
+
+
+def test_a_history_that_is_changed_after_a_pass_still_fits():
+    loop = Loop(keeps=False).run(c.work(30))
+    assert loop.passes
+    loop.whole[2] = {"role": "user", "content": [{**loop.whole[2]["content"][0], "content": "x"}]}
+    loop.run(c.work(2, start=30))
+    assert max(loop.sizes) <= TOKENS
+    assert lcc.restore(loop.kept).messages == loop.whole
+
+
+@pytest.mark.parametrize("ratio, fixed", [(1.0, 0), (1.0, 8000), (2.2, 500), (1.5, 8000)])
+def test_it_learns_how_the_model_counts_and_what_the_system_prompt_takes(ratio, fixed):
+    loop = Loop(ratio=ratio, fixed=fixed).run(c.work(80, lines=25))
+    assert 0.85 * TOKENS < max(loop.sizes) <= TOKENS
+    after = [later for earlier, later in pairwise(loop.sizes) if later < earlier]
+    assert 0.15 * TOKENS < after[0] - fixed < 0.45 * TOKENS
+
+
+def test_without_counts_it_errs_on_the_high_side():
+    loop = Loop(fixed=0, ratio=1.4).run(c.work(60), used=None)
+    assert loop.passes
+    assert max(loop.sizes) <= TOKENS
+
+
+def test_the_framing_of_many_small_calls_counts():
+    steps = [Step(uses=[Use(f"t{n}", "Bash", {"command": "true"}, "ok")]) for n in range(250)]
+    loop = Loop(fixed=0, ratio=1).run(steps, used=None)
+    assert loop.passes
+    assert max(loop.sizes) <= TOKENS
+
+
+def test_a_first_request_that_is_too_large_by_its_count_gets_a_pass():
+    messages = c.conversation(c.work(15))
+    assert lcc.Window(40_000).fit(messages) == messages
+    assert len(lcc.Window(40_000, provider="recency").fit(messages, used=39_900)) < len(messages)
+
+
+def test_unchanged_messages_are_the_same_objects_and_the_input_is_not_changed():
+    messages = c.conversation(c.work(40))
+    before = copy.deepcopy(messages)
+    sent = lcc.Window(TOKENS, provider="recency").fit(messages)
+    assert messages == before
+    unchanged = [message for message in sent if message in messages]
+    assert 5 < len(unchanged) < len(sent)
+    assert {id(message) for message in unchanged} <= {id(message) for message in messages}
+
+
+def test_with_no_pass_due_nothing_is_stored(stash):
+    messages = c.conversation(c.work(3))
+    window = lcc.Window(TOKENS)
+    sent = window.fit(messages, used=5000)
+    assert sent is not messages
+    assert list(map(id, sent)) == list(map(id, messages))
+    assert window.report is None
+    assert not stash.parent.exists()
+
+
+def with_anthropic_objects(step):
+    from anthropic.types import Message
+
+    response, answer = c.anthropic(step)
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = Message(id="m", model="claude", type="message", usage=usage, **response)
+    return [{"role": "assistant", "content": message.content}, answer]
+
+
+def with_chat_objects(step):
+    from openai.types.chat import ChatCompletionMessage
+
+    response, *answers = c.chat(step)
+    return [ChatCompletionMessage(**response), *answers]
+
+
+def with_responses_objects(step):
+    from openai.types.responses import ResponseFunctionToolCall
+
+    items = c.responses(step)
+    return [ResponseFunctionToolCall(**item) if "arguments" in item else item for item in items]
+
+
+@pytest.mark.parametrize(
+    "with_objects, plain",
+    [
+        (with_anthropic_objects, c.anthropic),
+        (with_chat_objects, c.chat),
+        (with_responses_objects, c.responses),
+    ],
+)
+def test_it_takes_the_sdks_own_objects(with_objects, plain):
+    messages = c.conversation(c.work(40), with_objects)
+    sent = lcc.Window(TOKENS, provider="recency").fit(messages, used=30_000)
+    assert len(sent) < len(messages)
+    assert list(map(id, sent[-6:])) == list(map(id, messages[-6:]))
+    assert lcc.restore(sent).messages == c.conversation(c.work(40), plain)
+
+
+def test_a_cold_cache_brings_a_pass_forward_unless_it_would_free_little():
+    loop = Loop().run(c.work(14))
+    assert not loop.passes
+    loop.run(c.work(1, start=14), cache_warm=False)
+    assert loop.passes == 1
+    loop.run([Step("Done.", then=["Thanks."])], cache_warm=False)
+    assert loop.passes == 1
+
+
+def test_a_very_large_window_passes_long_before_it_is_full():
+    messages = c.conversation(c.work(45, lines=200))
+    window = lcc.Window(1_000_000, provider="recency")
+    assert window.fit(messages[:-2], used=150_000) == messages[:-2]
+    assert len(window.fit(messages, used=330_000)) < len(messages)
+
+
+def test_keep_share_trades_the_size_against_what_stays():
+    messages = c.conversation(c.work(40))
+    sizes = []
+    for share in (0.2, 0.35, 0.5):
+        window = lcc.Window(TOKENS, provider="recency", keep_share=share)
+        sizes.append(len(json.dumps(window.fit(messages))))
+    assert sizes[0] < sizes[1] < sizes[2]
+
+
+def test_messages_fold_only_when_they_take_over_a_third_and_the_prompts_stay():
+    def talk(start, count):
+        numbers = range(start, start + count)
+        return [Step(s.log(f"said{n}", 12), then=[f"Question {n}?"]) for n in numbers]
+
+    loop = Loop(fixed=0).run(talk(0, 15)).run(c.work(30))
+    assert loop.passes
+    assert c.spoken(loop.kept) == c.spoken(loop.whole)
+    loop.run(talk(15, 90))
+    assert max(loop.sizes) <= TOKENS
+    assert "said0_" not in json.dumps(loop.kept)
+    prompts = [
+        [text for role, text in c.spoken(each) if role == "user"]
+        for each in (loop.kept, loop.whole)
+    ]
+    assert prompts[0] == prompts[1]
+    assert lcc.restore(loop.kept).messages == loop.whole
+
+
+def test_huge_recent_results_leave_but_never_one_that_the_model_has_not_seen(caplog):
+    def huge(name, lines):
+        return Step(uses=[Use(name, "Bash", {"command": "./dump"}, s.log(name, lines))])
+
+    loop = Loop().run([huge(f"t{n}", 450) for n in range(4)])
+    assert max(loop.sizes) <= TOKENS
+    assert not caplog.text
+    loop.run([huge("far", 2000)])
+    assert "more than the window holds" in caplog.text
+    loop.run(c.work(1))
+    assert loop.sizes[-1] <= TOKENS
+
+
+def test_the_tools_reach_what_left_this_conversation_and_no_other():
+    ours, theirs = Loop().run(c.work(30)), Loop().run(c.work(30, start=100))
+    found = ours.window.call("search", '{"query": "run2_30 wrote"}')
+    blob_id, line, _ = found.split(":", 2)
+    assert ours.window.call("recall", {"id": blob_id, "lines": line}).startswith("run2_30 wrote")
+    assert "run2_30" not in theirs.window.call("search", {"query": "run2_30 wrote"})
+
+    later = lcc.Window(TOKENS)
+    later.fit(json.loads(json.dumps(ours.kept)))
+    assert later.call("search", {"query": "run2_30 wrote"}) == found
+
+
+@pytest.mark.parametrize("arguments", [{}, "{", "[]", {"id": "a4685c71f6e6"}, {"id": 7}])
+def test_a_mistake_of_the_models_is_answered_in_words(arguments):
+    assert lcc.Window(TOKENS).call("recall", arguments).startswith("Error: ")
+
+
+def test_the_tools_and_a_recalled_picture_are_in_each_apis_form():
+    from anthropic.types import ToolParam
+    from openai.types.chat import ChatCompletionFunctionToolParam
+    from openai.types.responses import FunctionToolParam
+    from pydantic import TypeAdapter
+
+    picture = Step(uses=[Use("shot", "Read", {"file_path": "a.png"}, [s.IMAGE])])
+    window = lcc.Window(TOKENS, provider="recency")
+    window.fit(c.conversation([picture, *c.work(40)]))
+    blob_id = next(each.id for each in window.report.decisions if each.kind == "image")
+    answers = []
+    for dialect, schema in [
+        ("anthropic", ToolParam),
+        ("responses", FunctionToolParam),
+        ("openai", ChatCompletionFunctionToolParam),
+    ]:
+        tools = window.tools(dialect)
+        assert TypeAdapter(list[schema]).validate_python(tools) == tools
+        answers.append(window.call("recall", {"id": blob_id}))
+    assert answers[0] == [s.IMAGE]
+    assert answers[1][0]["image_url"].endswith(s.IMAGE["source"]["data"])
+    assert "picture" in answers[2]
+
+
+@pytest.mark.parametrize(
+    "make, cause",
+    [
+        (lambda: lcc.Window(10), "1,000 or more"),
+        (lambda: lcc.Window("many"), "tokens"),
+        (lambda: lcc.Window(TOKENS, reduce=0.5), "keep_share"),
+        (lambda: lcc.Window(TOKENS, keep_share=2), "share from 0 to 1"),
+        (lambda: lcc.Window(TOKENS, provider="nobody"), "nobody"),
+        (lambda: lcc.Window(TOKENS).fit("Hello"), "list of messages"),
+        (lambda: lcc.Window(TOKENS).fit([c.OPENING], used=-1), "negative"),
+        (lambda: lcc.Window(TOKENS).fit([{"role": "user", "content": object()}]), "type object"),
+        (lambda: lcc.Window(TOKENS).tools("gemini"), "anthropic, openai or responses"),
+        (lambda: lcc.Window(TOKENS).call("Bash", {}), "recall and search"),
+    ],
+)
+def test_a_mistake_of_the_callers_names_its_cause(make, cause):
+    with pytest.raises(lcc.InputError, match=cause):
+        make()
