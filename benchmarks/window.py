@@ -34,12 +34,12 @@ def requests_of(messages):
 
 
 def timed(call, *arguments, **options):
-    started = time.perf_counter()
-    return call(*arguments, **options), time.perf_counter() - started
+    started = time.process_time()
+    return call(*arguments, **options), time.process_time() - started
 
 
 def replay(messages, *, keeps, counts):
-    """Return the seconds of each `fit` with no pass, of `json.dumps` beside it, and of each pass."""
+    """Return the seconds of each `fit` with no pass, of `json.dumps` beside it, and of passes."""
     window = lcc.Window(TOKENS)
     history = []
     used = None
