@@ -115,7 +115,7 @@ def restore(
     mode: Mode | None = None,
     stash: StrPath | None = None,
 ) -> Result[RestoreReport]:
-    """Put back what every stub stands for.
+    """Put back what every stub and note stands for.
 
     If blobs are missing it restores the others, and raises a `RecallError` that has the `result`.
     """

@@ -74,6 +74,7 @@ def compact_command(
     \b
     Examples:
       lcc compact
+      lcc compact --deep
       lcc compact session.jsonl --max-tokens 60000 -r report.html
       lcc compact build.log -q "why the link step fails" > short.log
     """
@@ -117,7 +118,7 @@ def compact_command(
 def restore_command(
     file: Path, output: Path | None, copy: bool, mode: Mode | None, stash: str | None
 ) -> None:
-    """Put back what every stub stands for.
+    """Put back what every stub and note stands for.
 
     \b
     Example:

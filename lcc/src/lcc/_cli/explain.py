@@ -17,7 +17,7 @@ from lcc._stash.past_reports import latest_report, load_report
 
 @click.command("explain")
 @click.argument("words", nargs=-1, metavar="[REPORT] [ID]")
-@click.option("--only", type=click.Choice(FILTERS), help="Default: removed and trimmed.")
+@click.option("--only", type=click.Choice(FILTERS), help="Default: all that left.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="List the first N.")
 @form_options
 def explain_command(

@@ -20,7 +20,7 @@ from lcc._core.errors import LccError
 from lcc._mcp.definitions import TOOLS
 from lcc._mcp.toolbox import Toolbox
 
-_INSTRUCTIONS = "Where you see `[removed: … · lcc recall ID]`, call recall rather than guess."
+_INSTRUCTIONS = "Where a stub or a note says `lcc recall ID`, call recall rather than guess."
 _ALWAYS_LISTED = ("recall", "search")
 
 Jobs = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]

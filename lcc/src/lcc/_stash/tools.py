@@ -70,10 +70,10 @@ def parameter(kind: str, description: str = "", **more: Any) -> dict[str, Any]:
 RECALL = Tool(
     "recall",
     "Get back the exact text or image behind a stub such as `[removed: 120 lines, 4.3 KB · lcc "
-    "recall a4685c71f6e6]`. When you need anything that a stub stands for, call this; do not "
-    "guess it, and do not run the command again.",
+    "recall a4685c71f6e6]`, or the earlier calls behind an `[lcc stashed …]` note. When you need "
+    "any of it, call this; do not guess it, and do not run the command again.",
     {
-        "id": parameter("string", "The hex id in the stub"),
+        "id": parameter("string", "The hex id after `lcc recall`"),
         "lines": parameter("string", "Only these lines, such as 40-120"),
         "grep": parameter("string", "Only lines that match this regular expression"),
         "page": parameter("integer", "A later page of a long result"),

@@ -61,11 +61,12 @@ class Context:
         self._mark_cleared()
         self.is_empty = all(block.kind == "opaque" for block in self.builder.blocks[first_block:])
 
-    def splicer(self) -> Splicer:
+    def splicer(self, messages: list[Any]) -> Splicer:
+        """Return a splicer for these messages, which differ from ours only inside their cells."""
         message_of = [-1] * self._first_block
         for index, block_ids in enumerate(self._block_ids):
             message_of += [index] * len(block_ids)
-        return Splicer(self._messages, message_of, self.builder.cells)
+        return Splicer(messages, message_of, self.builder.cells)
 
     def _add_request(self, body: Record) -> None:
         """Add what a request body sends beside its messages."""

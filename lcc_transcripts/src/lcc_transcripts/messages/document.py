@@ -36,10 +36,10 @@ class Messages:
         self._root = root
         self._key = key
         self._messages = join_stubs(root[key] if key else root)
-        context = Context(self._messages, as_dict(root))
-        self._builder = context.builder
+        self._context = Context(self._messages, as_dict(root))
+        self._builder = self._context.builder
         self._folds: Folds | None = None
-        self.is_empty = context.is_empty
+        self.is_empty = self._context.is_empty
         cache_seconds = 3600 if _ONE_HOUR_MARK.search(data) else 0
         self.transcript = replace(
             self._builder.transcript(), cache_seconds=cache_seconds, is_array=True
@@ -51,10 +51,11 @@ class Messages:
     def render(self, edits: Edits, copy: Copy) -> list[bytes]:
         if not (edits or self._folds):
             return [self._data]
-        messages = self._edited_messages(edits)
         if self._folds:
             folds, _ = self._renumbered(self._folds, edits)
-            messages = [placed.message for placed in self._splicer(messages).splice(folds)]
+            messages = [placed.message for placed in self._splicer(edits).splice(folds)]
+        else:
+            messages = self._edited_messages(edits)
         root = split_stubs(messages)
         if self._key:
             root = self._root | {self._key: root}
@@ -69,12 +70,15 @@ class Messages:
 
     def save(self, blocks: Collection[int], edits: Edits) -> dict[int, str]:
         folds, old_ids = self._renumbered(Folds(frozenset(blocks)), edits)
-        saved = self._splicer(self._edited_messages(edits)).save(folds.removed)
+        saved = self._splicer(edits).save(folds.removed)
         return dump_saved({old_ids[block_id]: record for block_id, record in saved.items()})
 
-    def _splicer(self, edited_messages: list[Any]) -> Splicer:
-        """Read the messages again, since an edit to thinking moves the cells after it."""
-        return Context(edited_messages, as_dict(self._root)).splicer()
+    def _splicer(self, edits: Edits) -> Splicer:
+        messages = self._edited_messages(edits)
+        context = self._context
+        if any(self.transcript.blocks[block_id].kind == "thinking" for block_id in edits):
+            context = Context(messages, as_dict(self._root))  # the cells after it have moved
+        return context.splicer(messages)
 
     def _renumbered(self, folds: Folds, edits: Edits) -> tuple[Folds, list[int]]:
         removed = {block_id for block_id, content in edits.items() if content is None}
