@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from lcc_transcripts._shared.records import Record, as_count, as_dict, as_list, as_str, strings_in
 
 _REMINDER_START = "<system-reminder>\n"
@@ -27,6 +29,24 @@ _SENT_FIELDS = {
     "mcp_instructions_delta": ("addedBlocks", "removedNames"),
     "skill_listing": ("content",),
 }
+_BULK = (
+    "diagnostics",
+    "directory",
+    "edited_text_file",
+    "file",
+    "mcp_resource",
+    "selected_lines_in_ide",
+)
+_LISTS_OF_TASKS = ("task_reminder", "todo_reminder")
+_FILE_OF_INSTRUCTIONS = re.compile(r"(?:^|[/\\])(?:CLAUDE(?:\.local)?|AGENTS|SKILL)\.md$")
+
+
+def is_bulk(attachment: Record, *, is_newest: bool) -> bool:
+    """Whether an attachment may leave. `is_newest` says that no other of its kind follows."""
+    kind = attachment.get("type")
+    if kind in _LISTS_OF_TASKS:
+        return not is_newest
+    return kind in _BULK and not _FILE_OF_INSTRUCTIONS.search(as_str(attachment.get("filename")))
 
 
 def _text(*values: object) -> list[Record]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import Record, as_dict, as_str
-from lcc_transcripts.claude.attachments import derived_content, rendered_content
+from lcc_transcripts.claude.attachments import derived_content, is_bulk, rendered_content
 from lcc_transcripts.claude.nodes import MESSAGE_TYPES, SYNTHETIC, Node, model_of
 from lcc_transcripts.claude.state import protect_unseen_results
 
@@ -13,6 +13,7 @@ def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> l
     """Add the records' blocks. Returns, for each record and for the end, how many come before."""
     starts = []
     recording_versions = _versions_that_record_attachments(records)
+    newest_of_kind = _newest_attachments(records)
     for index, (node, record) in enumerate(zip(nodes, records, strict=True)):
         starts.append(len(builder.blocks))
         builder.cwd = node.cwd or builder.cwd
@@ -21,10 +22,15 @@ def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> l
             if not _may_hold_notes(record, nodes[index : index + 2]):
                 builder.amend(starts[-1], note=False)
         elif node.type == "attachment":
-            is_recorded = as_str(record.get("version")) in recording_versions
-            _add_attachment(builder, index, record, is_recorded)
+            first_recorded = recording_versions.get(as_str(record.get("version")))
+            is_newest = index in newest_of_kind
+            _add_attachment(builder, index, record, first_recorded is not None, is_newest)
+            if index == first_recorded:
+                builder.amend(starts[-1], foldable=False)  # or the others would be read otherwise
         elif record.get("subtype") == "local_command":
-            builder.attachment(as_str(record.get("content")))
+            with builder.cell((index,)):
+                text = as_str(record.get("content"))
+                builder.message("system", text, "attachment", (index, "content"))
     starts.append(len(builder.blocks))
 
     last_response = starts[_start_of_last_response(nodes, records)]
@@ -34,16 +40,24 @@ def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> l
     return starts
 
 
-def _versions_that_record_attachments(records: list[Record]) -> set[str]:
-    """The client's versions that record what they send of an attachment.
+def _versions_that_record_attachments(records: list[Record]) -> dict[str, int]:
+    """The client's versions that record what they send of an attachment, with the first to show it.
 
     Where such a version has recorded nothing, nothing was sent.
     """
-    versions = set()
-    for record in records:
+    versions: dict[str, int] = {}
+    for index, record in enumerate(records):
         if "renderedRole" in record:
-            versions.add(as_str(record.get("version")))
+            versions.setdefault(as_str(record.get("version")), index)
     return versions
+
+
+def _newest_attachments(records: list[Record]) -> set[int]:
+    """The index of the newest attachment of each kind."""
+    newest = {}
+    for index, record in enumerate(records):
+        newest[as_str(as_dict(record.get("attachment")).get("type"))] = index
+    return set(newest.values())
 
 
 def _is_synthetic(record: Record) -> bool:
@@ -59,7 +73,12 @@ def _add_message(builder: Builder, index: int, node: Node, record: Record) -> No
         builder.model = model_of(record)
     elif record.get("isMeta") or record.get("isCompactSummary"):
         role = "system"
-    builder.content((index, "message", "content"), role, record["message"]["content"])
+    path = (index, "message", "content")
+    if record.get("isCompactSummary"):
+        with builder.cell(None):
+            builder.content(path, role, record["message"]["content"])
+    else:
+        builder.content(path, role, record["message"]["content"])
 
 
 def _may_hold_notes(record: Record, this_and_next: list[Node]) -> bool:
@@ -70,21 +89,29 @@ def _may_hold_notes(record: Record, this_and_next: list[Node]) -> bool:
     return bool(display == "updates")
 
 
-def _add_attachment(builder: Builder, index: int, record: Record, is_recorded: bool) -> None:
+def _add_attachment(
+    builder: Builder, index: int, record: Record, is_recorded: bool, is_newest: bool
+) -> None:
     attachment = as_dict(record.get("attachment"))
-    rendered = rendered_content(record)
     if attachment.get("type") == "queued_command":
+        _add_queued_prompt(builder, index, record)
+        return
+    content = rendered_content(record)
+    if not content and ("renderedRole" in record or not is_recorded):
+        content = derived_content(attachment)
+    with builder.cell((index,), is_bulk=is_bulk(attachment, is_newest=is_newest)):
+        builder.attachment(content)
+
+
+def _add_queued_prompt(builder: Builder, index: int, record: Record) -> None:
+    with builder.cell(None):
         start = len(builder.blocks)
-        builder.content((index, "attachment", "prompt"), "user", attachment.get("prompt"))
+        builder.content((index, "attachment", "prompt"), "user", record["attachment"].get("prompt"))
         # The prompt is the user's message. Only the sentences around it are the client's.
-        frame = "\n".join(as_str(block.get("text")) for block in rendered)
+        frame = "\n".join(as_str(block.get("text")) for block in rendered_content(record))
         for block in builder.blocks[start:]:
             frame = frame.replace(block.text, "", 1)
         builder.attachment(frame)
-    elif rendered:
-        builder.attachment(rendered)
-    elif "renderedRole" in record or not is_recorded:
-        builder.attachment(derived_content(attachment))
 
 
 def _start_of_last_response(nodes: list[Node], records: list[Record]) -> int:

@@ -11,27 +11,16 @@ A record that did not change keeps its uuid, by which file checkpoints refer to 
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 
 from lcc_transcripts._shared.records import Record, as_dict, as_str, dump_line
 from lcc_transcripts.claude.nodes import MESSAGE_TYPES, SYNTHETIC, Node
+from lcc_transcripts.claude.records import derived_uuid, set_response_id, shared_fields
 
 _CAPTION = "Compacted by lcc"
 _HEAD_BYTES = 64 * 1024
 _LABEL_INTERVAL = 32 * 1024
 """The client looks for a session's name only in the last 64 KiB of its file."""
-_SHARED_FIELDS = (
-    "timestamp",
-    "userType",
-    "entrypoint",
-    "cwd",
-    "sessionId",
-    "version",
-    "gitBranch",
-    "slug",
-)
-"""Every record has these, so a new one takes them from the session's last."""
 _FIGURES_OF_A_COMPACTION = ("preTokens", "postTokens", "durationMs")
 
 
@@ -54,8 +43,7 @@ class Checkpoint:
         if first.get("subtype") == "compact_boundary":
             self._earlier_metadata = as_dict(first.get("compactMetadata"))
             self._nodes = nodes[1:]
-        last = read(nodes[-1])
-        self._shared_fields = {key: last[key] for key in _SHARED_FIELDS if key in last}
+        self._shared_fields = shared_fields(read(nodes[-1]))
         # The client gathers all records with the id of a live response, even from a sidechain.
         # So a response that changed gets a new id, and all its records are written anew.
         responses = {node.response for node in changed if node.response}
@@ -66,9 +54,7 @@ class Checkpoint:
         self._boundary_uuid = self._new_uuid("boundary")
 
     def _new_uuid(self, name: str) -> str:
-        """A uuid that depends only on the seed and the name, and looks like a random one."""
-        digest = uuid.uuid5(uuid.NAMESPACE_OID, ascii((self._seed, name)))
-        return str(uuid.UUID(bytes=digest.bytes, version=4))
+        return derived_uuid(self._seed, name)
 
     def _system_record(self, subtype: str, own_uuid: str) -> Record:
         return {
@@ -130,7 +116,7 @@ class Checkpoint:
             record["uuid"] = self._new_uuids[node.uuid]
             if node.response:
                 ending = self._new_uuid(node.response)[-12:]
-                record["message"]["id"] = node.response[:-12] + ending
+                set_response_id(record, node.response[:-12] + ending)
         return record
 
     def _boundary(self, uuids: list[str]) -> Record:

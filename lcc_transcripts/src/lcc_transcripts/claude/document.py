@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import copy as copying
 import heapq
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from lcc.plugin import Copy, Edits, Transcript
+from lcc.plugin import Copy, Edits, Folds, Transcript
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import UUID, Record, as_dict, dump_line, read_again
-from lcc_transcripts._shared.slots import apply_edits
+from lcc_transcripts._shared.splicing import dump_saved
 from lcc_transcripts._shared.system import CHANGE_FOLDER, command
 from lcc_transcripts.claude import CLIENT
 from lcc_transcripts.claude.blocks import add_records
@@ -27,7 +29,8 @@ from lcc_transcripts.claude.checkpoint import (
 from lcc_transcripts.claude.folder import is_own_session, projects_folder
 from lcc_transcripts.claude.log import Log
 from lcc_transcripts.claude.nodes import MESSAGE_TYPES, Node
-from lcc_transcripts.claude.state import drop_repeated_output, protect_inputs
+from lcc_transcripts.claude.revision import Context, Revised, Revision
+from lcc_transcripts.claude.state import protect_inputs
 
 _NO_USAGE = {
     "input_tokens": 0,
@@ -35,9 +38,6 @@ _NO_USAGE = {
     "cache_read_input_tokens": 0,
     "output_tokens": 0,
 }
-
-_Contents = dict[Node, object]
-"""The new `message.content` of each record that a pass changes."""
 
 
 class _Placed(NamedTuple):
@@ -56,13 +56,14 @@ class SessionFile:
         self.nodes = log.tree.live()
         self.furthest_lines = list(accumulate([node.line for node in self.nodes], max))
         """For each record, the furthest line of the file up to it."""
-        self._records = [log.record_of(node) for node in self.nodes]
+        records = [log.record_of(node) for node in self.nodes]
         builder = Builder(self._first_cwd(), thinking_display="updates")
-        self.block_starts = add_records(builder, self.nodes, self._records)
+        builder.folds = True
+        self.block_starts = add_records(builder, self.nodes, records)
         """For each record, and for the end, how many blocks come before it."""
         protect_inputs(builder)
-        self._slots = builder.slots
-        self._calls = builder.calls
+        self._context = Context(self.nodes, records, builder, self.block_starts)
+        self._folds: Folds | None = None
         self.transcript = self._make_transcript(builder, notices)
 
     def _make_transcript(self, builder: Builder, notices: list[str]) -> Transcript:
@@ -108,35 +109,17 @@ class SessionFile:
             return f"{command(CHANGE_FOLDER, folder)} && {resume}"
         return resume
 
-    def _edited_contents(self, edits: Edits) -> _Contents:
-        contents = {}
-        edited = apply_edits(self._records, self._slots, edits)
-        for node, old, new in zip(self.nodes, self._records, edited, strict=True):
-            if new is not old:
-                contents[node] = new["message"]["content"]
-        return contents
+    def with_folds(self, folds: Folds) -> SessionFile:
+        document = copying.copy(self)
+        document._folds = folds
+        return document
 
-    def _remaining(self, contents: _Contents) -> list[Node]:
-        """The live records, without those that had nothing but thinking that is taken out."""
-        return [node for node in self.nodes if contents.get(node) != []]
+    def save(self, blocks: Collection[int], edits: Edits) -> dict[int, str]:
+        with self._source.open() as stream:
+            return dump_saved(self._revision(stream, edits).save(blocks))
 
-    def _new_record(self, stream: BinaryIO, node: Node, contents: _Contents) -> Record:
-        """A live record as a copy or a checkpoint has it, apart from its parent."""
-        record = read_again(stream, node.offset, node.size)
-        record["uuid"] = node.uuid
-        if "isSidechain" in record:
-            record["isSidechain"] = node.sidechain
-        if node in contents:
-            record["message"]["content"] = contents[node]
-            drop_repeated_output(record, self._calls)
-        message = as_dict(record.get("message"))
-        if "usage" in message:
-            message["usage"] = _NO_USAGE  # or the client would summarise at once
-        metadata = as_dict(record.get("compactMetadata"))
-        for key in list(metadata):
-            if key.startswith("preserved"):
-                del metadata[key]
-        return record
+    def _revision(self, stream: BinaryIO, edits: Edits) -> Revision:
+        return Revision(self._context, edits, partial(_read_live_record, stream))
 
     # As a copy
 
@@ -161,13 +144,14 @@ class SessionFile:
 
     def _as_one_chain(self, edits: Edits, stream: BinaryIO) -> Iterator[_Placed]:
         """The live records, each the child of the one before, so the client has none to repair."""
-        contents = self._edited_contents(edits)
-        line_of = dict(zip(self.nodes, self.furthest_lines, strict=True))
+        revised = self._revision(stream, edits).revised(self._folds)
+        line = 0
         parent = None
-        for node in self._remaining(contents):
-            record = self._new_record(stream, node, contents)
+        for node in revised.nodes:
+            record = _revised_record(stream, revised, node)
             record["parentUuid"] = parent
-            yield _Placed(line_of[node], record)
+            line = max(line, node.line)
+            yield _Placed(line, record)
             parent = node.uuid
 
     def _unlinked(self) -> Iterator[_Placed]:
@@ -189,12 +173,6 @@ class SessionFile:
         return Copy(path, session, self._resume_command(session), client=CLIENT)
 
     def render_checkpoint(self, edits: Edits) -> Iterator[bytes]:
-        contents = self._edited_contents(edits)
-        nodes = self._remaining(contents)
-        changed = set()
-        for node in nodes:
-            if node in contents or not self._log.tree.can_preserve(node):
-                changed.add(node)
         session = self.transcript.session
         facts = self._log.facts
         with self._source.open() as stream:
@@ -202,13 +180,39 @@ class SessionFile:
             if stream.read(1) != b"\n":
                 yield b"\n"
 
-            def read(node: Node) -> Record:
-                return self._new_record(stream, node, contents)
-
-            checkpoint = Checkpoint(nodes, read, changed, seed=f"{session} {last_offset}")
+            revised = self._revision(stream, edits).revised(self._folds)
+            changed = set(revised.changed)
+            for node in revised.nodes:
+                if node not in changed and not self._log.tree.can_preserve(node):
+                    changed.add(node)
+            read = partial(_revised_record, stream, revised)
+            checkpoint = Checkpoint(revised.nodes, read, changed, seed=f"{session} {last_offset}")
             records = checkpoint.records(session, self.nodes[-1].uuid, facts.last_prompt)
             lines = lines_with_labels(records, facts.labels.values())
             yield from hide_sidechains_in_head(lines, last_offset)
+
+
+def _read_live_record(stream: BinaryIO, node: Node) -> Record:
+    """A live record as a copy or a checkpoint has it, apart from its parent."""
+    record = read_again(stream, node.offset, node.size)
+    record["uuid"] = node.uuid
+    if "isSidechain" in record:
+        record["isSidechain"] = node.sidechain
+    message = as_dict(record.get("message"))
+    if "usage" in message:
+        message["usage"] = _NO_USAGE  # or the client would summarise at once
+    metadata = as_dict(record.get("compactMetadata"))
+    for key in list(metadata):
+        if key.startswith("preserved"):
+            del metadata[key]
+    return record
+
+
+def _revised_record(stream: BinaryIO, revised: Revised, node: Node) -> Record:
+    """A record of the new history, which the caller may change."""
+    if node in revised.changed:
+        return revised.changed[node].copy()
+    return _read_live_record(stream, node)
 
 
 def _with_session_id(record: Record, session: str) -> Record:
