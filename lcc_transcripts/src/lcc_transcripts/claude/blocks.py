@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import Record, as_dict, as_str
 from lcc_transcripts.claude.attachments import derived_content, is_bulk, rendered_content
 from lcc_transcripts.claude.nodes import MESSAGE_TYPES, SYNTHETIC, Node, model_of
-from lcc_transcripts.claude.state import protect_unseen_results
+from lcc_transcripts.claude.state import is_stateless, protect_unseen_results
 
 
 def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> list[int]:
@@ -19,6 +21,7 @@ def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> l
         builder.cwd = node.cwd or builder.cwd
         if node.type in MESSAGE_TYPES:
             _add_message(builder, index, node, record)
+            _keep_results_with_state(builder, starts[-1], record["resultFields"])
             if not _may_hold_notes(record, nodes[index : index + 2]):
                 builder.amend(starts[-1], note=False)
         elif node.type == "attachment":
@@ -79,6 +82,13 @@ def _add_message(builder: Builder, index: int, node: Node, record: Record) -> No
             builder.content(path, role, record["message"]["content"])
     else:
         builder.content(path, role, record["message"]["content"])
+
+
+def _keep_results_with_state(builder: Builder, start: int, fields: Collection[str]) -> None:
+    """Let no result from block `start` on fold if the client reads state from its record."""
+    for block in builder.blocks[start:]:
+        if block.kind == "output" and block.call and not is_stateless(block.call.tool, fields):
+            builder.amend(block.id, block.id + 1, foldable=False)
 
 
 def _may_hold_notes(record: Record, this_and_next: list[Node]) -> bool:

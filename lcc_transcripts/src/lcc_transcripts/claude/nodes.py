@@ -88,6 +88,7 @@ def fields_for_blocks(record: Record) -> Record:
     kept = {key: record[key] for key in _FIELDS_FOR_BLOCKS if key in record}
     message = as_dict(record.get("message"))
     kept["message"] = {"content": message.get("content"), "model": message.get("model")}
+    kept["resultFields"] = tuple(map(sys.intern, as_dict(record.get("toolUseResult"))))
     return kept
 
 

@@ -55,6 +55,15 @@ def user_record(content: object, *, is_injected: bool) -> Record:
     return record
 
 
+def note_record(content: object) -> Record:
+    """Return a note as a record that the client sends, but does not offer to rewind to.
+
+    With `isMeta` it would be no row for the plugin, which could then not rewrite or restore it.
+    """
+    marks = {"isVisibleInTranscriptOnly": True, "origin": {"kind": "plugin", "name": "lcc"}}
+    return user_record(content, is_injected=False) | marks
+
+
 def assistant_record(content: object, model: str) -> Record:
     """Return a record of a response, as yet without the response's id."""
     message = {

@@ -19,6 +19,7 @@ from lcc_transcripts.claude.records import (
     assistant_record,
     content_of,
     derived_uuid,
+    note_record,
     shared_fields,
     user_record,
     with_content,
@@ -243,7 +244,7 @@ class Revision:
     def _add_new(self, revised: Revised, piece: Placed, next_index: int, uuids: set[str]) -> Node:
         """Add a note or a restored record, under a uuid that is not yet among `uuids`."""
         if piece.saved is None:
-            own = user_record(piece.message["content"], is_injected=True)
+            own = note_record(piece.message["content"])
         elif piece.saved.get("is_whole_record"):
             own = piece.saved["record"]
         else:

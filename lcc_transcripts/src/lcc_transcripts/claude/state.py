@@ -106,10 +106,8 @@ def is_announcement(text: str) -> bool:
 def protect_inputs(builder: Builder) -> None:
     """Protect the inputs that the client reads again, or a job would fire with a stub as prompt."""
     for block in builder.blocks:
-        if block.kind != "input" or block.held or not block.call:
-            continue
-        if not is_stateless(block.call.tool):
-            builder.amend(block.id, block.id + 1, held=HAS_STATE)
+        if block.kind == "input" and block.call and not is_stateless(block.call.tool):
+            builder.amend(block.id, block.id + 1, held=block.held or HAS_STATE, foldable=False)
 
 
 def protect_unseen_results(builder: Builder, last_response: int) -> None:
