@@ -47,6 +47,7 @@ def play(builder, script):
 
 
 def spoken(items):
+    items = [item for item in items if "<external_lcc>" not in json.dumps(item)]
     return [item for item in items if '_text"' in json.dumps(item.get("content"))[:30]] + [
         block
         for item in items

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from lcc.plugin import Edits, Transcript, estimate_tokens
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
+from lcc_transcripts._shared.slots import JsonPath
+from lcc_transcripts.codex.folding import FoldableHistory
 from lcc_transcripts.codex.history import Item, history_of
+from lcc_transcripts.codex.notes import kinds_of, note_in
 from lcc_transcripts.codex.records import payload_of, texts_of
 from lcc_transcripts.codex.replay import Entry, Replay
+from lcc_transcripts.codex.standing import body_of_report, is_report, must_stay
 from lcc_transcripts.codex.truncation import SentText, sent_texts
 
 
@@ -26,20 +31,35 @@ class Context:
         self.summarised = 0
         """How many leading blocks stand for what Codex has summarised."""
         self._builder = Builder(replay.cwd)
+        self._builder.folds = True
+        self._items = list(history_of(self.records))
+        self._block_ids: list[range] = []
+        """For each item, the ids of its blocks."""
 
-        items = list(history_of(self.records))
-        self._add_preamble(items)
+        self._add_preamble(self._items)
         preamble_blocks = len(self._builder.blocks)
-        self._add_records(items)
+        self._add_records(self._items)
         self.is_empty = len(self._builder.blocks) == preamble_blocks
         self._builder.model = replay.model
 
     def transcript(self, notices: Iterable[str] = ()) -> Transcript:
         thread = as_str(self._meta.get("id"))
-        return self._builder.transcript(thread, self._replay.left_out, notices)
+        transcript = self._builder.transcript(thread, self._replay.left_out, notices)
+        return replace(transcript, window=self._replay.window)
 
     def edited_records(self, edits: Edits) -> list[Record]:
         return self._builder.apply_edits(self.records, edits)
+
+    def foldable_history(self, edited_records: list[Record]) -> FoldableHistory:
+        item_of = [-1] * len(self._builder.blocks)
+        cells: dict[int, JsonPath] = {}
+        for index, block_ids in enumerate(self._block_ids):
+            depth = len(self._items[index].path)
+            for block_id in block_ids:
+                item_of[block_id] = index
+                if block_id in self._builder.cells:
+                    cells[block_id] = (index, *self._builder.cells[block_id][depth:])
+        return FoldableHistory(edited_records, item_of, cells)
 
     def _add_preamble(self, items: list[Item]) -> None:
         """Add the instructions and tools of a thread that does not have them among its items."""
@@ -69,9 +89,25 @@ class Context:
                 self._add_summary(payload_of(record))
 
     def _add_item(self, item: Item) -> None:
-        start = len(self._builder.blocks)
-        self._builder.model = item.model
-        self._builder.item(item.path, item.value)
+        builder = self._builder
+        start = len(builder.blocks)
+        builder.model = item.model
+        note = note_in(item.value)
+        if note:
+            with builder.cell(item.path):
+                builder.message("user", note)
+        elif must_stay(item):
+            with builder.cell(None):
+                builder.item(item.path, item.value)
+        elif is_report(item):
+            with builder.cell(item.path, is_bulk=True):
+                builder.item(item.path, item.value)
+            builder.amend(start, body=body_of_report(item.value))
+        else:
+            builder.item(item.path, item.value)
+        if len(builder.blocks) == start:
+            builder.opaque("", "a blank message")  # by which its neighbours find their way back
+        self._block_ids.append(range(start, len(builder.blocks)))
         if item.limit:
             self._mark_truncation(start, sent_texts(item.value.get("output"), item.limit))
 
@@ -97,13 +133,13 @@ class Context:
     def _add_summary(self, checkpoint: Record) -> None:
         message = as_str(checkpoint.get("message"))
         if not checkpoint.get("replacement_history"):
+            self._builder.amend(0, foldable=False)  # Codex would drop a note among these prompts
             self._builder.message("system", message)
         # A summary made by the server is encrypted, and one by a tool has no message.
         self.summarised = len(self._builder.blocks) if message else 0
 
 
 def _is_base_instructions(item: Record, instructions: str) -> bool:
-    annotations = as_dict(item.get("internal_chat_message_metadata_passthrough"))
-    if "model.base_instructions" in as_list(annotations.get("content_item_kinds")):
+    if "model.base_instructions" in kinds_of(item):
         return True
     return item.get("role") == "developer" and instructions in texts_of(item)

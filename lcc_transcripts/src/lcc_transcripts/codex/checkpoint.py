@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lcc_transcripts._shared.records import Record, as_count, as_dict
-from lcc_transcripts.codex.history import history_of, pack_history
+from lcc_transcripts.codex.history import Item, pack_history
 from lcc_transcripts.codex.records import OWN_KEY, is_item, payload_of
 from lcc_transcripts.codex.replay import Replay
 from lcc_transcripts.codex.retained import retained_context
@@ -13,13 +13,16 @@ from lcc_transcripts.codex.retained import retained_context
 _TURN_SETTINGS = ("model", "comp_hash", "realtime_active", "cyber_access_program")
 
 
-def checkpoint_records(replay: Replay, records: Sequence[Record], tokens: int) -> list[Record]:
-    """What to append so that Codex sends the items of `records`, which hold about `tokens`.
+def checkpoint_records(
+    replay: Replay, records: Sequence[Record], history: Sequence[Item], tokens: int
+) -> list[Record]:
+    """What to append so that Codex sends `history`, which holds about `tokens`.
 
-    The `compacted` record is one line, so it takes effect whole or not at all.
+    The rest comes from `records`, in which nothing has folded, so the approval reviewer loses no
+    message. The `compacted` record is one line, so it takes effect whole or not at all.
     """
     baseline = _baseline(records)
-    compacted = _compacted(replay, records, baseline)
+    compacted = _compacted(replay, records, history, baseline)
     usage = _lowered_usage(replay.latest.get("token_count", {}), tokens)
     # The count comes first, or a kill right after the checkpoint would bring on a summary.
     appended = [*usage, {"type": "compacted", "payload": compacted}]
@@ -33,14 +36,16 @@ def checkpoint_records(replay: Replay, records: Sequence[Record], tokens: int) -
     return appended + usage
 
 
-def _compacted(replay: Replay, records: Sequence[Record], baseline: Record) -> Record:
+def _compacted(
+    replay: Replay, records: Sequence[Record], history: Sequence[Item], baseline: Record
+) -> Record:
     """The payload of the `compacted` record: the history, and the state that goes with it."""
     earlier: Record = {}
     for record in records:
         if record.get("type") == "compacted":
             earlier = payload_of(record)
     # What lcc does not know of an earlier checkpoint is carried over as it is.
-    payload = earlier | {"message": ""} | pack_history(history_of(records))
+    payload = earlier | {"message": ""} | pack_history(history)
     payload.pop("compaction_response_id", None)
     payload.update(_window(replay, earlier))
     if "token_usage_record" in replay.latest:

@@ -127,11 +127,3 @@ def unpack_checkpoint(record: Record) -> None:
         own = as_dict(as_dict(metadata).get(OWN_KEY))
         if "whole_output" in own:
             as_dict(value)["output"] = own.pop("whole_output")
-
-
-def repack_checkpoint(record: Record) -> Record:
-    """Undo `unpack_checkpoint`, for a record that is written to a copy."""
-    if not is_own_checkpoint(record):
-        return record
-    payload = payload_of(record) | pack_history(history_of([record]))
-    return record | {"payload": payload}

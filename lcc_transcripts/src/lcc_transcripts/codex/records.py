@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from lcc_transcripts._shared.records import Line, Record, as_dict, as_list, as_str
 from lcc_transcripts._shared.roles import role_of
+from lcc_transcripts.codex.notes import note_in
 
 OWN_KEY = "lcc"
 """Under this key, lcc keeps what it needs in its own checkpoints. Codex ignores it."""
@@ -63,6 +64,6 @@ def texts_of(item: Record) -> list[str]:
 
 def is_prompt(item: Record) -> bool:
     """Whether the user typed this item, and the client injected none of it."""
-    if item.get("role") != "user":
+    if item.get("role") != "user" or note_in(item):
         return False
     return all(role_of("user", text) == "user" for text in texts_of(item))

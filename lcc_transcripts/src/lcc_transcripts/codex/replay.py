@@ -27,6 +27,9 @@ from lcc_transcripts.codex.records import (
 
 _LARGEST_EVENT_BYTES = 100_000
 """Events repeat images and outputs for the terminal. Larger ones stay in the original only."""
+_LOGGED_PERCENT = 95
+_SUMMARY_PERCENT = 90
+"""Codex logs the first share of the model's window, and summarises at the second."""
 _STATE_KINDS = (
     "dynamic_tools_updated",
     "task_started",
@@ -76,6 +79,14 @@ class Replay:
         """The folder of the last turn so far, or else the one in which the thread began."""
         last_folder = as_str(self.latest.get("turn_context", {}).get("cwd"))
         return last_folder or as_str(payload_of(self.header).get("cwd"))
+
+    @property
+    def window(self) -> int:
+        """The size at which Codex summarises by default, or 0 if the log does not say."""
+        info = as_dict(self.latest.get("token_count", {}).get("info"))
+        usable = as_count(self.latest.get("task_started", {}).get("model_context_window"))
+        usable = usable or as_count(info.get("model_context_window"))
+        return usable * _SUMMARY_PERCENT // _LOGGED_PERCENT
 
     def add(self, source: Source, line: Line) -> Entry | None:
         """Replay one record. Returns its entry, unless it is one that is not kept."""

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from lcc.plugin import encode
 from lcc_transcripts._shared.records import Record, as_count, as_dict, as_list
+from lcc_transcripts.codex.notes import kinds_of
 from lcc_transcripts.codex.records import is_item, is_prompt, payload_of, texts_of
 
 _LISTS = ("verified_answers", "user_messages", "assistant_messages", "sender_deliveries")
@@ -98,7 +99,6 @@ def _message(item: Record, source: Record, limit: int) -> Record:
     }
     if item.get("phase"):
         message["phase"] = item["phase"]
-    annotations = as_dict(item.get("internal_chat_message_metadata_passthrough"))
-    if annotations.get("content_item_kinds") == ["user.heartbeat"]:
+    if kinds_of(item) == ["user.heartbeat"]:
         message["origin"] = "heartbeat"
     return message

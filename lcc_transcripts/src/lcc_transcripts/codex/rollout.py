@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+import copy as copying
 import os
 import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from lcc import InputError
-from lcc.plugin import Copy, Edits
+from lcc.plugin import Copy, Edits, Folds, Note
 from lcc_transcripts._shared.records import Record, as_dict, dump_line
 from lcc_transcripts._shared.system import COPY, MAKE_FOLDER, command
 from lcc_transcripts.codex import files
 from lcc_transcripts.codex.blocks import Context
 from lcc_transcripts.codex.checkpoint import checkpoint_records
+from lcc_transcripts.codex.copies import records_with_history
 from lcc_transcripts.codex.forks import Lineage
-from lcc_transcripts.codex.history import repack_checkpoint
 from lcc_transcripts.codex.records import is_item, payload_of
 from lcc_transcripts.codex.replay import Replay
 from lcc_transcripts.codex.truncation import rough_tokens
@@ -35,6 +36,15 @@ class Rollout:
         self._timestamp = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
         transcript = context.transcript(lineage.notices)
         self.transcript = replace(transcript, also_read=lineage.parent_paths)
+        self._folds = Folds()
+
+    def with_folds(self, folds: Folds) -> Rollout:
+        rollout = copying.copy(self)
+        rollout._folds = folds
+        return rollout
+
+    def save(self, blocks: Collection[int], edits: Edits) -> dict[int, str]:
+        return self._context.foldable_history(self._context.edited_records(edits)).save(blocks)
 
     def name_checkpoint(self) -> Copy | None:
         path = self._source.path
@@ -72,7 +82,9 @@ class Rollout:
         if not self._ends_with_newline():
             yield b"\n"
         edited = self._context.edited_records(edits)
-        records = checkpoint_records(self._replay, edited, self._rough_size(edits))
+        spliced = self._context.foldable_history(edited).splice(self._folds)
+        history = [located.item for located in spliced]
+        records = checkpoint_records(self._replay, edited, history, self._rough_size(edits))
         for ordinal, record in enumerate(records, self._replay.last_ordinal + 1):
             line: Record = {"timestamp": self._timestamp}
             if "ordinal" in self._replay.header:
@@ -87,9 +99,12 @@ class Rollout:
     def _rough_size(self, edits: Edits) -> int:
         """The tokens of the edited context's text, by Codex's own measure."""
         total = 0
+        for inserted in self._folds.inserted.values():
+            for what in inserted:
+                total += rough_tokens(what.text if isinstance(what, Note) else what.json)
         for block in self.transcript.blocks:
             content = edits.get(block.id, block.content)
-            if not isinstance(content, str):
+            if block.id in self._folds.removed or not isinstance(content, str):
                 continue
             tokens = rough_tokens(content)
             if block.token_limit is not None:
@@ -110,13 +125,18 @@ class Rollout:
 
     def render(self, edits: Edits, copy: Copy) -> Iterator[bytes]:
         yield dump_line(_header_of_copy(self._replay.header, copy.session))
-        for record in self._context.edited_records(edits):
+        for record in self._records_of_copy(edits):
             payload = as_dict(record.get("payload"))
             if "thread_id" in payload and not is_item(record):
                 renamed = _renamed(payload, ("thread_id", "session_id"), copy.session)
                 yield dump_line(record | {"payload": renamed})
             else:
-                yield dump_line(_without_usage(repack_checkpoint(record)))
+                yield dump_line(_without_usage(record))
+
+    def _records_of_copy(self, edits: Edits) -> list[Record]:
+        edited = self._context.edited_records(edits)
+        history = self._context.foldable_history(edited).splice(self._folds)
+        return records_with_history(self._replay.header, edited, history)
 
 
 def _new_file_name(thread: str) -> str:
