@@ -169,7 +169,7 @@ def test_notes_shrink_with_age_and_neighbours_merge():
         messages += more
         result = lcc.compact(result.messages + more, **ALL)
     oldest, older, newest = c.notes_in(result.messages)
-    assert oldest == f"[lcc stashed 30 tool calls · lcc recall {s.ids_in(oldest)[0]}]"
+    assert oldest == f"[lcc stashed your 30 tool calls · lcc recall {s.ids_in(oldest)[0]}]"
     assert "\n" not in older
     assert newest.count("\n- Bash") == 25
     assert lcc.restore(result.messages).messages == messages

@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from lcc._core.model import Call
 
 _NOTE_END = "end of lcc's note]"
+_CALL = "tool call"
 _RECALL = " · lcc recall "
 _TARGET_CHARACTERS = 100
 _NAME_CHARACTERS = 60
+_CHANGE_OF_FOLDER = re.compile(r"^cd \S+ ?(?:&&|;) ")
 _LIKE_FRAMING = re.compile(r"end of lcc.s note|\[lcc stashed|</?[a-z]+[-_][a-z_-]+>", re.IGNORECASE)
 """What could end a note or open another, or is like the tags in which clients inject text."""
 
@@ -77,7 +79,7 @@ def count_calls(blocks: Iterable[Folded]) -> int:
 
 def _noun(block: Folded) -> str:
     if block.kind == "input":
-        return "tool call"
+        return _CALL
     if block.kind not in ("message", "attachment"):
         return ""
     if block.bulk:
@@ -90,17 +92,20 @@ def _noun(block: Folded) -> str:
 def write_note(blocks: Sequence[Folded], listed_calls: int) -> str:
     """Return a note without its own id. Its last `listed_calls` calls have a line in any case."""
     counts = Counter(_noun(block) for block in blocks if block.opens_part)
-    what = ", ".join(plural(count, noun) for noun, count in counts.items() if noun)
+    amounts = []
+    for noun, count in counts.items():
+        if noun == _CALL:
+            amounts.append(f"your {plural(count, noun)}")
+        elif noun:
+            amounts.append(plural(count, noun))
+    heading = f"{NOTE_START}{', '.join(amounts)}{_RECALL}"
     calls = _calls(blocks)
     entries = []
     for place, call in enumerate(calls):
         if len(calls) - place <= listed_calls or any(block.quotes for block in call):
             entries.append(_entry(call))
     if not entries:
-        return f"{NOTE_START}{what}{_RECALL}]"
-    heading = f"{NOTE_START}{what}, which you made here{_RECALL}"
-    if len(list(filter(None, counts))) > 1:
-        heading = f"{NOTE_START}{what}{_RECALL}"
+        return f"{heading}]"
     return "\n".join([heading, *entries, _NOTE_END])
 
 
@@ -118,15 +123,15 @@ def _entry(blocks: Sequence[Folded]) -> str:
     """A call's line, and the quotes from its inputs. Nothing of its output is shown."""
     call = blocks[0].call
     assert call
-    target = _neutral(call.target, _TARGET_CHARACTERS)
+    target = _neutral(_CHANGE_OF_FOLDER.sub("… ", call.target), _TARGET_CHARACTERS)
     quotes = []
     for block in blocks:
         for quote in block.quotes:
             as_line = " ".join(quote.text.split())
             if as_line == target:
                 continue
-            if target.endswith("…") and as_line.startswith(target[:-1]):
-                target = ""
+            if call.kind != "edit" and as_line.startswith(call.target.removesuffix("…")):
+                target = ""  # the quote is the command itself
             quotes.append(_fenced(block, quote))
     line = f"- {_neutral(call.tool, _NAME_CHARACTERS)}"
     if target:
