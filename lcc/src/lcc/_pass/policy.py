@@ -23,6 +23,7 @@ _LARGEST_WINDOW = 365_000
 _TURN_END_SHARE = 0.9
 _COLD_GAIN = 0.1
 _WARM_GAIN = 0.25
+_GROWTH_BEFORE_RETRY = 0.05
 _LEAST_ROOM = 0.05
 _NEARLY_FULL = 0.65
 _FULLEST_AFTER_A_PASS = 0.75
@@ -42,6 +43,8 @@ class Depth(NamedTuple):
     messages_left: float
     framing: int
     """What a call costs beside its blocks."""
+    least_saving: float = 0
+    """What to free in any case, if there is so much traffic, since the user asked for the pass."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,10 @@ class Policy:
     def is_worth_it(self, size: float, after: float, *, cache_warm: bool) -> bool:
         """Whether a pass that nothing forces frees enough."""
         return size - after >= self.threshold * (_WARM_GAIN if cache_warm else _COLD_GAIN)
+
+    def next_try(self, size: float) -> float:
+        """The size to which a context must grow after a try at this size, before the next."""
+        return size + _GROWTH_BEFORE_RETRY * self.threshold
 
     def leaves_room(self, size: float) -> bool:
         """Whether the session can go on from this size without a summary."""

@@ -108,7 +108,7 @@ def _select_deep(prepared: Prepared, ranked: Ranked, depth: Depth) -> Selection:
     removable = take(prepared, ranked.proposals, math.inf).saving
 
     tally = Tally(prepared)
-    wanted = max(removable - depth.traffic, for_room - of_messages)
+    wanted = max(removable - depth.traffic, for_room - of_messages, depth.least_saving)
     _take_into(tally, prepared, ranked.proposals, wanted)
     # Messages that would leave no room fold too, since the client would summarise them.
     _fold_messages(tally, prepared, max(tally.saving + of_messages, for_room))

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 _MARGIN_OF_NEW = 1.25
 """What the API has not counted yet may be this much larger than its estimate."""
 _MARGIN_OF_WINDOW = 0.005
-_GROWTH_BEFORE_RETRY = 0.05
 _MOST_TOKENS_FOR_A_BYTE = 1.0
 _LEAST_TOKENS_FOR_A_MESSAGE = 200
 _FEW_MESSAGES = 8
@@ -97,7 +96,7 @@ class Keeper:
             self._first_count = self._first_count or self._last_count
 
     def _is_due(self, size: float, cache_warm: bool, turn_ended: bool) -> bool:
-        if size < self._size_at_last_try + _GROWTH_BEFORE_RETRY * self._policy.threshold:
+        if size < self._policy.next_try(self._size_at_last_try):
             return size >= self._policy.tokens
         floor = self._floor or self._policy.first_floor(self._gauge.fixed)
         return self._policy.is_due(size, floor, cache_warm=cache_warm, turn_ended=turn_ended)
