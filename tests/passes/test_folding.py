@@ -253,6 +253,14 @@ def test_reports_pictures_and_repeats_leave_and_standing_instructions_stay():
     assert lcc.restore(result.messages).messages == messages
 
 
+def test_a_small_reminder_folds_with_its_call_and_its_last_copy_stays():
+    reminder = "<system-reminder>Be brief.</system-reminder>"
+    steps = [Step(uses=[bash(f"t{number}")], then=[reminder]) for number in range(5)]
+    messages, result = folded(steps)
+    assert result.text.count("Be brief.") == 1
+    assert lcc.restore(result.messages).messages == messages
+
+
 def test_a_report_can_leave_in_part_and_then_whole(monkeypatch):
     keeping(monkeypatch, "finding_30 ")
     messages, first = folded([Step("Waiting.", then=[REPORT])], provider="keeper")

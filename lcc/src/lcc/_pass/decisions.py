@@ -89,6 +89,8 @@ def _describe_edit(plan: Plan, decision: Decision) -> None:
 def _why_folded(plan: Plan, block_id: int) -> str:
     if block_id in plan.prepared.stubs.notes:
         return "a newer note takes its place"
+    if plan.prepared.layout and block_id in plan.prepared.layout.reminders:
+        return "a reminder folds with its call"
     return plan.selection.folded.get(block_id, "all that it led to has folded")
 
 

@@ -13,7 +13,8 @@ _REPORT = re.compile(
 )
 _OUTPUT_OR_FILE = re.compile(
     _WRAPPER + r"(?:<(?:local-command-std|bash-std|user_shell_command>)"
-    r"|Result of calling the \w+ tool|Note: [^\n]{1,400}? was modified, either by)"
+    r"|Result of calling the \w+ tool"
+    r"|Note: [^\n]{1,400}? (?:was modified, either by|changed on disk))"
 )
 _INSTRUCTIONS = re.compile(
     _WRAPPER + r"(?:# AGENTS\.md|<skill>|Base directory for this skill|Contents of )"

@@ -46,6 +46,8 @@ class Layout:
     """The blocks right before one of which the last note must stand, if there are any."""
     units: list[Unit] = field(default_factory=list)
     repeats: list[Unit] = field(default_factory=list)
+    reminders: set[int] = field(default_factory=set)
+    """The ids of the bulk and the repeats that are so small that they only fold with a call."""
     messages: list[MessageUnit] = field(default_factory=list)
     candidates: dict[int, Block] = field(default_factory=dict)
     """The blocks of `units`, and the bulk that can be trimmed where it stands."""
@@ -77,7 +79,7 @@ def lay_out(
     def may_fold(block: Block) -> bool:
         return block.foldable and block.id < end and may_leave(block)
 
-    bulk, layout.repeats = injected_units(blocks, sizes, may_fold)
+    bulk, layout.repeats, layout.reminders = injected_units(blocks, sizes, may_fold)
     layout.units += call_units(blocks, layout.responses, may_fold, framing) + bulk
     if with_messages:
         remarks = _remarks_on_folded_calls(layout)
@@ -133,6 +135,22 @@ def _add_earlier_blocks(layout: Layout, notes: Mapping[int, ResolvedNote]) -> No
         layout.order += ids_before.get(block_id, ())
         if block_id not in notes:
             layout.order.append(block_id)
+
+
+def reminders_left_alone(layout: Layout, folded: Collection[int]) -> list[int]:
+    """Return the ids of the small reminders after a result that folds now, or did earlier.
+
+    A client may add one to every result, and they would pile up in front of the notes.
+    """
+    alone = []
+    follows_folded = False
+    for block_id in layout.order:
+        block = layout.blocks[block_id]
+        if block.role != "system":
+            follows_folded = block.kind == "output" and (block.folded or block_id in folded)
+        elif follows_folded and block_id in layout.reminders:
+            alone.append(block_id)
+    return alone
 
 
 def quoted_line_numbers(folded: Folded) -> list[int]:

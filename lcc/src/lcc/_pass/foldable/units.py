@@ -126,22 +126,28 @@ def _injected_parts(blocks: Iterable[Block]) -> list[list[Block]]:
 
 def injected_units(
     blocks: Sequence[Block], sizes: Sequence[int], may_leave: MayLeave
-) -> tuple[list[Unit], list[Unit]]:
-    """Return the bulk that can fold, and the injected parts that a later copy repeats."""
+) -> tuple[list[Unit], list[Unit], set[int]]:
+    """Return the bulk that can fold, and the injected parts that a later copy repeats.
+
+    The third result has the ids of such blocks that are too small to be worth a note of their own.
+    """
     bulk = []
     repeats = []
+    small: set[int] = set()
     later = set()
     for part in reversed(_injected_parts(blocks)):
         contents = tuple(block.content for block in part)
         is_worth_a_note = sum(sizes[block.id] for block in part) > 2 * NOTE_TOKENS
-        if is_worth_a_note and all(map(may_leave, part)):
-            if part[0].bulk:
+        if (part[0].bulk or contents in later) and all(map(may_leave, part)):
+            if not is_worth_a_note:
+                small.update(_ids(part))
+            elif part[0].bulk:
                 bulk.append(Unit(_ids(part)))
-            elif contents in later:
+            else:
                 repeats.append(Unit(_ids(part)))
         if part[0].is_sent:
             later.add(contents)
-    return bulk[::-1], repeats[::-1]
+    return bulk[::-1], repeats[::-1], small
 
 
 def message_units(

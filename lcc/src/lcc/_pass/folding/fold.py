@@ -12,7 +12,7 @@ from lcc._core.edits import Insert, Replace, TakeOut, edits_for_reader
 from lcc._core.model import Block, Content, Edits, Note
 from lcc._core.stubs import ID_DIGITS, describe_size
 from lcc._core.text import decode, split_lines
-from lcc._pass.foldable.layout import quoted_line_numbers
+from lcc._pass.foldable.layout import quoted_line_numbers, reminders_left_alone
 from lcc._pass.foldable.responses import reasoning_left_alone
 from lcc._pass.folding.grouping import Group, group
 from lcc._pass.folding.wording import choose_quotes, count_calls, with_id, write_list, write_note
@@ -33,7 +33,8 @@ def add_folds(changes: Changes, prepared: Prepared, selection: Selection, save: 
     """Fold the selection's blocks, and write again each note that changes."""
     layout = prepared.layout
     assert layout
-    folded = sorted([*selection.folded, *reasoning_left_alone(layout.responses, selection.folded)])
+    folded = [*selection.folded, *reasoning_left_alone(layout.responses, selection.folded)]
+    folded = sorted(folded + reminders_left_alone(layout, selection.folded))
     stored = dict(layout.earlier) | _store(changes, prepared, folded, save)
     for block_id, block in stored.items():
         if block.kind == "input" and (
