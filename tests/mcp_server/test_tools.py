@@ -48,6 +48,8 @@ def test_the_sdks_client_calls_every_tool():
             assert "step3_7 wrote" in await call("search", query="step3_7")
             assert "another_" not in await call("search", query="another_7", all=True)
             assert "among the oldest" in await call("explain", report=json.loads(reply)["report"])
+            assert "What stayed" in await call("explain")
+            assert "Decisions (1 of" in await call("explain", limit=1)
             assert "text, 59 lines" in await call("inspect", text=RUSSIAN)
             assert "rules:stashed" in await call("measure_session", path=str(s.SAMPLE))
 

@@ -6,7 +6,7 @@ import lcc
 import sessions as s
 
 
-@pytest.mark.parametrize("form", [[], ["--markdown"], ["--json"]], ids=str)
+@pytest.mark.parametrize("form", [[], ["--only", "left"], ["--markdown"], ["--json"]], ids=str)
 def test_escape_codes_in_a_session_never_reach_the_terminal(cli, form):
     command = "echo \x1b]0;owned\x07 \x9b2J \u202e | <b>"
     lcc.compact(s.talk(0).call("Bash", s.log("a"), command=command).chat().messages)
@@ -16,7 +16,9 @@ def test_escape_codes_in_a_session_never_reach_the_terminal(cli, form):
 
 
 @pytest.mark.parametrize(
-    "command", [["explain"], ["measure-session", s.SAMPLE, "--input-map"]], ids=len
+    "command",
+    [["explain"], ["explain", "--only", "all"], ["measure-session", s.SAMPLE, "--input-map"]],
+    ids=str,
 )
 def test_output_fits_80_columns(cli, monkeypatch, command):
     monkeypatch.setenv("COLUMNS", "80")

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
         Usage,
     )
     from lcc._core.pages import Report, page_of
+    from lcc._core.pages.overview import overview_of
     from lcc._core.pages.page import Page, Section, Table
     from lcc._core.pages.passes import label_of, saving_line
     from lcc._core.proposals import Case, Proposal, Ranking, Request, Unit
@@ -93,6 +94,7 @@ else:
             "find_words one_line printable split_lines split_runs",
             "lcc._core.tokens.estimate": "estimate_tokens",
             "lcc._core.pages": "Report page_of",
+            "lcc._core.pages.overview": "overview_of",
             "lcc._core.pages.page": "Page Section Table",
             "lcc._core.pages.passes": "label_of saving_line",
             "lcc._core.reports.explanation": "Explanation",
@@ -171,6 +173,7 @@ __all__ = [
     "note_id",
     "one_line",
     "order_by_coverage",
+    "overview_of",
     "page_of",
     "parse_stub",
     "printable",

@@ -17,7 +17,7 @@ from lcc._stash.past_reports import latest_report, load_report
 
 @click.command("explain")
 @click.argument("words", nargs=-1, metavar="[REPORT] [ID]")
-@click.option("--only", type=click.Choice(FILTERS), help="Default: all that left.")
+@click.option("--only", type=click.Choice(FILTERS), help="List these blocks.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="List the first N.")
 @form_options
 def explain_command(
@@ -25,12 +25,15 @@ def explain_command(
 ) -> None:
     """Say why each block stayed or went.
 
+    It gives an overview in tokens. An ID, --only or --limit lists blocks instead.
+
     REPORT is a file from `compact -r`. Default: the last pass.
 
     \b
     Examples:
       lcc explain
       lcc explain a4685c71f6e6
+      lcc explain --only left
       lcc explain --only protected --html map.html
     """
     blob_id = ""

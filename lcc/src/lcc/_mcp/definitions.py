@@ -44,7 +44,8 @@ TOOLS = (
     SEARCH,
     Tool(
         "explain",
-        "Say why each block stayed or went in this session's last compaction.",
+        "Say what left and what stayed in this session's last compaction, and why. "
+        "With id, only or limit, list the blocks.",
         {
             "report": parameter("object", "Another pass's report"),
             "id": parameter("string", "Only the block with this stub id"),

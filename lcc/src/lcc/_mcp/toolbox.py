@@ -17,6 +17,7 @@ from lcc._analysis.measure import measure_for_a_model
 from lcc._core.clients import ToolReply
 from lcc._core.errors import InputError
 from lcc._core.jsontext import dump_json, to_json
+from lcc._core.pages.overview import overview_of
 from lcc._core.pages.passes import saving_line
 from lcc._core.source import Session, Source
 from lcc._core.text import count_lines, encode
@@ -129,6 +130,9 @@ class _Conversation:
             report = parse_report(asked, "the argument report")
         else:
             report = latest_report_of(self._host, self._caller.id)
+        if not (given.get("only") or given.get("id") or "limit" in given):
+            more = "For more, call explain with an id, or with only: left, kept or protected."
+            return ToolReply((overview_of(report, more=more),))
         only: str = given.get("only", "")
         limit = max(given.get("limit", USUALLY_EXPLAINED), 1)
         only = _FILTER_SPELLINGS.get(only, only)

@@ -8,7 +8,16 @@ from collections.abc import Iterator
 
 import click
 
-from lcc.plugin import PluginInfo, Report, Table, hookimpl, page_of, printable
+from lcc.plugin import (
+    Explanation,
+    PluginInfo,
+    Report,
+    Table,
+    hookimpl,
+    overview_of,
+    page_of,
+    printable,
+)
 
 _NARROWEST = 40
 _WIDEST = 100
@@ -63,8 +72,12 @@ def lcc_describe_plugin() -> PluginInfo:
 
 @hookimpl
 def lcc_render_report(report: Report) -> str:
-    page = page_of(report)
     width = max(min(shutil.get_terminal_size().columns, _WIDEST), _NARROWEST)
+    if isinstance(report, Explanation) and report.brief:
+        more = "For more, add an id, or --only left, kept or protected."
+        title, rest = overview_of(report.report, width=width, more=more).split("\n", 1)
+        return f"{click.style(title, bold=True)}\n{rest}\n"
+    page = page_of(report)
     lines = [click.style(line, bold=True) for line in _wrapped(page.title, width)]
     for section in page.sections:
         if section.heading:

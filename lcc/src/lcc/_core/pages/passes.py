@@ -158,15 +158,19 @@ def _output_section(report: PassReport) -> Section | None:
     return Section(paragraphs=(sentence,), command=command)
 
 
+def pass_title(report: PassReport) -> str:
+    provider = report.provider
+    if report.mode:
+        provider += f":{report.mode}"
+    return f"{saving_line(report)} ({provider}, check {report.structural_check})"
+
+
 def pass_page(report: PassReport) -> Page:
     sections = [Section(paragraphs=(*_outcome_facts(report), *_caveats(report)))]
     output = _output_section(report)
     if output:
         sections.append(output)
-    provider = report.provider
-    if report.mode:
-        provider += f":{report.mode}"
-    return Page(f"{saving_line(report)} ({provider}, check {report.structural_check})", sections)
+    return Page(pass_title(report), sections)
 
 
 def label_of(decision: Decision) -> str:
@@ -202,10 +206,15 @@ def _decision_row(decision: Decision) -> tuple[str, ...]:
 
 
 def _protections_table(report: PassReport) -> Table:
-    reasons = Counter(decision.reason for decision in report.decisions if decision.protected)
-    table = Table(("Protection", "Blocks"), [])
-    for reason, count in reasons.most_common():
-        table.rows.append((reason, f"{count:,}"))
+    blocks: Counter[str] = Counter()
+    tokens: Counter[str] = Counter()
+    for decision in report.decisions:
+        if decision.protected:
+            blocks[decision.reason] += 1
+            tokens[decision.reason] += decision.tokens_after
+    table = Table(("Protection", "Blocks", "Tokens"), [])
+    for reason, count in tokens.most_common():
+        table.rows.append((reason, f"{blocks[reason]:,}", f"{count:,}"))
     return table
 
 

@@ -13,6 +13,8 @@ class Explanation:
 
     report: PassReport
     shown: tuple[Decision, ...]
+    brief: bool = False
+    """The user chose no decisions. A form for the screen then gives `overview_of(report)`."""
 
     @staticmethod
     def of(report: PassReport) -> Explanation:
