@@ -76,9 +76,7 @@ class RunningTasks:
         """The tasks of which a block says that they have ended."""
         if block.role == "assistant":
             return []
-        ended = []
-        for notification in block.text.split("<task-notification>")[1:]:
-            ended += _ended_in_notification(notification)
+        ended = ended_in_notifications(block.text)
         if block.call:
             asked = self._asked_by_call.get(block.call.id)
             if asked:
@@ -106,12 +104,14 @@ def _is_script(task: str) -> bool:
     return task.startswith("cell ")
 
 
-def _ended_in_notification(notification: str) -> list[str]:
-    """The tasks that one of Claude Code's notifications reports as ended."""
-    status = _CLAUDE_END.search(notification, 0, _OPENING_CHARACTERS)
-    if not status:
-        return []
-    return _CLAUDE_TASK.findall(notification, 0, status.start())
+def ended_in_notifications(text: str) -> list[str]:
+    """The tasks that Claude Code's notifications in a text report as ended."""
+    ended = []
+    for notification in text.split("<task-notification>")[1:]:
+        status = _CLAUDE_END.search(notification, 0, _OPENING_CHARACTERS)
+        if status:
+            ended += _CLAUDE_TASK.findall(notification, 0, status.start())
+    return ended
 
 
 def _running_in(output: str) -> list[str]:

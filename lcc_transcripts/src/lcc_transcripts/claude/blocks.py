@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from functools import partial
 
+from lcc.plugin import Content
 from lcc_transcripts._shared.builder import Builder
-from lcc_transcripts._shared.records import Record, as_dict, as_str
+from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
+from lcc_transcripts._shared.slots import JsonPath, Slot
 from lcc_transcripts.claude.attachments import derived_content, is_bulk, rendered_content
+from lcc_transcripts.claude.keeping import keep_what_the_client_reads
 from lcc_transcripts.claude.nodes import MESSAGE_TYPES, SYNTHETIC, Node, model_of
-from lcc_transcripts.claude.state import is_stateless, protect_unseen_results
+from lcc_transcripts.claude.state import protect_unseen_results
 
 
 def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> list[int]:
@@ -21,7 +24,6 @@ def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> l
         builder.cwd = node.cwd or builder.cwd
         if node.type in MESSAGE_TYPES:
             _add_message(builder, index, node, record)
-            _keep_results_with_state(builder, starts[-1], record["resultFields"])
             if not _may_hold_notes(record, nodes[index : index + 2]):
                 builder.amend(starts[-1], note=False)
         elif node.type == "attachment":
@@ -36,6 +38,7 @@ def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> l
                 builder.message("system", text, "attachment", (index, "content"))
     starts.append(len(builder.blocks))
 
+    keep_what_the_client_reads(builder, records, starts)
     last_response = starts[_start_of_last_response(nodes, records)]
     protect_unseen_results(builder, last_response)
     first_sent_thinking = starts[_end_of_stripped_thinking(records)]
@@ -84,13 +87,6 @@ def _add_message(builder: Builder, index: int, node: Node, record: Record) -> No
         builder.content(path, role, record["message"]["content"])
 
 
-def _keep_results_with_state(builder: Builder, start: int, fields: Collection[str]) -> None:
-    """Let no result from block `start` on fold if the client reads state from its record."""
-    for block in builder.blocks[start:]:
-        if block.kind == "output" and block.call and not is_stateless(block.call.tool, fields):
-            builder.amend(block.id, block.id + 1, foldable=False)
-
-
 def _may_hold_notes(record: Record, this_and_next: list[Node]) -> bool:
     """Whether a record's thinking may be a note. Among summaries, one comes right before a call."""
     display = record.get("thinkingDisplay", "updates")
@@ -104,7 +100,10 @@ def _add_attachment(
 ) -> None:
     attachment = as_dict(record.get("attachment"))
     if attachment.get("type") == "queued_command":
-        _add_queued_prompt(builder, index, record)
+        if attachment.get("commandMode") == "task-notification" and _has_one_text(record):
+            _add_queued_notification(builder, index, record)
+        else:
+            _add_queued_prompt(builder, index, record)
         return
     content = rendered_content(record)
     if not content and ("renderedRole" in record or not is_recorded):
@@ -113,12 +112,48 @@ def _add_attachment(
         builder.attachment(content)
 
 
+def _has_one_text(record: Record) -> bool:
+    """Whether all that is sent for a queued command is one string."""
+    if not record.get("rendered"):
+        return isinstance(record["attachment"].get("prompt"), str)
+    contents = [as_dict(message).get("content") for message in as_list(record["rendered"])]
+    return len(contents) == 1 and isinstance(contents[0], str)
+
+
+def _add_queued_notification(builder: Builder, index: int, record: Record) -> None:
+    """Add a notification that came mid-turn. Where it is recorded as sent, that is sent again."""
+    with builder.cell((index,), is_bulk=True):
+        if not record.get("rendered"):
+            path: JsonPath = (index, "attachment", "prompt")
+            builder.message("system", record["attachment"]["prompt"], "attachment", path)
+            return
+        path = (index, "rendered", 0, "content")
+        for block in rendered_content(record):
+            block_id = len(builder.blocks)
+            builder.message("system", block["text"], "attachment", path)
+            if block_id in builder.slots:
+                builder.slots[block_id] = Slot(path, partial(_replace_within, block["text"]))
+
+
+def _replace_within(old_text: str, wrapped: str, new_text: Content) -> str:
+    return wrapped.replace(old_text, as_str(new_text), 1)
+
+
 def _add_queued_prompt(builder: Builder, index: int, record: Record) -> None:
+    """Add a prompt that was typed mid-turn. Only its pictures can fold."""
+    start = len(builder.blocks)
+    path = (index, "attachment", "prompt")
+    prompt = record["attachment"].get("prompt")
+    rendered = rendered_content(record)
+    if not rendered:
+        builder.content(path, "user", prompt)
+        for block in builder.blocks[start:]:
+            builder.amend(block.id, block.id + 1, foldable=block.foldable and block.bulk)
+        return
     with builder.cell(None):
-        start = len(builder.blocks)
-        builder.content((index, "attachment", "prompt"), "user", record["attachment"].get("prompt"))
+        builder.content(path, "user", prompt)
         # The prompt is the user's message. Only the sentences around it are the client's.
-        frame = "\n".join(as_str(block.get("text")) for block in rendered_content(record))
+        frame = "\n".join(as_str(block.get("text")) for block in rendered)
         for block in builder.blocks[start:]:
             frame = frame.replace(block.text, "", 1)
         builder.attachment(frame)

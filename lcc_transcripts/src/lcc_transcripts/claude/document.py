@@ -79,6 +79,7 @@ class SessionFile:
             cwd=self._first_cwd(),
             model=self._log.facts.model,
             cache_seconds=self._log.facts.cache_seconds,
+            window=self._log.facts.window,
         )
 
     def _first_cwd(self) -> str:

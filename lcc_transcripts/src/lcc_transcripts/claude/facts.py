@@ -19,6 +19,9 @@ _LABEL_TYPES = (
     "pr-link",
 )
 _CACHE_SECONDS = {"5m": 300, "1h": 3600}
+_SMALL_WINDOW = 200_000
+_COMPACTION_IN_LARGE_WINDOW = 365_000
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class Facts:
@@ -33,6 +36,18 @@ class Facts:
         self._first_cwd = ""
         self._written_cache_seconds = 0
         self._requested_cache_seconds = 0
+        self._size_at_compaction = 0
+        self._largest_request = 0
+        """In input tokens, since the client last compacted by itself."""
+
+    @property
+    def window(self) -> int:
+        """The size at which the client compacts, as far as the log shows it; 0 if it does not."""
+        if self._largest_request > max(self._size_at_compaction, _SMALL_WINDOW):
+            return max(self._largest_request, _COMPACTION_IN_LARGE_WINDOW)
+        if self._size_at_compaction:
+            return max(self._size_at_compaction, self._largest_request)
+        return 0
 
     @property
     def cache_seconds(self) -> int:
@@ -52,10 +67,20 @@ class Facts:
         elif kind == "last-prompt":
             self.last_prompt = as_str(record.get("lastPrompt")) or self.last_prompt
 
+    def note_boundary(self, record: Record) -> None:
+        """Note a compaction of the session's own conversation."""
+        metadata = as_dict(record.get("compactMetadata"))
+        if metadata.get("trigger") == "auto":
+            self._size_at_compaction = as_count(metadata.get("preTokens"))
+            self._largest_request = 0
+
     def note_response(self, record: Record) -> None:
         """Note an assistant record of the session's own conversation, not of a sidechain."""
         self.model = model_of(record) or self.model
-        written = _lifetime_of_cache_write(record)
+        usage = as_dict(as_dict(record.get("message")).get("usage"))
+        size = sum(as_count(usage.get(key)) for key in _INPUT_TOKENS)
+        self._largest_request = max(self._largest_request, size)
+        written = _lifetime_of_cache_write(usage)
         if written:
             self._written_cache_seconds = written
         requested = _CACHE_SECONDS.get(as_str(record.get("promptCacheRequested")))
@@ -63,9 +88,8 @@ class Facts:
             self._requested_cache_seconds = requested
 
 
-def _lifetime_of_cache_write(record: Record) -> int:
+def _lifetime_of_cache_write(usage: Record) -> int:
     """The lifetime of most of what a response wrote to the cache; 0 if it wrote nothing."""
-    usage = as_dict(as_dict(record.get("message")).get("usage"))
     written = as_dict(usage.get("cache_creation"))
     short = as_count(written.get("ephemeral_5m_input_tokens"))
     long = as_count(written.get("ephemeral_1h_input_tokens"))

@@ -45,6 +45,8 @@ class Log:
         self.facts.note_record(kind, record)
         if kind == "assistant" and not self.tree.is_aside(record):
             self.facts.note_response(record)
+        if self.tree.is_boundary(record):
+            self.facts.note_boundary(record)
         if kind == "last-prompt" and record.get("leafUuid"):
             self.tree.point_to_leaf(line)
         if kind in _BOOKKEEPING_TYPES:

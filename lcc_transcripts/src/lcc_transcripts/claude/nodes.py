@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass
 
 from lcc_transcripts._shared.records import Line, Record, as_dict, as_list, as_str
+from lcc_transcripts.claude.state import task_started_by
 
 MESSAGE_TYPES = ("user", "assistant")
 SYNTHETIC = "<synthetic>"
@@ -88,7 +89,10 @@ def fields_for_blocks(record: Record) -> Record:
     kept = {key: record[key] for key in _FIELDS_FOR_BLOCKS if key in record}
     message = as_dict(record.get("message"))
     kept["message"] = {"content": message.get("content"), "model": message.get("model")}
-    kept["resultFields"] = tuple(map(sys.intern, as_dict(record.get("toolUseResult"))))
+    result = as_dict(record.get("toolUseResult"))
+    if result:
+        kept["resultFields"] = tuple(map(sys.intern, result))
+        kept["startedTask"] = task_started_by(result)
     return kept
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 
 from lcc.plugin import Call
 from lcc_transcripts._shared.builder import Builder
-from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
+from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str, first_str
 
 HAS_STATE = "the client rebuilds its state from it"
 
@@ -42,13 +42,17 @@ _STATELESS_TOOLS = frozenset(
         "ReadMcpResourceDirTool",
         "CronList",
         "ListAgents",
+        "SendMessage",
+        "TaskCreate",  # the list of tasks has files of its own
+        "TaskUpdate",
         "TaskList",
         "TaskGet",
         "TodoRead",
         "TodoWrite",  # only the newest list counts, and the host keeps that
     }
 )
-_STATE_FIELDS = frozenset({"backgroundTaskId", "isAsync", "taskId", "worktreePath", "artifactRead"})
+_TASK_FIELDS = frozenset({"backgroundTaskId", "isAsync", "resumedAgentId", "pin", "taskId"})
+_STATE_FIELDS = _TASK_FIELDS | {"worktreePath", "artifactRead"}
 """With one of these in its record, even a listed tool has left state."""
 
 _LISTINGS = (
@@ -79,9 +83,22 @@ _ANNOUNCEMENTS = (
 
 def is_stateless(tool: str, record_fields: Iterable[str] = ()) -> bool:
     """Whether the client needs neither the input of a call nor its record, with these fields."""
-    if not _STATE_FIELDS.isdisjoint(record_fields):
+    # The `taskId` of this tool is a place in the list of tasks, and nothing that runs.
+    if tool != "TaskUpdate" and not _STATE_FIELDS.isdisjoint(record_fields):
         return False
     return tool in _STATELESS_TOOLS or tool.startswith("mcp__")
+
+
+def is_stateless_once_ended(tool: str, record_fields: Iterable[str]) -> bool:
+    """Whether the client needs nothing of a call once the task that it started has ended."""
+    return is_stateless(tool, set(record_fields) - _TASK_FIELDS)
+
+
+def task_started_by(record: Record) -> str:
+    """Return the id of the background task that a result's own record names, if there is one."""
+    if record.get("isAsync"):
+        return as_str(record.get("agentId"))
+    return first_str(record, "backgroundTaskId", "resumedAgentId", "taskId")
 
 
 def unwrapped(text: str) -> str:
@@ -106,8 +123,13 @@ def is_announcement(text: str) -> bool:
 def protect_inputs(builder: Builder) -> None:
     """Protect the inputs that the client reads again, or a job would fire with a stub as prompt."""
     for block in builder.blocks:
-        if block.kind == "input" and block.call and not is_stateless(block.call.tool):
+        if block.kind != "input" or not block.call:
+            continue
+        if not is_stateless(block.call.tool):
             builder.amend(block.id, block.id + 1, held=block.held or HAS_STATE, foldable=False)
+        elif block.call.tool in _SUBAGENT_TOOLS and "name" in dict(block.arguments):
+            # Only by this call does the client know the subagent under its name.
+            builder.amend(block.id, block.id + 1, foldable=False)
 
 
 def protect_unseen_results(builder: Builder, last_response: int) -> None:
