@@ -37,14 +37,15 @@ _BULK = (
     "mcp_resource",
     "selected_lines_in_ide",
 )
-_LISTS_OF_TASKS = ("task_reminder", "todo_reminder")
+_SUPERSEDED = ("task_reminder", "todo_reminder", "total_tokens_reminder")
+"""Each of these says how things stand, so only the newest counts."""
 _FILE_OF_INSTRUCTIONS = re.compile(r"(?:^|[/\\])(?:CLAUDE(?:\.local)?|AGENTS|SKILL)\.md$")
 
 
 def is_bulk(attachment: Record, *, is_newest: bool) -> bool:
     """Whether an attachment may leave. `is_newest` says that no other of its kind follows."""
     kind = attachment.get("type")
-    if kind in _LISTS_OF_TASKS:
+    if kind in _SUPERSEDED:
         return not is_newest
     return kind in _BULK and not _FILE_OF_INSTRUCTIONS.search(as_str(attachment.get("filename")))
 

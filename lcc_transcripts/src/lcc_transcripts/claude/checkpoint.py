@@ -6,7 +6,7 @@
 3. The new history once more, as a plain chain under the same uuids. It changes nothing for the
    client, and serves the programs that only follow parents.
 
-A record that did not change keeps its uuid, by which file checkpoints refer to prompts.
+A record that did not change keeps its uuid.
 """
 
 from __future__ import annotations
@@ -52,6 +52,8 @@ class Checkpoint:
             if node in changed or node.response in responses:
                 self._new_uuids[node.uuid] = self._new_uuid(node.uuid)
         self._boundary_uuid = self._new_uuid("boundary")
+        self.uuids = {node.uuid: self._new_uuids.get(node.uuid, node.uuid) for node in self._nodes}
+        """For each record, in order, the uuid that it has in the new history."""
 
     def _new_uuid(self, name: str) -> str:
         return derived_uuid(self._seed, name)
@@ -136,11 +138,13 @@ class Checkpoint:
         record["compactMetadata"] = metadata
         return record
 
-    def records(self, session: str, old_leaf: str, last_prompt: str) -> Iterator[Record]:
-        """The three parts, in order."""
+    def records(
+        self, session: str, old_leaf: str, last_prompt: str, file_history: Iterable[Record]
+    ) -> Iterator[Record]:
+        """The three parts, in order. The records of `file_history` go into the first."""
         opening = self._opening()
         closing = self._closing(old_leaf)
-        uuids = [self._new_uuids.get(node.uuid, node.uuid) for node in self._nodes]
+        uuids = list(self.uuids.values())
         if opening:
             uuids.insert(0, opening["uuid"])
         if closing:
@@ -150,6 +154,7 @@ class Checkpoint:
             pointer["lastPrompt"] = last_prompt
 
         yield from self._changed_records(opening, closing)
+        yield from file_history
         yield self._boundary(uuids)
         yield pointer
         yield from self._plain_chain(opening, closing)

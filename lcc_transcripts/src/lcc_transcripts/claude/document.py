@@ -26,6 +26,7 @@ from lcc_transcripts.claude.checkpoint import (
     hide_sidechains_in_head,
     lines_with_labels,
 )
+from lcc_transcripts.claude.file_history import carried_file_history
 from lcc_transcripts.claude.folder import is_own_session, projects_folder
 from lcc_transcripts.claude.log import Log
 from lcc_transcripts.claude.nodes import MESSAGE_TYPES, Node
@@ -188,7 +189,10 @@ class SessionFile:
                     changed.add(node)
             read = partial(_revised_record, stream, revised)
             checkpoint = Checkpoint(revised.nodes, read, changed, seed=f"{session} {last_offset}")
-            records = checkpoint.records(session, self.nodes[-1].uuid, facts.last_prompt)
+            unlinked = [line.record for line in self._log.unlinked]
+            old_uuids = {node.uuid for node in self.nodes}
+            files = carried_file_history(unlinked, old_uuids, checkpoint.uuids)
+            records = checkpoint.records(session, self.nodes[-1].uuid, facts.last_prompt, files)
             lines = lines_with_labels(records, facts.labels.values())
             yield from hide_sidechains_in_head(lines, last_offset)
 
