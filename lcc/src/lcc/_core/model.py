@@ -211,6 +211,8 @@ class Note(NamedTuple):
     """A text to send in the user's role, where folded parts were."""
 
     text: str
+    blobs: tuple[str, ...] = ()
+    """Its list and its fold. A file that keeps them, unsent, can be restored without the stash."""
 
 
 class Saved(NamedTuple):

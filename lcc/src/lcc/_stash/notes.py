@@ -12,6 +12,7 @@ from lcc._stash.folds import Fold, Folded, decode_fold, is_conversation, key_of,
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Transcript
+    from lcc._core.source import Source
     from lcc._stash.store import Store
 
 _LAST_LINE = re.compile(rb"lcc recall ([0-9a-f]{64})\n\Z")
@@ -36,17 +37,17 @@ class ResolvedNote:
 
 
 def find_notes(
-    store: Store, transcript: Transcript, ids: Mapping[int, str]
+    store: Store, transcript: Transcript, ids: Mapping[int, str], also_in: Sequence[Source] = ()
 ) -> tuple[dict[int, ResolvedNote], dict[int, str]]:
     """Return the real notes among the blocks with these ids, and the lost blobs of others."""
     list_digests = {}
     fold_digests = {}
-    for digest, data in store.fetch(set(ids.values())).items():
+    for digest, data in store.fetch(set(ids.values()), also_in).items():
         list_digests[digest[:ID_DIGITS]] = digest
         last_line = _LAST_LINE.search(data[-100:])
         if last_line:
             fold_digests[digest[:ID_DIGITS]] = last_line[1].decode()
-    blobs = store.fetch(set(fold_digests.values()))
+    blobs = store.fetch(set(fold_digests.values()), also_in)
 
     notes = {}
     lost = {}

@@ -206,12 +206,13 @@ def resolve_stubs(
     for block in transcript.blocks:
         if block.kind == "text":
             _resolve_text(store, block, result, restoring=restoring is not None)
-    _resolve_notes(store, transcript, ignore, result)
+    also_in = [restoring] if restoring else []
+    _resolve_notes(store, transcript, ignore, also_in, result)
     suspects = _suspects(transcript, ignore)
     if not suspects:
         return result
     ids = {suspect.blob_id for suspect in suspects}
-    evidence = _Evidence(store, ids, [restoring] if restoring else [])
+    evidence = _Evidence(store, ids, also_in)
     confirmed_ids = {suspect.blob_id for suspect in suspects if evidence.confirms(suspect)}
     inputs = _inputs_by_call(transcript)
     for suspect in suspects:
@@ -226,7 +227,11 @@ def resolve_stubs(
 
 
 def _resolve_notes(
-    store: Store, transcript: Transcript, ignore: Collection[str], result: Stubs
+    store: Store,
+    transcript: Transcript,
+    ignore: Collection[str],
+    also_in: list[Source],
+    result: Stubs,
 ) -> None:
     ids = {}
     for block in transcript.blocks:
@@ -237,7 +242,7 @@ def _resolve_notes(
         return
     from lcc._stash.notes import find_notes
 
-    result.notes, lost = find_notes(store, transcript, ids)
+    result.notes, lost = find_notes(store, transcript, ids, also_in)
     for note in result.notes.values():
         result.found.update(note.digests)
     known = short_ids(use.claim.digest for use in store.ledger.uses_of(set(lost.values())))

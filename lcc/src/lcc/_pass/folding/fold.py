@@ -134,11 +134,13 @@ def _add_note(
         del changes.edits[first]
         return
     as_block = Block(0, 0, "attachment", "system", foldable=True)
-    fold_digest = changes.stash(as_block, decode(encode_fold(fold)), kind="fold")
-    digest = changes.stash(as_block, write_list(fold.folded, fold_digest), kind="note")
+    fold_text = decode(encode_fold(fold))
+    fold_digest = changes.stash(as_block, fold_text, kind="fold")
+    listing = write_list(fold.folded, fold_digest)
+    digest = changes.stash(as_block, listing, kind="note")
     text = with_id(note, digest)
     as_block = Block(0, 0, "attachment", "system", text, foldable=True)
-    changes.inserts.append(Insert(group.before, Note(text), (as_block,)))
+    changes.inserts.append(Insert(group.before, Note(text, (listing, fold_text)), (as_block,)))
     changes.note_owners.append(first)
     changes.folds[digest] = (fold_digest, fold)
     for block_id in own_ids:
