@@ -117,7 +117,7 @@ def test_a_client_that_may_not_connect_is_not_asked(cli, monkeypatch, info):
 
 def test_reading_a_local_blob_does_not_put_it_in_a_remote_stash(monkeypatch, stash):
     remote = memory_stash(monkeypatch, "far", remote=True)
-    small = lcc.compact(s.write(s.claude(MESSAGES)), **s.EVERYTHING).content
+    small = lcc.compact(s.write(s.claude(MESSAGES)), fold="none", **s.EVERYTHING).content
     blob = s.ids_in(small)[0]
     next(stash.glob(f"{blob}*")).unlink()
     assert lcc.recall(blob, stash="far://") == s.log("step0").encode()

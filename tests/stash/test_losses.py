@@ -79,7 +79,7 @@ def test_a_stash_that_is_down_is_an_error_only_if_no_other_has_the_blob(monkeypa
 
 def test_a_blob_that_is_found_in_its_source_is_stored_again_except_in_a_dry_run(stash):
     source = s.write(s.claude(MESSAGES))
-    small = lcc.compact(source, **EVERYTHING).content
+    small = lcc.compact(source, fold="none", **EVERYTHING).content
     shutil.rmtree(stash)
     lcc.compact(small, dry_run=True, **EVERYTHING)
     assert not stash.exists()

@@ -29,7 +29,7 @@ def test_a_lost_blob_is_found_in_the_database_that_it_came_from(monkeypatch, sta
         "lcc_export_session": lambda: s.as_lines(s.claude(MESSAGES)),
     }
     plug(monkeypatch, ["clients"], "base", hooks)
-    small = lcc.compact("base:one", **EVERYTHING).content
+    small = lcc.compact("base:one", fold="none", **EVERYTHING).content
     shutil.rmtree(stash)
     assert s.sent(lcc.restore(small).content) == MESSAGES
 
@@ -111,7 +111,7 @@ def test_blobs_that_the_ledger_knows_are_restored_beside_those_that_it_does_not(
 
 
 def test_repair_stores_the_blobs_of_a_source_that_the_ledger_names(cli, stash):
-    lcc.compact(s.write(s.claude(MESSAGES)), **EVERYTHING)
+    lcc.compact(s.write(s.claude(MESSAGES)), fold="none", **EVERYTHING)
     shutil.rmtree(stash)
     Path("empty").mkdir()
     Path("empty/notes").write_text("No blob here.")
@@ -129,7 +129,7 @@ def test_blobs_in_the_cache_are_made_safe_with_no_ledger_but_not_by_a_dry_run(cl
 
 def test_a_blob_that_a_cache_cleaner_took_is_rebuilt_while_its_source_is_there(cli, home):
     cache = home / ".cache/lcc/stash"
-    lcc.compact(s.write(s.claude(MESSAGES)), stash=cache, **EVERYTHING)
+    lcc.compact(s.write(s.claude(MESSAGES)), stash=cache, fold="none", **EVERYTHING)
     next(cache.iterdir()).unlink()
     assert "copied 2 blobs" in cli("stash", "ls").said
     assert "copied" not in cli("stash", "ls").said

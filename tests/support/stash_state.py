@@ -35,6 +35,6 @@ def session_with_stubs(home):
     """A compacted session in Claude Code's folder, with no original beside it."""
     source = s.write(s.claude(s.talk().messages), home / ".claude/projects/p/source.jsonl")
     path = source.with_name(f"{s.SESSION}.jsonl")
-    lcc.compact(source, output=path, **EVERYTHING)
+    lcc.compact(source, output=path, fold="none", **EVERYTHING)
     source.unlink()
     return path

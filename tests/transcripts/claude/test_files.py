@@ -96,7 +96,7 @@ def test_a_checkpoint_ends_in_a_plain_chain_in_which_prompts_keep_their_uuids(cl
     records = [each for each in s.records_in(session) if "uuid" in each]
     start = [each.get("subtype") for each in records].index("compact_boundary")
     chain = records[start:]
-    assert len(s.ids_in(s.sent(s.as_lines(chain)))) == 2
+    assert s.ids_in(s.sent(s.as_lines(chain))) == s.ids_in(sent(session.read_bytes())) != []
     assert "one-prompt" in [each["uuid"] for each in chain]
     assert not any(each.get("isSidechain") for each in chain)
 
@@ -180,7 +180,9 @@ def test_records_without_uuids_get_a_checkpoint_too(cli, session):
         del each["uuid"], each["parentUuid"]
     s.write(records, session)
     cli("compact", session, *s.ALL)
-    assert len(s.ids_in(sent(session.read_bytes()))) == 6
+    assert not any(s.log(f"step{number}") in sent(session.read_bytes()) for number in range(6))
+    cli("restore", session)
+    assert sent(session.read_bytes()) == sent(records)
     assert list(session.parent.iterdir()) == [session]
 
 

@@ -14,7 +14,7 @@ import pytest
 
 import claude_client as c
 import sessions as s
-from lcc.plugin import Source
+from lcc.plugin import Source, note_id
 from lcc_transcripts.claude import reader
 
 pytestmark = pytest.mark.clients
@@ -107,14 +107,25 @@ def apart_from_results(blocks):
     return kept
 
 
+def apart_from_folds(blocks, after):
+    """The same without notes, and without the calls that are no longer in the history `after`."""
+    calls = [block["id"] for _, block in after if block["type"] == "tool_use"]
+    kept = []
+    for role, block in blocks:
+        call = block.get("id") or block.get("tool_use_id")
+        if call in (None, *calls) and not note_id(block.get("text", "")):
+            kept.append((role, block))
+    return apart_from_results(kept)
+
+
 def compact_in_place(claude, program, *options):
-    """Compact, and see that the client then sends all that it did before, with stubs."""
+    """Compact, and see that the client then sends all that it did, with stubs and notes."""
     before, data = would_send(claude), claude.file.read_bytes()
     said = claude.run(program, "compact", *options).stderr
     assert said.strip().endswith(f"claude --resume {claude.session}")
     assert claude.file.read_bytes().startswith(data)
     after = would_send(claude)
-    assert apart_from_results(after) == apart_from_results(before)
+    assert apart_from_folds(after, after) == apart_from_folds(before, after)
     assert len(json.dumps(after)) < len(json.dumps(before)) and s.ids_in(after)
     return after
 
@@ -257,7 +268,8 @@ def test_an_append_that_is_cut_anywhere_leaves_the_session_as_before_or_after(
             claude.run(program, "compact", *s.ALL, "--min-reduction", "0")
         blocks, second = blocks_read(claude.file), resumed(claude)
         assert_read_as_sent(blocks, second)
-        assert apart_from_results(history(second))[:-2] == apart_from_results(history(first)), cut
+        earlier, later = history(first), history(second)
+        assert apart_from_folds(later, later)[:-2] == apart_from_folds(earlier, later), cut
 
 
 @pytest.mark.parametrize("damage", ["torn", "zeroed", "no object"])

@@ -139,9 +139,9 @@ class Checkpoint:
         return record
 
     def records(
-        self, session: str, old_leaf: str, last_prompt: str, file_history: Iterable[Record]
+        self, session: str, old_leaf: str, last_prompt: str, unlinked: Iterable[Record]
     ) -> Iterator[Record]:
-        """The three parts, in order. The records of `file_history` go into the first."""
+        """The three parts, in order. The `unlinked` records go at the end of the first."""
         opening = self._opening()
         closing = self._closing(old_leaf)
         uuids = list(self.uuids.values())
@@ -154,7 +154,7 @@ class Checkpoint:
             pointer["lastPrompt"] = last_prompt
 
         yield from self._changed_records(opening, closing)
-        yield from file_history
+        yield from unlinked
         yield self._boundary(uuids)
         yield pointer
         yield from self._plain_chain(opening, closing)

@@ -10,11 +10,11 @@ import uuid
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from lcc.plugin import Copy, Edits, Folds, Transcript
+from lcc.plugin import Block, Copy, Edits, Folds, Note, Transcript, note_id
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import UUID, Record, as_dict, dump_line, read_again
 from lcc_transcripts._shared.splicing import dump_saved
@@ -30,6 +30,7 @@ from lcc_transcripts.claude.file_history import carried_file_history
 from lcc_transcripts.claude.folder import is_own_session, projects_folder
 from lcc_transcripts.claude.log import Log
 from lcc_transcripts.claude.nodes import MESSAGE_TYPES, Node
+from lcc_transcripts.claude.records import BLOB_TYPE
 from lcc_transcripts.claude.revision import Context, Revised, Revision
 from lcc_transcripts.claude.state import protect_inputs
 
@@ -39,6 +40,8 @@ _NO_USAGE = {
     "cache_read_input_tokens": 0,
     "output_tokens": 0,
 }
+_SHORTEST_BLOB = 400
+"""A shorter text that folds has no blob of its own."""
 
 
 class _Placed(NamedTuple):
@@ -140,8 +143,8 @@ class SessionFile:
 
     def render(self, edits: Edits, copy: Copy) -> Iterator[bytes]:
         with self._source.open() as stream:
-            chain = self._as_one_chain(edits, stream)
-            for placed in heapq.merge(chain, self._unlinked(), key=lambda placed: placed.line):
+            linked = self._as_one_chain(edits, stream)
+            for placed in heapq.merge(linked, self._unlinked(), key=lambda placed: placed.line):
                 yield dump_line(_with_session_id(placed.record, copy.session))
 
     def _as_one_chain(self, edits: Edits, stream: BinaryIO) -> Iterator[_Placed]:
@@ -189,12 +192,33 @@ class SessionFile:
                     changed.add(node)
             read = partial(_revised_record, stream, revised)
             checkpoint = Checkpoint(revised.nodes, read, changed, seed=f"{session} {last_offset}")
-            unlinked = [line.record for line in self._log.unlinked]
-            old_uuids = {node.uuid for node in self.nodes}
-            files = carried_file_history(unlinked, old_uuids, checkpoint.uuids)
-            records = checkpoint.records(session, self.nodes[-1].uuid, facts.last_prompt, files)
+            unlinked = chain(self._file_history(checkpoint), self._second_copies(edits))
+            records = checkpoint.records(session, self.nodes[-1].uuid, facts.last_prompt, unlinked)
             lines = lines_with_labels(records, facts.labels.values())
             yield from hide_sidechains_in_head(lines, last_offset)
+
+    def _file_history(self, checkpoint: Checkpoint) -> Iterator[Record]:
+        unlinked = [line.record for line in self._log.unlinked]
+        return carried_file_history(unlinked, {node.uuid for node in self.nodes}, checkpoint.uuids)
+
+    def _second_copies(self, edits: Edits) -> Iterator[Record]:
+        """Records with the blobs that the file lacks, so that a lost stash can be made from it."""
+        folds = self._folds or Folds()
+        for entering in folds.inserted.values():
+            for what in entering:
+                if isinstance(what, Note):
+                    yield {"type": BLOB_TYPE, "blobs": list(what.blobs)}
+        for block_id in sorted(folds.removed | edits.keys()):
+            block = self.transcript.blocks[block_id]
+            if _is_put_together(block):
+                yield {"type": BLOB_TYPE, "blobs": [block.text]}
+
+
+def _is_put_together(block: Block) -> bool:
+    """Whether a block's text may be no single string of the file."""
+    if block.kind == "attachment":
+        return bool(block.text) and not note_id(block.text)
+    return len(block.arguments) > 1 and len(block.text) >= _SHORTEST_BLOB
 
 
 def _read_live_record(stream: BinaryIO, node: Node) -> Record:

@@ -12,6 +12,7 @@ from lcc_transcripts.claude.nodes import (
     made_up_uuid,
     node_of,
 )
+from lcc_transcripts.claude.records import BLOB_TYPE
 from lcc_transcripts.claude.tree import LINKED_TYPES, Tree
 
 _BOOKKEEPING_TYPES = (
@@ -25,6 +26,7 @@ _BOOKKEEPING_TYPES = (
     "api-request-shape",
     "api-request-blob",
     "api-request-route",
+    BLOB_TYPE,
 )
 """A copy leaves these out: they belong to the old session id, and some repeat whole requests."""
 

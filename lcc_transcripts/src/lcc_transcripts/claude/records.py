@@ -8,6 +8,8 @@ from lcc_transcripts._shared.records import Record, as_dict, as_str
 
 FIRST_RESPONSE_ID = "lccFirstMessageId"
 """A field of a record whose response has a new id. By it, folded records find their response."""
+BLOB_TYPE = "lcc-blob"
+"""The type of a record that holds a second copy of a blob. The client ignores it."""
 
 _SHARED_FIELDS = (
     "timestamp",
