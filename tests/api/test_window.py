@@ -244,6 +244,21 @@ def test_huge_recent_results_leave_but_never_one_that_the_model_has_not_seen(cap
     assert loop.sizes[-1] <= TOKENS
 
 
+def test_a_result_that_came_while_the_model_was_still_calling_is_unseen_too():
+    uses = [Use(f"p{n}", "Bash", {"command": "./dump"}, s.log(f"p{n}", 80)) for n in range(9)]
+    calls, results = (message["content"] for message in c.anthropic(Step(uses=uses)))
+    streamed = [
+        {"role": "assistant", "content": calls[:2]},
+        {"role": "user", "content": results[:1]},
+        {"role": "assistant", "content": calls[2:]},
+        {"role": "user", "content": results[1:]},
+    ]
+    window = lcc.Window(TOKENS, provider="recency", keep_share=0)
+    sent = window.fit(Loop().run(c.work(9)).whole + streamed)
+    assert window.report
+    assert sent[-4:] == streamed
+
+
 def test_the_tools_reach_what_left_this_conversation_and_no_other():
     ours, theirs = Loop().run(c.work(30)), Loop().run(c.work(30, start=100))
     found = ours.window.call("search", '{"query": "run2_30 wrote"}')

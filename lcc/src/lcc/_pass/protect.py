@@ -208,12 +208,30 @@ def _protected_parts(blocks: tuple[Block, ...], recent: int) -> dict[int, str]:
     newest_first = list(dict.fromkeys(parts))[::-1]
     for part in newest_first[:recent]:
         reasons[part] = f"one of the last {recent} parts"
-    for block in reversed(blocks):
-        if block.role == "assistant" and block.is_sent:
-            break
-        if block.kind == "output":
-            reasons[block.part] = "a result that the model has not seen yet"
+    for part in _unseen_results(blocks):
+        reasons[part] = "a result that the model has not seen yet"
     return reasons
+
+
+def _unseen_results(blocks: tuple[Block, ...]) -> list[int]:
+    """The parts of the last response's results.
+
+    A client may run a call while the response goes on, so a result can come before later calls.
+    """
+    called = {block.call.id for block in blocks if block.call and block.kind == "input"}
+    waiting = set()
+    parts = []
+    for block in reversed(blocks):
+        if block.kind == "output":
+            parts.append(block.part)
+            if block.call and block.call.id in called:
+                waiting.add(block.call.id)
+        elif block.role == "assistant":
+            if block.call:
+                waiting.discard(block.call.id)
+            if block.is_sent and not waiting:
+                break
+    return parts
 
 
 def _protected_calls(blocks: tuple[Block, ...]) -> dict[int, str]:
