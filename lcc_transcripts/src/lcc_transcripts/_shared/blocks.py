@@ -94,8 +94,8 @@ class Blocks:
         for block_id in self._tasks.blocks_to_protect(self.blocks):
             if not self.blocks[block_id].held:
                 self.amend(block_id, block_id + 1, held="it names a task that is still running")
-        # Without its notification, a task whose start stays would seem to be running still.
-        for block_id in self._tasks.notifications_of_started_tasks:
+        # Without its end, a task whose start stays would seem to be running still.
+        for block_id in self._tasks.ends_of_started_tasks:
             self.amend(block_id, block_id + 1, foldable=False)
         blocks = tuple(self.blocks)
         return Transcript(blocks, session, self.cwd, left_out, tuple(notices), model=self.model)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from lcc.plugin import Block
+from lcc.plugin import Block, parse_stub
 from lcc_transcripts._shared.records import Record, first_str
 from lcc_transcripts._shared.wrapping import CODEX_HEADER, status_text
 
@@ -36,8 +36,10 @@ class RunningTasks:
         """For each call, the tasks that it asks about."""
         self._asked_by_script: dict[str, list[str]] = {}
         """For each script that went on running, the tasks that it asks about."""
-        self.notifications_of_started_tasks: set[int] = set()
-        """The ids of the injected blocks that end a task whose start `blocks_to_protect` saw."""
+        self._polled_by_call: dict[str, list[str]] = {}
+        """Those of them of which the header of its result says whether they still run."""
+        self.ends_of_started_tasks: set[int] = set()
+        """The ids of the blocks that end a task whose start `blocks_to_protect` saw."""
 
     def note_call(self, call_id: str, arguments: Record) -> None:
         asked = []
@@ -45,6 +47,7 @@ class RunningTasks:
             number = arguments.get(f"{kind}_id")
             if isinstance(number, str | int):
                 asked.append(f"{kind} {number}")
+        self._polled_by_call[call_id] = list(asked)
         for number in _SCRIPTED_POLL.findall(first_str(arguments, "input", "code")):
             asked.append(f"session {number}")
         task = first_str(arguments, "task_id", "bash_id", "shell_id")
@@ -55,17 +58,29 @@ class RunningTasks:
     def blocks_to_protect(self, blocks: Iterable[Block]) -> set[int]:
         """The ids of the first and the latest block that name each task that has not ended."""
         blocks_of_task: dict[str, list[int]] = {}
+        stubbed_last_poll: dict[str, int] = {}
+        last_result = None
         for block in blocks:
             for task in self._ended_in(block):
-                if blocks_of_task.pop(task, None) and not block.call:
-                    self.notifications_of_started_tasks.add(block.id)
+                if blocks_of_task.pop(task, None):
+                    self.ends_of_started_tasks.add(block.id)
             if block.kind != "output":
                 continue
+            opens_result = block.part != last_result
+            last_result = block.part
+            if block.call and opens_result and parse_stub(block.text.partition("\n")[0]):
+                for task in self._polled_by_call.get(block.call.id, ()):
+                    stubbed_last_poll[task] = block.id
             for task in _running_in(block.text):
+                stubbed_last_poll.pop(task, None)
                 blocks_of_task.setdefault(task, []).append(block.id)
                 if _is_script(task) and block.call:
                     asked = self._asked_by_call.get(block.call.id, [])
                     self._asked_by_script.setdefault(task, asked)
+        # A last poll that said "running" was protected, so one that is now a stub told of the end.
+        for task, block_id in stubbed_last_poll.items():
+            if blocks_of_task.pop(task, None):
+                self.ends_of_started_tasks.add(block_id)
         protected: set[int] = set()
         for block_ids in blocks_of_task.values():
             protected.add(block_ids[0])
