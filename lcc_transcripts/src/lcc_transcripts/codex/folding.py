@@ -10,11 +10,14 @@ from lcc_transcripts._shared.records import Record, as_dict, as_list
 from lcc_transcripts._shared.slots import JsonPath
 from lcc_transcripts._shared.splicing import Placed, Splicer, dump_saved
 from lcc_transcripts.codex.history import Item, history_of
-from lcc_transcripts.codex.notes import ANNOTATIONS, KINDS, NOTE_KIND, kinds_of, note_item
-from lcc_transcripts.codex.records import is_item
+from lcc_transcripts.codex.notes import ANNOTATIONS, KINDS, NOTE_KIND, note_item
+from lcc_transcripts.codex.records import OWN_KEY, is_item
 
-_KIND_KEY = "lcc_kind"
-"""While a message is divided, each part of it has its own entry of `KINDS` under this key."""
+_ANNOTATIONS_OF_NOTE: Record = {
+    KINDS: NOTE_KIND,
+    "content_item_metadata": {"provenance": {"type": "harness", "hook": False}},
+}
+"""The lists that have an entry for each part of a message, with the entries for a note."""
 
 
 class Located(NamedTuple):
@@ -36,7 +39,7 @@ class FoldableHistory:
         """`item_of` has the index of each block's item. `cells` start at the list of items."""
         self._located = _locate(records)
         self._item_of = item_of
-        self._messages = [_with_kinds_in_parts(each.item.value) for each in self._located]
+        self._messages = [_with_annotated_parts(each.item.value) for each in self._located]
         self._splicer = Splicer(self._messages, item_of, cells)
 
     def save(self, blocks: Collection[int]) -> dict[int, str]:
@@ -55,17 +58,18 @@ class FoldableHistory:
             located = self._located[placed.origin]
             if placed.message is self._messages[placed.origin]:
                 return located
-            value = _with_kinds_in_list(placed.message)
+            value = _with_annotations_listed(placed.message)
             return located._replace(item=located.item._replace(value=value))
         saved = placed.saved
         if saved is None:
             return Located(Item((), note_item(placed.message["content"]), {}), {}, 0)
-        value = _with_kinds_in_list(placed.message)
+        value = _with_annotations_listed(placed.message)
         item = Item((), value, saved["metadata"], saved["model"], saved["limit"])
         return Located(item, saved["line"], saved["position"])
 
 
 def _locate(records: Sequence[Record]) -> list[Located]:
+    """Return the items of these records, each with its place among the other records."""
     items_of_record: dict[int, list[Item]] = {}
     for item in history_of(records):
         items_of_record.setdefault(item.record_index, []).append(item)
@@ -82,24 +86,34 @@ def _locate(records: Sequence[Record]) -> list[Located]:
     return located
 
 
-def _with_kinds_in_parts(item: Record) -> Record:
-    """Move each of a message's kinds into its part, so that the two leave and return together."""
-    kinds = kinds_of(item)
+def _with_annotated_parts(item: Record) -> Record:
+    """Give each part of a message its own annotations, so that they leave and return with it."""
     content = as_list(item.get("content"))
-    if not kinds or len(kinds) != len(content) or not all(map(as_dict, content)):
+    annotations = as_dict(item.get(ANNOTATIONS))
+    lists = {}
+    for name in _ANNOTATIONS_OF_NOTE:
+        if len(as_list(annotations.get(name))) == len(content):
+            lists[name] = as_list(annotations.get(name))
+    if not (content and lists and all(map(as_dict, content))):
         return item
-    parts = [part | {_KIND_KEY: kind} for part, kind in zip(content, kinds, strict=True)]
+    parts = []
+    for place, part in enumerate(content):
+        parts.append(part | {OWN_KEY: {name: entries[place] for name, entries in lists.items()}})
     return item | {"content": parts}
 
 
-def _with_kinds_in_list(item: Record) -> Record:
-    """Undo `_with_kinds_in_parts`. A part that has no kind is a note inside a prompt."""
+def _with_annotations_listed(item: Record) -> Record:
+    """Undo `_with_annotated_parts`. A part that has none is a note inside a prompt."""
     content = as_list(item.get("content"))
-    if not any(_KIND_KEY in as_dict(part) for part in content):
-        return item
-    parts = []
-    kinds = []
+    names: Record = {}
     for part in content:
-        parts.append(dict(part))
-        kinds.append(parts[-1].pop(_KIND_KEY, NOTE_KIND))
-    return item | {"content": parts, ANNOTATIONS: as_dict(item.get(ANNOTATIONS)) | {KINDS: kinds}}
+        names.update(as_dict(as_dict(part).get(OWN_KEY)))
+    if not names:
+        return item
+    lists: dict[str, list[object]] = {name: [] for name in names}
+    parts = [dict(part) for part in content]
+    for part in parts:
+        own = _ANNOTATIONS_OF_NOTE | part.pop(OWN_KEY, {})
+        for name, entries in lists.items():
+            entries.append(own[name])
+    return item | {"content": parts, ANNOTATIONS: as_dict(item.get(ANNOTATIONS)) | lists}

@@ -7,7 +7,13 @@ from lcc_transcripts.codex.history import Item
 from lcc_transcripts.codex.notes import kinds_of
 from lcc_transcripts.codex.records import texts_of
 
-_STATE_IN_METADATA = ("inherited_user_message", "delivered_assistant_message", "compaction_output")
+_STATE_IN_METADATA = (
+    "compaction_output",
+    "delivered_assistant_message",
+    "inherited_user_message",
+    "retain_across_windows",
+    "retain_in_children",
+)
 _STANDING_OPENINGS = (
     "Another language model started to solve this problem",  # Codex's own summary
     '<codex_internal_context source="user_goal">',
