@@ -27,6 +27,7 @@ request_max_retries = 0
 stream_max_retries = 0
 """
 HEADLESS = ["exec", "--json", "--skip-git-repo-check", "-s", "danger-full-access"]
+NOTE_START = "<external_lcc>[lcc stashed "
 CLIENT = {"name": "tests", "version": "1"}
 
 
@@ -63,6 +64,14 @@ def script(source):
 def results(body):
     outputs = (i["output"] for i in body["input"] if i.get("type", "").endswith("call_output"))
     return [o if isinstance(o, str) else "\n".join(p.get("text", "") for p in o) for o in outputs]
+
+
+def is_note(item):
+    return item.get("role") == "user" and item["content"][0].get("text", "").startswith(NOTE_START)
+
+
+def notes(body):
+    return [item["content"][0]["text"] for item in body["input"] if is_note(item)]
 
 
 class ResponsesApi:

@@ -50,31 +50,47 @@ def compact(codex, program, *arguments):
     return said.rpartition("Resume with:\n")[2].strip()
 
 
-def apart_from_outputs(items):
+def stashed(body):
+    """The ids in a request's stubs and notes."""
+    return s.ids_in([x.results(body), x.notes(body)])
+
+
+def apart_from_outputs(body):
+    items = [item for item in body["input"] if not x.is_note(item)]
     return [{key: value for key, value in item.items() if key != "output"} for item in items]
 
 
+def added_since(before, after):
+    """Check that only calls left or returned, behind notes. Returns the texts of new messages."""
+    earlier, later = apart_from_outputs(before), apart_from_outputs(after)
+    stayed = [item for item in earlier if item in later]
+    assert stayed == [item for item in later if item in earlier]
+    assert stayed == earlier or x.notes(after)
+    said_earlier = [item for item in earlier if "role" in item]
+    said_later = [item for item in later if "role" in item]
+    assert said_later[: len(said_earlier)] == said_earlier
+    return [item.get("content", [{}])[0].get("text") for item in said_later[len(said_earlier) :]]
+
+
 def carry_on(codex, *how, before=None):
-    """Resume, and check that nothing but outputs changed since the request `before`."""
-    before = (before or codex.api.turns[-1])["input"]
+    """Resume, and check that nothing but tool traffic changed since the request `before`."""
+    before = before or codex.api.turns[-1]
     summaries = len(codex.api.summaries)
     done = codex.run("codex", *x.HEADLESS, *(how or ("resume", codex.thread)), "Carry on.")
     codex.thread = json.loads(done.stdout.split("\n")[0])["thread_id"]
     after = codex.api.turns[-1]
     assert len(codex.api.summaries) == summaries
-    assert apart_from_outputs(after["input"][: len(before)]) == apart_from_outputs(before)
-    added = [item["content"][0]["text"] for item in after["input"][len(before) :]]
-    assert added == ["Done.", "Carry on."]
+    assert added_since(before, after) == ["Done.", "Carry on."]
     return after
 
 
 def follow(codex, printed):
-    """Run the command that lcc printed, and check that the stubs are sent."""
+    """Run the command that lcc printed, and check that the smaller history is sent."""
     *steps, resume = printed.split(" && ")
     for step in steps:
         codex.run(*shlex.split(step))
     after = carry_on(codex, *shlex.split(resume)[1:])
-    assert s.ids_in(x.results(after))
+    assert stashed(after)
     return after
 
 
@@ -94,11 +110,79 @@ def test_a_nearly_full_thread_keeps_its_id_over_rounds_and_a_restore(codex, prog
         thread, original = codex.thread, codex.file.read_bytes()
         assert compact(codex, program) == f"codex resume {thread}"
         assert codex.file.read_bytes().startswith(original)
-        assert s.ids_in(x.results(carry_on(codex, "resume", "--last")))
+        assert stashed(carry_on(codex, "resume", "--last"))
         assert codex.thread == thread
     codex.run(program, "restore", codex.file)
     assert x.results(carry_on(codex)) == outputs
     assert len(list(codex.home.glob("sessions/**/*.jsonl"))) == 1
+
+
+DEEPEST = ("--provider", "recency", "--deep", "--keep-share", "0")
+
+
+def test_codex_resumes_a_folded_checkpoint(codex, program):
+    whole = {}
+    for name in ("one", "two"):
+        work(codex, name)
+        fill(codex)
+        for item in codex.api.turns[-1]["input"]:
+            if not x.is_note(item):
+                whole.setdefault(item["id"], item)
+        assert compact(codex, program, *DEEPEST) == f"codex resume {codex.thread}"
+        after = carry_on(codex)
+        assert f"{name}a_7" not in json.dumps(after) and len(x.results(after)) < 6
+        assert f"`cat {name}a`" in x.notes(after)[-1]
+    codex.run(program, "restore", codex.file)
+    assert carry_on(codex)["input"][: len(whole)] == list(whole.values())
+    assert not codex.api.summaries
+
+
+@pytest.mark.parametrize("how", [(), ("--copy",)], ids=["checkpoint", "copy"])
+def test_codex_takes_no_note_for_a_turn(codex, program, how):
+    (codex.work / "shot.png").write_bytes(s.PNG)
+    work(codex, "one")
+    codex.run("codex", *x.HEADLESS, "resume", codex.thread, "-i", "shot.png", "--", "See this.")
+    with codex.server() as server:
+        server.ask("thread/resume", threadId=codex.thread)
+        server.ask("thread/shellCommand", threadId=codex.thread, command="seq 71000 71400")
+        server.wait_for(method="turn/completed")
+    work(codex, "two")
+    assert "71200" in json.dumps(codex.api.turns[-1])
+    codex.thread = compact(codex, program, *DEEPEST, *how).split()[-1]
+    codex.prompt("Carry on.")
+    folded = codex.api.turns[-1]
+    assert "71200" not in json.dumps(x.notes(folded)) and "input_image" not in json.dumps(folded)
+    assert "seq 71000" not in json.dumps(folded) and len(x.notes(folded)) > 1
+
+    with codex.undone(), codex.server() as server:
+        server.ask("thread/resume", threadId=codex.thread)
+        turns = server.ask("thread/turns/list", threadId=codex.thread, sortDirection="asc")["data"]
+        listed = server.ask("thread/list", sourceKinds=["exec"])["data"]
+        assert len(turns) == 5 and "lcc stashed" not in json.dumps([turns, listed])
+        assert {thread["preview"] for thread in listed} == {"Look at one."}
+    with codex.undone():
+        assert x.notes(carry_on(codex, "fork", codex.thread)) == x.notes(folded)
+
+    codex.summarise()
+    assert x.notes(codex.api.summaries[-1]) == x.notes(folded)
+    summary = [r["payload"] for r in s.records_in(codex.file) if r["type"] == "compacted"][-1]
+    assert "external_lcc" not in json.dumps(summary)
+    prompts = [message["text"] for message in summary["retained_context"]["user_messages"]]
+    assert len(prompts) == 4
+    assert "See this." in json.dumps(summary["replacement_history"])
+
+
+def test_instructions_that_were_sent_twice_are_then_sent_once(codex, program):
+    codex.prompt("Hello.")
+    told = ("world_state", "turn_context")
+    codex.start_from([record for record in s.records_in(codex.file) if record["type"] not in told])
+    work(codex, "one")
+    assert json.dumps(codex.api.turns[-1]).count("<skills_instructions>") == 2
+    compact(codex, program, *DEEPEST)
+    codex.prompt("Carry on.")
+    after = codex.api.turns[-1]
+    assert json.dumps(after).count("<skills_instructions>") == 1
+    assert [item["content"][0]["text"] for item in after["input"][-2:]] == ["Done.", "Carry on."]
 
 
 def test_the_goal_the_name_and_subagents_are_still_there(codex, program):
@@ -112,7 +196,7 @@ def test_the_goal_the_name_and_subagents_are_still_there(codex, program):
     work(codex, "one")
     thread = codex.thread
     assert compact(codex, program) == f"codex resume {thread}"
-    assert s.ids_in(x.results(carry_on(codex, "resume", "imports")))
+    assert stashed(carry_on(codex, "resume", "imports"))
     assert codex.thread == thread
     again = x.call("followup_task", "collaboration", target="aide", message="Once more")
     codex.prompt("Ask it again.", [again], [x.call("wait_agent", "collaboration")])
@@ -177,8 +261,8 @@ def test_forks_made_before_and_after_a_checkpoint(codex, program):
 
     codex.thread = parent
     compact(codex, program, codex.file)
-    assert s.ids_in(x.results(carry_on(codex, "fork", parent, before=parents_request)))
-    assert not s.ids_in(x.results(carry_on(codex, "resume", fork, before=forks_request)))
+    assert stashed(carry_on(codex, "fork", parent, before=parents_request))
+    assert not stashed(carry_on(codex, "resume", fork, before=forks_request))
 
     seen = codex.api.turns[-1]
     with codex.undone():
@@ -199,7 +283,7 @@ def test_going_back_to_an_earlier_turn_after_a_checkpoint(codex, program):
         server.ask("thread/resume", threadId=codex.thread)
         last = server.ask("thread/turns/list", threadId=codex.thread, sortDirection="desc")
         server.ask("thread/revert", threadId=codex.thread, beforeTurnId=last["data"][0]["id"])
-    assert s.ids_in(x.results(carry_on(codex, before=seen)))
+    assert stashed(carry_on(codex, before=seen))
     os.utime(codex.file)  # the thread's first file, which Codex has left for a second
     assert compact(codex, program, "--reduce", "1") == f"codex resume {codex.thread}"
     assert "twoa_7" not in json.dumps(carry_on(codex))
@@ -227,10 +311,10 @@ def test_a_thread_of_an_older_codex_with_a_rollback(codex, program, world_state)
         codex.start_from([r for r in s.records_in(codex.file) if "info" not in r["payload"]])
         codex.prompt("Carry on.")
         expected = texts(codex.api.turns[-1])
-    assert compact(codex, program) == f"codex resume {codex.thread}"
+    assert compact(codex, program, "--fold", "none") == f"codex resume {codex.thread}"
     with codex.undone():
         codex.prompt("Carry on.")
-    assert s.ids_in(x.results(codex.api.turns[-1]))
+    assert stashed(codex.api.turns[-1])
     assert texts(codex.api.turns[-1]) == expected and not codex.api.summaries
 
     undo = {"type": "thread_rolled_back", "num_turns": 1}
@@ -289,10 +373,13 @@ def test_a_long_output_stays_as_codex_truncates_it(codex, program):
     in_request = lcc.compact(json.dumps(body).encode()).report.tokens_before
     assert counted == pytest.approx(in_request, 0.02)
 
-    kept = x.results(follow(codex, compact(codex, program, "--keep-regex", r"(€|\b[bcd])_1 wrote")))
+    keep = ("--keep-regex", r"(€|\b[bcd])_1 wrote")
+    kept = x.results(follow(codex, compact(codex, program, *keep)))
     assert kept[:3] == sent[:3]
-    stubbed = x.results(follow(codex, compact(codex, program, "--reduce", "1")))
+    stubbed = x.results(follow(codex, compact(codex, program, "--reduce", "1", "--fold", "none")))
     assert s.ids_in(stubbed[0])
+    folded = follow(codex, compact(codex, program, *s.ALL))
+    assert '{\\"cmd\\": \\"./report' not in json.dumps(folded)
     codex.run(program, "restore", codex.file)
     assert x.results(carry_on(codex)) == sent
 
@@ -323,19 +410,18 @@ def test_an_append_that_is_cut_off_leaves_the_whole_history(codex, program, newl
                 # As after a kill in its own compaction, Codex states its context once more.
                 codex.prompt("Carry on.")
                 after = codex.api.turns[-1]
-                sent = apart_from_outputs(after["input"][: len(before["input"])])
-                assert sent == apart_from_outputs(before["input"]) and not codex.api.summaries
+                assert added_since(before, after)[-1] == "Carry on." and not codex.api.summaries
             else:
                 after = carry_on(codex, before=before)
             assert x.results(after) == believed == outputs_by_lcc(codex.file)
-            assert bool(s.ids_in(believed)) == (cut >= commit)
+            assert bool(stashed(after)) == (cut >= commit)
             if cut in edges:
                 assert x.results(carry_on(codex)) == believed
     for cut in (counted - 9, commit - 9, commit + 9):
         with codex.undone():
             codex.file.write_bytes(whole[:cut])
             compact(codex, program, "--reduce", "1")
-            assert s.ids_in(x.results(carry_on(codex, before=before)))
+            assert stashed(carry_on(codex, before=before))
 
 
 def test_a_line_torn_by_a_crash_is_skipped_as_codex_skips_it(codex, program):
@@ -377,19 +463,21 @@ def test_a_thread_belongs_to_the_folder_of_its_last_turn(codex, program):
     assert "found no" in codex.run(program, "compact", code=2).stderr
     codex.work = other
     assert compact(codex, program) == f"codex resume {codex.thread}"
-    assert s.ids_in(x.results(carry_on(codex, "-C", link, "resume", codex.thread)))
+    assert stashed(carry_on(codex, "-C", link, "resume", codex.thread))
 
 
 def recall_first(body):
     assert "Get back the exact text" in json.dumps(body)
-    return [x.call("recall", "mcp__lcc", id=s.ids_in(x.results(body))[0])]
+    return [
+        x.call("recall", "mcp__lcc", id=s.ids_in(x.notes(body)[0].partition("`cat onea`")[2])[0])
+    ]
 
 
 def test_codex_recalls_and_searches_after_setup_alone(codex, program):
     assert "mcp_servers.lcc" in codex.run(program, "setup", "codex").stderr
     assert "FIX" not in codex.run(program, "doctor").stdout
     work(codex, "one")
-    compact(codex, program, "--reduce", "1")
+    compact(codex, program, *s.ALL)
     search = x.call("search", "mcp__lcc", query="oneb_42 wrote")
     codex.prompt("What was in it?", recall_first, [search])
     *_, recalled, found = x.results(codex.api.turns[-1])
@@ -440,7 +528,7 @@ def test_the_server_uses_the_s3_endpoint_of_the_shell(codex, program, named_by):
                 f'env = {{ HTTPS_PROXY = "{proxy.url}" }}\n'
             )
         work(codex, "one")
-        codex.thread = compact(codex, program, "--reduce", "1").split()[-1]
+        codex.thread = compact(codex, program, *s.ALL).split()[-1]
         codex.prompt("What was in it?", [x.call("recall", "mcp__lcc", id="0" * 12)])
         assert "run `lcc setup` for it" in x.results(codex.api.turns[-1])[-1]
         codex.run(program, "setup", "codex")
