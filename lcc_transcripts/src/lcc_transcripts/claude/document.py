@@ -14,9 +14,10 @@ from itertools import accumulate, chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from lcc.plugin import Block, Copy, Edits, Folds, Note, Transcript, note_id
+from lcc.plugin import Copy, Edits, Folds, Transcript
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import UUID, Record, as_dict, dump_line, read_again
+from lcc_transcripts._shared.second_copies import blobs_not_in_file
 from lcc_transcripts._shared.splicing import dump_saved
 from lcc_transcripts._shared.system import CHANGE_FOLDER, command
 from lcc_transcripts.claude import CLIENT
@@ -40,8 +41,6 @@ _NO_USAGE = {
     "cache_read_input_tokens": 0,
     "output_tokens": 0,
 }
-_SHORTEST_BLOB = 400
-"""A shorter text that folds has no blob of its own."""
 
 
 class _Placed(NamedTuple):
@@ -203,22 +202,8 @@ class SessionFile:
 
     def _second_copies(self, edits: Edits) -> Iterator[Record]:
         """Records with the blobs that the file lacks, so that a lost stash can be made from it."""
-        folds = self._folds or Folds()
-        for entering in folds.inserted.values():
-            for what in entering:
-                if isinstance(what, Note):
-                    yield {"type": BLOB_TYPE, "blobs": list(what.blobs)}
-        for block_id in sorted(folds.removed | edits.keys()):
-            block = self.transcript.blocks[block_id]
-            if _is_put_together(block):
-                yield {"type": BLOB_TYPE, "blobs": [block.text]}
-
-
-def _is_put_together(block: Block) -> bool:
-    """Whether a block's text may be no single string of the file."""
-    if block.kind == "attachment":
-        return bool(block.text) and not note_id(block.text)
-    return len(block.arguments) > 1 and len(block.text) >= _SHORTEST_BLOB
+        for blobs in blobs_not_in_file(self.transcript.blocks, edits, self._folds or Folds()):
+            yield {"type": BLOB_TYPE, "blobs": blobs}
 
 
 def _read_live_record(stream: BinaryIO, node: Node) -> Record:
