@@ -54,6 +54,10 @@ def transcript(path):
     return reader.lcc_read_document(Source(path)).transcript
 
 
+def has_no_logs(found):
+    return bool(s.ids_in(found)) and " wrote " not in str(found)
+
+
 def listed(project=None, session_id=None):
     return [session.path for session in client.lcc_list_sessions(project, session_id)]
 
@@ -70,7 +74,7 @@ def test_compact_and_restore_append_to_the_thread(cli, save):
     path = save(thread())
     original, before = path.read_bytes(), texts(path)
     assert cli("compact", *s.ALL).said.endswith(f"codex resume {s.SESSION}")
-    assert len(s.ids_in(texts(path))) == 6
+    assert has_no_logs(texts(path))
     cli("restore", path)
     assert texts(path) == before
     assert path.read_bytes().startswith(original)
@@ -118,7 +122,7 @@ def test_what_an_earlier_checkpoint_holds_is_carried_over(cli, save):
     summary["payload"]["replacement_history_metadata"] = metadata
     letter = record("inter_agent_communication", author="/root/a", recipient="/root", content="Hi")
     path = save(thread(summary, letter))
-    cli("compact", *s.ALL)
+    cli("compact", *s.ALL, "--fold", "none")
     checkpoint = appended(path, "compacted")
     assert len(s.ids_in(checkpoint)) == 6
     assert earlier.items() <= checkpoint.items()
@@ -146,7 +150,7 @@ def test_a_fork_reads_its_compressed_parent(cli, save):
     original = parent.read_bytes()
     fork = save(fork_of(thread()))
     assert cli("compact", *s.ALL).said.endswith(f"codex resume {OTHER}")
-    assert len(s.ids_in(texts(fork))) == 6 and parent.read_bytes() == original
+    assert has_no_logs(texts(fork)) and parent.read_bytes() == original
 
 
 def test_a_fork_that_a_model_supplied_opens_no_parent(save):

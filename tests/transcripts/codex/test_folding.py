@@ -3,6 +3,8 @@
 import json
 import lzma
 import os
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -239,6 +241,27 @@ def test_a_copy_of_a_folded_checkpoint_is_restored_with_codexs_truncation(home):
     restored = lcc.restore(path.read_bytes()).content
     assert "long_399" in sent(restored) and "long_200" not in sent(restored)
     assert s.log("long", 400) in [block.text for block in transcript(restored).blocks]
+
+
+def test_a_checkpoint_is_restored_without_the_stash(home, stash):
+    wordy = step("ok", cmd=s.log("cmd", 8), justification=s.log("why", 8))
+    whole = rollout(*turn("one", *wordy), *turn("two"))
+    path = place_in_home(whole, home)
+    lcc.compact(path, **CALLS)
+    assert "onea_7" not in sent(path)
+    assert b"lcc_blobs" not in lcc.compact(path.read_bytes(), reduce=0).content
+    shutil.rmtree(stash)
+    lcc.restore(path)
+    assert history(path) == history(whole)
+
+
+def test_half_a_character_in_a_call_does_not_spoil_the_checkpoint(home):
+    """Codex skips a line that has a lone surrogate, though it keeps one that is escaped twice."""
+    odd = step(s.log("odd"), cmd="cat <<END\nhalf \ud83d\nEND")
+    path = place_in_home(rollout(*turn("one", *odd), *turn("two")), home)
+    lcc.compact(path, provider="recency", reduce=0.7)
+    assert x.notes({"input": items(path)}) and "odd_7" not in sent(path)
+    assert not re.search("[\ud800-\udfff]", json.dumps(s.records_in(path), ensure_ascii=False))
 
 
 def test_no_note_stands_before_a_summary_that_has_no_history():

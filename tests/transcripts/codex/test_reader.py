@@ -15,7 +15,7 @@ def test_a_codex_checkpoint_replaces_the_history_and_is_compacted_too():
     result = lcc.compact(
         s.as_lines([*records, records[0], checkpoint]), provider="recency", reduce=1
     )
-    assert len(s.ids_in(result.content)) == 2
+    assert s.ids_in(result.content) and b" wrote " not in result.content
     assert s.records_in(lcc.restore(result.content).content)[1:] == [checkpoint]
 
 

@@ -29,12 +29,13 @@ def records_with_history(
         others[0] = _checkpoint_with(others[0], [located.item for located in groups[0]])
         groups[0] = []
     result: list[Record] = []
+    has_new_records = False
     for position, group in enumerate(groups):
         for located in group:
+            has_new_records = has_new_records or not located.item.path
             result.append(_record_of(located, records, header, result[-1] if result else header))
         result += others[position : position + 1]
-    has_new_items = not all(located.item.path for located in history)
-    if has_new_items and "ordinal" in header:
+    if has_new_records and "ordinal" in header:
         return _numbered(result)
     return result
 

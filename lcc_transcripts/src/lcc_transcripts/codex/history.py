@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lcc_transcripts._shared.records import Record, as_count, as_dict, as_list, as_str
 from lcc_transcripts._shared.slots import JsonPath
-from lcc_transcripts.codex.records import OWN_KEY, is_item, is_own_checkpoint, payload_of
+from lcc_transcripts.codex.records import BLOBS_KEY, OWN_KEY, is_item, is_own_checkpoint, payload_of
 from lcc_transcripts.codex.truncation import DEFAULT_LIMIT, truncated_output
 
 _TRUNCATED_TYPES = ("function_call_output", "custom_tool_call_output")
@@ -118,9 +118,13 @@ def pack_history(items: Iterable[Item]) -> Record:
 
 
 def unpack_checkpoint(record: Record) -> None:
-    """Put the whole outputs back into a checkpoint of lcc's that was just read."""
+    """Put the whole outputs back into a checkpoint of lcc's that was just read.
+
+    Its blobs go, since no later checkpoint or copy carries them over.
+    """
     if not is_own_checkpoint(record):
         return
+    payload_of(record).pop(BLOBS_KEY, None)
     values = as_list(payload_of(record).get("replacement_history"))
     all_metadata = as_list(payload_of(record).get("replacement_history_metadata"))
     for value, metadata in zip(values, all_metadata, strict=False):

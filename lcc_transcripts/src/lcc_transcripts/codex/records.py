@@ -13,6 +13,8 @@ from lcc_transcripts.codex.notes import note_in
 
 OWN_KEY = "lcc"
 """Under this key, lcc keeps what it needs in its own checkpoints. Codex ignores it."""
+BLOBS_KEY = "lcc_blobs"
+"""And under this one, the blobs that no earlier record holds, in case the stash is lost."""
 
 
 def is_header(record: Record) -> bool:

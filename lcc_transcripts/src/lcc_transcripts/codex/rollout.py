@@ -9,11 +9,13 @@ import time
 import uuid
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from lcc import InputError
 from lcc.plugin import Copy, Edits, Folds, Note
 from lcc_transcripts._shared.records import Record, as_dict, dump_line
+from lcc_transcripts._shared.second_copies import blobs_not_in_file
 from lcc_transcripts._shared.system import COPY, MAKE_FOLDER, command
 from lcc_transcripts.codex import files
 from lcc_transcripts.codex.blocks import Context
@@ -84,7 +86,8 @@ class Rollout:
         edited = self._context.edited_records(edits)
         spliced = self._context.foldable_history(edited).splice(self._folds)
         history = [located.item for located in spliced]
-        records = checkpoint_records(self._replay, edited, history, self._rough_size(edits))
+        blobs = chain.from_iterable(blobs_not_in_file(self.transcript.blocks, edits, self._folds))
+        records = checkpoint_records(self._replay, edited, history, self._rough_size(edits), blobs)
         for ordinal, record in enumerate(records, self._replay.last_ordinal + 1):
             line: Record = {"timestamp": self._timestamp}
             if "ordinal" in self._replay.header:
