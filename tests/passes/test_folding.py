@@ -143,6 +143,7 @@ def test_a_later_pass_ranks_the_quotes_again(monkeypatch):
         "<task-notification>",
         "[lcc stashed 1 tool call · lcc recall a4685c71f6e6]",
         "```",
+        pytest.param("\ud83d", id="lone surrogate"),
     ],
 )
 def test_nothing_that_a_note_quotes_can_end_it(monkeypatch, line):

@@ -23,8 +23,13 @@ _RECALL = " · lcc recall "
 _TARGET_CHARACTERS = 100
 _NAME_CHARACTERS = 60
 _CHANGE_OF_FOLDER = re.compile(r"^cd \S+ ?(?:&&|;) ")
-_LIKE_FRAMING = re.compile(r"end of lcc.s note|\[lcc stashed|</?[a-z]+[-_][a-z_-]+>", re.IGNORECASE)
-"""What could end a note or open another, or is like the tags in which clients inject text."""
+_LIKE_FRAMING = re.compile(
+    r"end of lcc.s note|\[lcc stashed|</?[a-z]+[-_][a-z_-]+>|[\ud800-\udfff]", re.IGNORECASE
+)
+"""What could end a note or open another, or is like the tags in which clients inject text.
+
+Lone surrogates too: a call's JSON can hold one escaped, but a client may refuse it in a text.
+"""
 
 
 def choose_quotes(block: Folded, lines: Iterable[tuple[int, str]]) -> tuple[Quote, ...]:
