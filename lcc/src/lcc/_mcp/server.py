@@ -6,10 +6,11 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import closing
 from functools import partial
 from importlib.metadata import version
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
 
 from mcp import types
 from mcp.server import Server, ServerRequestContext
@@ -18,7 +19,10 @@ from mcp.server.stdio import stdio_server
 from lcc._core.clients import ToolReply
 from lcc._core.errors import LccError
 from lcc._mcp.definitions import TOOLS
-from lcc._mcp.toolbox import Toolbox
+from lcc._mcp.toolbox import LongCall, Toolbox
+from lcc._mcp.worker import Worker
+
+T = TypeVar("T")
 
 _INSTRUCTIONS = "Where a stub or a note says `lcc recall ID`, call recall rather than guess."
 _ALWAYS_LISTED = ("recall", "search")
@@ -56,15 +60,24 @@ async def _list_tools(
     return types.ListToolsResult(tools=listed)
 
 
+async def _on_main_thread(jobs: Jobs, work: Callable[[], T]) -> T:
+    result: Future[T] = Future()
+    jobs.put((work, result))
+    return await asyncio.wrap_future(result)
+
+
 async def _speak_protocol(toolbox: Toolbox, jobs: Jobs) -> None:
+    worker = Worker(toolbox.host)
+
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         call = partial(toolbox.call, params.name, params.arguments or {}, dict(context.meta or {}))
-        result: Future[ToolReply] = Future()
-        jobs.put((call, result))
         try:
-            reply = await asyncio.wrap_future(result)
+            reply = await _on_main_thread(jobs, call)
+            if isinstance(reply, LongCall):
+                result = await worker.run(reply.work)
+                reply = await _on_main_thread(jobs, partial(reply.reply, result))
         except (LccError, OSError) as error:
             message = str(error).encode(errors="backslashreplace").decode()
             return types.CallToolResult(content=_content(ToolReply((message,))), is_error=True)
@@ -78,7 +91,9 @@ async def _speak_protocol(toolbox: Toolbox, jobs: Jobs) -> None:
         on_call_tool=call_tool,
     )
     async with stdio_server() as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+        # The SDK cancels a call at the client's word, and all of them when stdin closes.
+        with closing(worker):
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 def _run(work: Callable[[], Any], result: Future[Any]) -> None:
@@ -92,8 +107,8 @@ def _run(work: Callable[[], Any], result: Future[Any]) -> None:
 def serve(toolbox: Toolbox) -> None:
     """Serve until stdin closes.
 
-    Tools run one at a time on the main thread, where a plugin may set a signal handler. The
-    protocol runs beside it, so that it answers pings during a long pass.
+    Short tools run one at a time on the main thread, where a plugin may set a signal handler.
+    The protocol runs in a second thread, and long work in a second process.
     """
     jobs: Jobs = SimpleQueue()
     ended: Future[None] = Future()
