@@ -15,6 +15,7 @@ pytestmark = pytest.mark.corpus
 
 CORPUS = Path(os.environ.get("LCC_TEST_CORPUS", "none")).resolve()
 LOGS = sorted(path for client in ("claude-code", "codex") for path in CORPUS.glob(f"{client}/*.xz"))
+CLAUDE_LOGS = [path for path in LOGS if path.parent.name == "claude-code"]
 
 
 def items(data):
@@ -50,6 +51,31 @@ def test_a_log_compacts_and_restores(log):
     logged = [json.dumps(item) for _, item in items(data)]
     assert set(map(json.dumps, live)) <= set(logged)
     assert logged[-1] in map(json.dumps, live)
+
+
+def conversation(data):
+    """What Claude Code sends, with the responses numbered in their turn."""
+    responses = {}
+    found = []
+    for record in s.records_in(lcc.compact(data, provider="recency", reduce=0).content):
+        if record["type"] == "attachment":
+            found.append(record["attachment"])
+        elif record["type"] in ("user", "assistant"):
+            for message in s.without_thinking([record["message"]]):
+                number = responses.setdefault(record["message"].get("id"), len(responses))
+                found.append((number, message))
+    return found
+
+
+@pytest.mark.parametrize("log", CLAUDE_LOGS[::6], ids=lambda path: path.name[:6])
+def test_a_checkpoint_of_claude_code_folds_three_times_and_restores(home, log):
+    data = lzma.decompress(log.read_bytes())
+    path = s.write([], home / f".claude/projects/p/{s.SESSION}.jsonl")
+    path.write_bytes(data)
+    for options in ({}, {"deep": True}, {"deep": True, "fold": "messages", "keep_share": 0}):
+        lcc.compact(path, provider="rules", **options)
+    lcc.restore(path)
+    assert conversation(path.read_bytes()) == conversation(data)
 
 
 @pytest.mark.parametrize("log", LOGS[::9], ids=lambda path: f"{path.parent.name}/{path.name[:6]}")

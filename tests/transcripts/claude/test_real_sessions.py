@@ -152,7 +152,19 @@ def test_a_nearly_full_session_goes_on_under_its_id_and_its_name(claude, program
     claude.prompt("/rename ledger work")
     work(claude, "two")
     whole = would_send(claude)
-    compact_in_place(claude, program)
+    compact_in_place(claude, program, "--fold", "none")
+    claude.run(
+        program,
+        "compact",
+        "--provider",
+        "rules",
+        "--deep",
+        "--keep-share",
+        "0",
+        "--min-reduction",
+        "0",
+    )
+    assert "onea" not in json.dumps([block.get("input") for _, block in would_send(claude)])
     claude.run(program, "restore", str(claude.file))
     restored = would_send(claude)
     assert apart_from_results(restored) == apart_from_results(whole)
@@ -456,7 +468,7 @@ def test_results_that_came_before_an_api_error_stay(claude, program):
     s.write(records, claude.file)
     claude.run(program, "compact", *s.ALL, "--preserve-recent", "0")
     results = c.results(resumed(claude))
-    assert s.ids_in(results[0]) and not s.ids_in(results[-3:])
+    assert s.ids_in(claude.api.turns[-1]["messages"]) and not s.ids_in(results[-3:])
 
 
 def resume_copy(claude, program, *arguments):

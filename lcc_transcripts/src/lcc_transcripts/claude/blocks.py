@@ -80,11 +80,13 @@ def _add_message(builder: Builder, index: int, node: Node, record: Record) -> No
     elif record.get("isMeta") or record.get("isCompactSummary"):
         role = "system"
     path = (index, "message", "content")
-    if record.get("isCompactSummary"):
+    content = record["message"]["content"]
+    # A caveat is about the command right after it, so a later copy is no repeat of it.
+    if record.get("isCompactSummary") or as_str(content).startswith("<local-command-caveat>"):
         with builder.cell(None):
-            builder.content(path, role, record["message"]["content"])
+            builder.content(path, role, content)
     else:
-        builder.content(path, role, record["message"]["content"])
+        builder.content(path, role, content)
 
 
 def _may_hold_notes(record: Record, this_and_next: list[Node]) -> bool:
