@@ -88,7 +88,7 @@ def seeds():
     )
     for shape in (list, s.chat, s.responses, s.rows):
         yield json.dumps(shape(messages)).encode()
-    yield b'{"lcc_hook":1,' + s.hook_event(messages, carry=True)[1:]
+    yield b'{"lcc_hook":1,' + s.hook_event(messages)[1:]
     stub = "[removed: 2 lines, 9 B · lcc recall a4685c71f6e6 --lines 1-2]\n"
     passage = s.log("a", 9)
     yield f"# Title\n\n{passage}\n```\ncode\n```\n{stub}\na | b\n--|--\n\n{passage}".encode()

@@ -24,11 +24,9 @@ TYPOS = [
 def test_a_typo_in_the_config_blocks_no_way_back(cli, config, typo, monkeypatch):
     monkeypatch.setenv("PATH", "")
     config(typo)
-    options = {"provider": "rules", "minReductionRatio": 0.99}
-    reply = json.loads(
-        cli("hook", "compact", stdin=s.hook_event(s.talk().messages, options)).stdout
-    )
-    assert "Search still reaches" in reply["toast"] and "using the default" in reply["toast"]
+    event = s.hook_event(s.talk().messages, {"provider": "rules"}, limit=100)
+    reply = json.loads(cli("hook", "compact", stdin=event).stdout)
+    assert "search reaches the rest" in reply["toast"] and "using the default" in reply["toast"]
     call = {"session": s.SESSION, "tool": "search", "arguments": {"query": "step3_7"}}
     found = json.loads(cli("hook", "call", stdin=json.dumps(call)).stdout)["text"]
     recalled = cli("recall", found[:12])

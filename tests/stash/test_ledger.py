@@ -49,7 +49,7 @@ def test_the_model_searches_its_session_without_a_ledger(cli, home):
 
 def test_what_a_summary_replaced_is_searched_without_a_ledger(cli, home):
     messages = s.talk().messages
-    cli("hook", "compact", stdin=s.hook_event(messages, {"minReductionRatio": 0.99}))
+    cli("hook", "compact", stdin=s.hook_event(messages, refusedAgain=True))
     boundary = {"type": "system", "subtype": "compact_boundary", "uuid": "b", "parentUuid": None}
     later = s.claude(s.talk(0).messages, "b", "later")
     s.write([*s.claude(messages), boundary, *later], home / f".claude/projects/p/{s.SESSION}.jsonl")

@@ -69,7 +69,7 @@ def test_a_ledger_that_is_only_unwilling_is_not_set_aside(home):
 
 def test_before_a_summary_the_stash_gets_every_block_and_no_stub(cli):
     small = lcc.compact(MESSAGES, **EVERYTHING).messages
-    cli("hook", "compact", stdin=s.hook_event(small, {"minReductionRatio": 0.99}))
+    cli("hook", "compact", stdin=s.hook_event(small, refusedAgain=True))
     blobs = [lcc.recall(digest) for digest in digests(cli)]
     assert b"Find out why the import stalls." in blobs
     assert not any(map(s.ids_in, blobs))

@@ -15,7 +15,8 @@ class TestBackends(StashContract):
         self.location = lambda _folder: location
 
 
-def test_recall_search_restore_the_hook_and_mcp_work(cli, location, stash):
+def test_recall_search_restore_the_hook_and_mcp_work(cli, location, stash, monkeypatch):
+    monkeypatch.setenv("LCC_FOLD", "none")
     small = lcc.compact(s.talk().messages, provider="recency")
     assert lcc.restore(small.content).messages == s.talk().messages
     assert lcc.search("step1_5", small.content)[0].line == 6

@@ -41,8 +41,30 @@ def result_text(block):
     return content if isinstance(content, str) else "\n".join(b.get("text", "") for b in content)
 
 
+def own_output(block):
+    """A result's text, without the reminders that the client may have appended."""
+    return result_text(block).partition("<system-reminder>")[0].strip()
+
+
+def content_of(message):
+    content = message["content"]
+    return [say(content)] if isinstance(content, str) else content
+
+
+def texts(body):
+    found = []
+    for message in body["messages"]:
+        found += [block["text"] for block in content_of(message) if block["type"] == "text"]
+    return found
+
+
 def results(body):
     return [result_text(block) for block in blocks(body, "tool_result")]
+
+
+def size_of(body):
+    """Stands in for the API's count of a request's tokens."""
+    return len(json.dumps([body.get(key) for key in ("system", "tools", "messages")])) // 3
 
 
 def _fingerprint(messages):
@@ -100,6 +122,9 @@ class MessagesApi:
     def __init__(self):
         self.script = deque()
         self.input_tokens = 1000
+        """What each response reports. With `None`, that is the size of its request."""
+        self.longest_prompt = None
+        self.too_long = []
         self.turns, self.summaries, self.refusals = [], [], []
 
     def __call__(self, request):
@@ -112,9 +137,14 @@ class MessagesApi:
             self.refusals.append(fault)
             error = {"type": "invalid_request_error", "message": fault}
             return Reply({"type": "error", "error": error}, status=400)
+        if self.longest_prompt and size_of(body) > self.longest_prompt:
+            self.too_long.append(body)
+            message = f"prompt is too long: {size_of(body)} tokens > {self.longest_prompt} maximum"
+            error = {"type": "invalid_request_error", "message": message}
+            return Reply({"type": "error", "error": error}, status=400)
         if "TEXT ONLY" in (tail := json.dumps(body["messages"][-2:])) and "</summary>" in tail:
             self.summaries.append(body)
-            self.input_tokens = 1000
+            self.input_tokens = self.input_tokens and 1000
             return self._stream(body, [say("<summary>The agent read some logs.</summary>")])
         if not body.get("tools"):
             return self._stream(body, [say("A title")])
@@ -123,7 +153,7 @@ class MessagesApi:
         return self._stream(body, step(body) if callable(step) else step)
 
     def _stream(self, body, content):
-        usage = {"input_tokens": self.input_tokens, "output_tokens": 1}
+        usage = {"input_tokens": self.input_tokens or size_of(body), "output_tokens": 1}
         message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
         message |= {"model": body["model"], "content": [], "usage": usage}
         events = [{"type": "message_start", "message": message}]
@@ -204,6 +234,19 @@ class Claude:
     def live(self, *options):
         command = ["claude", *HEADLESS, "--input-format", "stream-json", *self._session_arguments()]
         return LiveSession(self, [*command, *options])
+
+    def with_plugin(self, module):
+        """Write a plugin with this JavaScript, and return the options that load it."""
+        folder = self.work.parent / "plugin"
+        files = {
+            ".claude-plugin/plugin.json": '{"name": "aid", "version": "1.0.0"}',
+            "hooks/hooks.json": '{"modules": ["./aid.mjs"]}',
+            "hooks/aid.mjs": module,
+        }
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        return "--plugin-dir", str(folder)
 
     @property
     def file(self):

@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import sys
@@ -8,6 +9,18 @@ import pytest
 from claude_client import Claude, MessagesApi
 from codex_client import Codex, ResponsesApi
 from loopback import Server
+from sessions import SESSION
+
+
+@pytest.fixture
+def hook(cli):
+    """Sends `lcc hook` a whole event, or one with these fields, and returns the reply."""
+
+    def ask(name, event=None, **fields):
+        stdin = event or json.dumps({"session": SESSION, "options": {}} | fields)
+        return json.loads(cli("hook", name, stdin=stdin).stdout)
+
+    return ask
 
 
 @pytest.fixture

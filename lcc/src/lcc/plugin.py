@@ -6,11 +6,22 @@ from lcc._core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from lcc._core.bm25 import bm25_scores
-    from lcc._core.clients import Draft, Finding, Services, Status, ToolDefinition, ToolReply
+    from lcc._core.clients import (
+        Advice,
+        Draft,
+        Finding,
+        LiveContext,
+        Occasion,
+        Services,
+        Status,
+        SummaryPlan,
+        ToolDefinition,
+        ToolReply,
+        Verdict,
+    )
     from lcc._core.connection import Connection, NotSent
     from lcc._core.contracts import API_VERSION, PluginInfo, PluginSettings, Stash, StashEntry
     from lcc._core.coverage import Piece, order_by_coverage
-    from lcc._core.events import Event, Outcome
     from lcc._core.files import (
         is_shared,
         make_private_folder,
@@ -72,8 +83,8 @@ else:
         __name__,
         {
             "lcc._stash.files": "FileStash",
-            "lcc._core.clients": "Draft Finding Services Status ToolDefinition ToolReply",
-            "lcc._core.events": "Event Outcome",
+            "lcc._core.clients": "Advice Draft Finding LiveContext Occasion Services Status "
+            "SummaryPlan ToolDefinition ToolReply Verdict",
             "lcc._core.bm25": "bm25_scores",
             "lcc._core.connection": "Connection NotSent",
             "lcc._core.contracts": "API_VERSION PluginInfo PluginSettings Stash StashEntry",
@@ -104,6 +115,7 @@ else:
 __all__ = [
     "API_VERSION",
     "MEDIA_TYPE",
+    "Advice",
     "Appendable",
     "Argument",
     "Block",
@@ -118,7 +130,6 @@ __all__ = [
     "Draft",
     "Edits",
     "Evaluation",
-    "Event",
     "Explanation",
     "FileStash",
     "Finding",
@@ -126,10 +137,11 @@ __all__ = [
     "Folds",
     "Image",
     "Lines",
+    "LiveContext",
     "Measurement",
     "NotSent",
     "Note",
-    "Outcome",
+    "Occasion",
     "Page",
     "PassReport",
     "Piece",
@@ -149,6 +161,7 @@ __all__ = [
     "StashEntry",
     "Status",
     "Stretch",
+    "SummaryPlan",
     "Table",
     "ToolDefinition",
     "ToolKind",
@@ -156,6 +169,7 @@ __all__ = [
     "Transcript",
     "Unit",
     "Usage",
+    "Verdict",
     "bm25_scores",
     "count_lines",
     "digest_of",

@@ -9,15 +9,6 @@ import lcc
 import sessions as s
 
 
-@pytest.fixture
-def hook(cli):
-    def ask(name, event=None, **fields):
-        stdin = event or json.dumps({"session": s.SESSION, "options": {}} | fields)
-        return json.loads(cli("hook", name, stdin=stdin).stdout)
-
-    return ask
-
-
 @pytest.mark.parametrize("text", [s.log("line", 3000), "错" * 50_000], ids=["lines", "one line"])
 def test_a_long_recall_comes_in_pages_that_add_up(hook, text):
     (blob,) = s.ids_in(lcc.compact(s.talk(0).call("Bash", text).chat().messages, reduce=1).content)
@@ -30,7 +21,8 @@ def test_a_long_recall_comes_in_pages_that_add_up(hook, text):
     assert "".join(page.rpartition("\n[page ")[0] for page in pages) == text
 
 
-def test_the_hook_returns_handles_for_what_it_leaves_alone(hook):
+def test_the_hook_returns_handles_for_what_it_leaves_alone(hook, monkeypatch):
+    monkeypatch.setenv("LCC_FOLD", "none")
     messages = s.talk().thinking("Hm.").chat().messages
     rows = hook("compact", s.hook_event(messages, {"provider": "recency"}))["rows"]
     rebuilt = [row for row in rows if isinstance(row, dict)]
@@ -53,18 +45,7 @@ def test_results_that_the_request_does_not_show_stay(hook):
     rows = hook("compact", s.hook_event(messages, {"provider": "recency"}, api=messages[3:]))[
         "rows"
     ]
-    assert rows[2] == "h2" and isinstance(rows[4], dict)
-
-
-def test_the_hook_goes_deeper_when_the_target_leaves_too_little_room(hook):
-    def stubs(**size):
-        return len(
-            s.ids_in(
-                hook("compact", s.hook_event(s.talk(20).messages, {"provider": "recency"}, **size))
-            )
-        )
-
-    assert stubs(tokens=90_000, window=200_000) == stubs() < stubs(tokens=300_000, window=200_000)
+    assert rows[:3] == ["h0", "h1", "h2"] and "h4" not in rows
 
 
 def test_inputs_leave_only_with_the_option_and_only_if_outputs_are_not_enough(hook):
@@ -88,28 +69,20 @@ def test_inputs_leave_only_with_the_option_and_only_if_outputs_are_not_enough(ho
 
 
 def test_a_pass_at_the_end_of_a_turn_never_falls_back_to_a_summary(hook, stash):
-    assert "frees only" in hook("compact", s.hook_event(s.talk(0).messages, turnEnd=True))["skip"]
+    assert (
+        "frees only"
+        in hook("compact", s.hook_event(s.talk(0).messages, occasion="turn_end"))["skip"]
+    )
+    failing = s.hook_event(s.talk().messages, {"provider": "nobody"}, occasion="turn_end")
+    assert "no provider named" in hook("compact", failing)["skip"]
     assert not stash.exists()
-
-
-@pytest.mark.parametrize(
-    ("window", "option", "threshold"),
-    [(200_000, -1, 140_000), (1_000_000, -1, 250_000), (200_000, 50_000, 50_000)],
-)
-def test_the_end_of_a_turn_asks_once_and_again_only_after_growth(hook, window, option, threshold):
-    def asks(tokens):
-        return bool(
-            hook("turn-end", tokens=tokens, window=window, options={"turnEndTokens": option})
-        )
-
-    sizes = (threshold - 1, threshold, threshold * 1.1, threshold * 1.2)
-    assert [asks(round(size)) for size in sizes] == [False, True, False, True]
 
 
 def test_an_unwritable_stash_means_a_summary_and_no_stub(hook):
     Path("file").touch()
     reply = hook("compact", s.hook_event(s.talk().messages, {"stash": "file/stash"}))
-    assert "rows" not in reply and "Nothing could be stashed" in reply["toast"]
+    assert "summary" in reply and "Nothing could be stashed" in reply["toast"]
+    assert "lcc" not in json.dumps(reply["rows"])
 
 
 def test_a_carried_prompt_is_word_for_word_whatever_follows_it(hook):
@@ -141,7 +114,7 @@ def test_a_failed_pass_still_stashes_the_conversation(hook):
 )
 def test_a_bad_option_still_stashes_the_conversation(hook, options):
     reply = hook("compact", s.hook_event(s.talk().messages, options))
-    assert "rows" not in reply and "Search still reaches" in reply["toast"]
+    assert "summary" in reply and "search reaches the rest" in reply["toast"]
     assert "step3_7 wrote" in hook("call", tool="search", arguments={"query": "step3_7"})["text"]
 
 
@@ -155,23 +128,9 @@ def test_lone_surrogates_in_an_event_come_back_as_they_were(hook):
 
 
 @pytest.mark.parametrize("event", ["not json", "[]", '{"session": "a", "options": 3}'])
-@pytest.mark.parametrize("name", ["tools", "call", "guard", "turn-end", "compact"])
+@pytest.mark.parametrize("name", ["tools", "call", "guard", "due", "compact"])
 def test_an_event_of_another_shape_asks_for_a_new_setup(cli, name, event):
     assert "run `lcc setup claude`" in cli("hook", name, stdin=event, code=2).said
-
-
-def test_a_pass_or_a_summary_lowers_the_size_for_the_next_try_at_the_end_of_a_turn(hook):
-    def asks(tokens):
-        return bool(hook("turn-end", tokens=tokens, options={"turnEndTokens": 1000}))
-
-    assert asks(100_000)
-    assert "rows" in hook("compact", s.hook_event(s.talk().messages, turnEnd=True))
-    assert not asks(10_000)
-    assert asks(90_000)
-    assert "skip" in hook("compact", s.hook_event(s.talk(0).messages, turnEnd=True))
-    assert not asks(90_000)
-    assert "Claude summarises" in hook("compact", s.hook_event(s.talk(0).messages))["toast"]
-    assert asks(10_000)
 
 
 def test_gc_does_not_take_a_session_without_a_file_for_a_deleted_one(hook, cli):

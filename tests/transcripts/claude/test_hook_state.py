@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -63,7 +64,6 @@ def test_a_result_with_state_keeps_its_row(compact, tool, fields, stays):
         (reminder("PostToolUse:Bash hook additional context: Mind the quota."), False),
         (reminder("Contents of /srv/app/lib/CLAUDE.md:\n\nKeep it small."), True),
         (reminder("SessionStart:resume hook success: Welcome back."), True),
-        (s.IMAGE, True),
     ],
 )
 def test_only_plain_text_moves_to_a_row_of_its_own(compact, attachment, stays):
@@ -73,22 +73,26 @@ def test_only_plain_text_moves_to_a_row_of_its_own(compact, attachment, stays):
     assert ({"role": "user", "text": attachment.get("text"), "toolUses": []} in rows) != stays
 
 
+def test_a_picture_after_a_result_is_never_dropped_with_its_row(compact):
+    builder = start().call("Bash", LOG).chat()
+    rows = compact(builder, api=with_attachment(builder, 4, s.IMAGE))["rows"]
+    assert "1 attachment" in json.dumps(rows) and "h4" not in rows
+    assert LOG in [row["toolResults"][0]["text"] for row in rows if "toolResults" in row]
+
+
 def test_a_file_on_a_prompt_right_after_results_is_not_sent_twice(compact):
     builder = start().call("Bash", LOG).user("Stop, and see @spec").chat()
     rows = compact(builder, api=with_attachment(builder, 5, reminder("The limit is 2 kg.")))["rows"]
-    assert "2 kg" not in json.dumps(rows) and "h5" in rows
+    assert json.dumps(rows).count("2 kg") == 1 and "h5" not in rows
 
 
 def test_the_check_notices_an_attachment_that_is_lost(compact, monkeypatch):
     from lcc_transcripts.claude import hook_document
 
-    def forgetful(exchange, rebuild=hook_document.rebuild):
-        return [row for row in rebuild(exchange) if not row.get("carried")]
-
-    monkeypatch.setattr(hook_document, "rebuild", forgetful)
+    monkeypatch.setattr(hook_document, "_has_content", lambda row: not row.get("injected"))
     builder = start().chat()
     reply = compact(builder, api=with_attachment(builder, 2, reminder("Use staging.")))
-    assert "rows" not in reply and "structural check failed" in reply["toast"]
+    assert "summary" in reply and "structural check failed" in reply["toast"]
 
 
 @pytest.mark.parametrize(
@@ -102,11 +106,13 @@ def test_the_check_notices_an_attachment_that_is_lost(compact, monkeypatch):
 )
 def test_what_only_the_request_shows_is_counted(compact, block):
     builder = start().chat()
-    demanding = {"minReductionRatio": 0.8}
-    assert "rows" in compact(builder, demanding)
-    assert (
-        "frees only" in compact(builder, demanding, api=with_attachment(builder, 0, block))["toast"]
-    )
+
+    def size(**more):
+        return int(
+            re.search(r"about ([\d,]+)", compact(builder, **more)["toast"])[1].replace(",", "")
+        )
+
+    assert size(api=with_attachment(builder, 0, block)) > size() + 1000
 
 
 def test_unseen_results_stay_even_between_calls_and_before_an_error(compact):
@@ -126,7 +132,8 @@ def test_unseen_results_stay_even_between_calls_and_before_an_error(compact):
         ("a-gateway's-name", []),
     ],
 )
-def test_thinking_follows_the_sessions_model(compact, model, row):
+def test_thinking_follows_the_sessions_model(compact, model, row, monkeypatch):
+    monkeypatch.setenv("LCC_FOLD", "none")
     builder = start().thinking("A note.").call("Bash", "ok").chat()
     rows = compact(builder, model=model)["rows"]
     assert rows[3 : rows.index("h4")] == row

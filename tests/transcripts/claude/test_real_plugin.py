@@ -53,7 +53,7 @@ def toasts(events):
 def assert_compacted(claude, *messages):
     body = claude.api.turns[-1]
     assert claude.api.summaries == []
-    assert s.ids_in(c.results(body))
+    assert s.ids_in(c.results(body) + c.texts(body))
     assert not any("internal error" in text for text in c.results(body))
     for message in messages:
         assert json.dumps(body["messages"]).count(message) == 1, message
@@ -139,13 +139,14 @@ def test_images_survive_and_one_that_left_is_recalled_as_an_image(claude, setup)
     assert [block["type"] for block in recalled["content"]] == ["image"]
 
 
-@pytest.mark.parametrize("other_work", [True, False], ids=["held in place", "moved to a row"])
-def test_a_prompt_typed_while_a_tool_ran_survives(claude, setup, other_work):
+@pytest.mark.parametrize("fold", ["none", "calls"])
+def test_a_prompt_typed_while_a_tool_ran_survives(claude, setup, fold):
     setup("provider=recency")
+    claude.env["LCC_FOLD"] = fold
     slow = cat(claude, "slow")
     slow["input"]["command"] = "touch started; while [ ! -e go ]; do sleep 0.05; done; cat slow"
     with claude.live() as live:
-        later = work(claude, "one") if other_work else small_steps()
+        later = small_steps()
         claude.api.script.extend([[slow, c.use("Bash", command="echo beside")], *later])
         live.type("Look.")
         while not (claude.work / "started").exists():
@@ -157,7 +158,7 @@ def test_a_prompt_typed_while_a_tool_ran_survives(claude, setup, other_work):
         live.prompt("/compact")
     claude.prompt("Carry on.")
     assert_compacted(claude, "Use the staging database.")
-    assert ("slow_7 wrote" in json.dumps(claude.api.turns[-1])) == other_work
+    assert "slow_7 wrote" not in json.dumps(claude.api.turns[-1])
 
 
 def test_compaction_at_the_end_of_a_turn_and_not_after_every_turn(claude, setup, program):
@@ -172,8 +173,15 @@ def test_compaction_at_the_end_of_a_turn_and_not_after_every_turn(claude, setup,
         live.prompt("And again.")
         live.prompt("And once more.")
     assert claude.api.summaries == []
-    assert s.ids_in(c.results(claude.api.turns[-1]))
-    assert claude.run(program, "doctor").stdout.count("at the end of a turn") == 2
+    assert_compacted(claude)
+    assert claude.run(program, "doctor").stdout.count("asked for a pass: at the end of a") == 2
+
+
+def test_a_lean_session_is_left_as_it_is(claude, setup):
+    setup()
+    claude.prompt("Look.", *small_steps())
+    assert "lcc left the session as it is" in toasts(claude.prompt("/compact"))
+    assert claude.api.summaries == [] and "compact_boundary" not in claude.file.read_text()
 
 
 def test_five_rounds_with_a_resume_between_each_and_then_lcc_compact(claude, setup, program):
@@ -239,11 +247,13 @@ def test_a_stubbed_input_cannot_be_passed_on(claude, setup):
         ("command=/no/such/lcc", "lcc could not run", False),
         ("command=/bin/false", "lcc could not run", False),
         ("stash=/dev/null/stash", "cannot write to the stash", False),
-        ("minReductionRatio=0.99", "a pass frees only", True),
+        ("provider=auto", "the pass failed", True),
     ],
 )
 def test_the_summary_takes_over_and_a_toast_says_why(claude, setup, option, cause, searchable):
     setup(option)
+    if searchable:
+        claude.env["LCC_PROVIDER"] = "nobody"
     claude.prompt("Look at one.", *work(claude, "one"))
     assert cause in toasts(claude.prompt("/compact"))
     assert len(claude.api.summaries) == 1

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -23,7 +24,12 @@ def plugin(claude, program):
 
     def install(*options):
         claude.env["LCC_REDUCE"] = "1"
-        for_all = ("provider=recency", "minReductionRatio=0.01", "preserveRecentMessages=0")
+        for_all = (
+            "provider=recency",
+            "minReductionRatio=0.01",
+            "preserveRecentMessages=0",
+            "keepShare=0",
+        )
         words = [word for option in for_all + options for word in ("--config", option)]
         claude.run(program, "setup", "claude", *words)
 
@@ -250,7 +256,8 @@ def test_one_copy_of_each_start_hook_is_sent_live_and_after_a_resume(claude, plu
 
 
 def test_start_hooks_do_not_pile_up_within_a_turn_and_come_back_after_a_summary(claude, plugin):
-    plugin()
+    stash = claude.work / "stash"
+    plugin(f"stash={stash}")
     constant, changing = start_hooks(claude)
     steps = [[cat(claude, "first")]]
     for name in ("one", "two", "three"):
@@ -261,7 +268,9 @@ def test_start_hooks_do_not_pile_up_within_a_turn_and_come_back_after_a_summary(
         assert_once(claude, *constant, *changing)
         assert_left(claude, "first", "one", "two")
         live.prompt("/compact")
-        live.prompt("Nothing is left to take.")
+        shutil.rmtree(stash)
+        stash.touch()  # so the next pass fails
+        live.prompt("Once more.", [cat(claude, "four")], [c.use("Bash", command="echo on")])
         live.prompt("/compact")
         live.prompt("Carry on.")
     assert len(claude.api.summaries) == 1
@@ -271,7 +280,7 @@ def test_start_hooks_do_not_pile_up_within_a_turn_and_come_back_after_a_summary(
 @pytest.mark.parametrize("model", [(), HAIKU], ids=["opus", "haiku"])
 def test_what_rides_on_prompts_and_calls_is_sent_once(claude, plugin, model):
     plugin()
-    before, after = context("PreToolUse", "Before."), context("PostToolUse", "After.")
+    before, after = context("PreToolUse", "Before. $$"), context("PostToolUse", "After. $$")
     configure(claude, hooks={"PreToolUse": [hook(before)], "PostToolUse": [hook(after)]})
     (claude.work / "spec").write_text("The limit is 2 kg.")
     with claude.live(*model) as live:
@@ -286,6 +295,7 @@ def test_what_rides_on_prompts_and_calls_is_sent_once(claude, plugin, model):
 
 def test_notes_stay_as_text_and_batches_stay_whole(claude, plugin):
     plugin()
+    claude.env["LCC_FOLD"] = "none"
     opening = [c.think(""), c.say("Said."), c.think("First."), cat(claude, "one")]
     search = c.use("ToolSearch", query="select:CronList")
     with claude.live() as live:
@@ -306,9 +316,13 @@ def test_notes_stay_as_text_and_batches_stay_whole(claude, plugin):
     assert_left(claude, "one", "two")
 
 
-@pytest.mark.parametrize("in_subagent", [False, True])
-def test_manual_thinking_still_opens_the_turn(claude, plugin, in_subagent):
+@pytest.mark.parametrize(
+    ("in_subagent", "fold", "thinking_left"),
+    [(False, "none", 4), (True, "none", 4), (False, "calls", 3)],
+)
+def test_manual_thinking_still_opens_the_turn(claude, plugin, in_subagent, fold, thinking_left):
     plugin("stashInputs=true")
+    claude.env["LCC_FOLD"] = fold
 
     def write(name):
         return c.use("Write", file_path=str(claude.work / name), content=s.log(name, 250))
@@ -330,12 +344,13 @@ def test_manual_thinking_still_opens_the_turn(claude, plugin, in_subagent):
         claude.prompt("Look.", *steps, options=(*SMALL_WINDOW, *HAIKU))
     assert claude.api.turns[-1]["model"].startswith(HAIKU[1])
     assert_left(claude, "one", "second", "third")
-    assert spoken(claude.api.turns[-1]).count("thinking") == 4
+    assert spoken(claude.api.turns[-1]).count("thinking") == thinking_left
     assert_once(claude, "unseen_7 wrote", "Available agent types", "# MCP Server Instructions")
 
 
 def test_each_response_is_treated_as_its_own_model_needs(claude, plugin):
     plugin()
+    claude.env["LCC_FOLD"] = "none"
     claude.prompt("Look.", [c.think("A note."), cat(claude, "one")])
     claude.prompt("Again.", [c.think("Musing."), cat(claude, "two")], options=HAIKU)
     claude.prompt("/compact", options=HAIKU)

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from lcc._core.events import Event, Outcome
-    from lcc._core.model import Transcript
+    from lcc._core.model import Edits, Transcript, Usage
     from lcc._core.reports.passes import PassReport
     from lcc._core.source import Session, Source
 
@@ -41,26 +40,83 @@ class ToolReply(NamedTuple):
     """Its media type, and its bytes in base64."""
 
 
+class Occasion(Enum):
+    """Why a pass over a running conversation comes up. `lcc doctor` shows the value."""
+
+    REQUEST = "on request"
+    FULL = "the context was full"
+    TURN_END = "at the end of a turn"
+    MID_TURN = "before a request"
+    COLD_CACHE = "the prompt cache had expired"
+
+
+class LiveContext(NamedTuple):
+    """What a client knows of a running conversation. Sizes are in the model's own tokens."""
+
+    session: Session
+    occasion: Occasion
+    limit: float = 0
+    """The size at which the client compacts by itself, or 0 if that is unknown."""
+    tokens: float = 0
+    """The API's count of the last request, or 0 if there has been none since a compaction."""
+    fixed: float = 0
+    """The client's estimate of its system prompt and tools, or 0 if it has none."""
+    chosen_threshold: float = 0
+    """The size from which the user wants passes, or 0 to leave that to the policy."""
+    is_subagent: bool = False
+
+
+class Advice(NamedTuple):
+    is_due: bool
+    ask_again_at: float
+    """Within a turn, no pass will be due under this size while the prompt cache is warm."""
+
+
+class Verdict(Enum):
+    PASS = "pass"
+    LEAVE = "leave"
+    """A pass would free little, and nothing needs the room."""
+    SUMMARISE = "summarise"
+    """The room is needed, and a pass cannot make it."""
+
+
 class Draft(Protocol):
-    """A pass that is ready to be ranked. Nothing of it is stored until it is committed."""
+    """A pass that is made and checked in memory. Nothing of it is stored until it is committed."""
 
     @property
-    def transcript(self) -> Transcript: ...
+    def verdict(self) -> Verdict: ...
 
     @property
-    def candidate_count(self) -> int: ...
+    def output(self) -> bytes: ...
 
-    def reaches_target(self) -> bool:
-        """Rank and select, unless that is done, and say whether it was enough."""
+    @property
+    def report(self) -> PassReport: ...
 
-    def preview(self) -> tuple[bytes, PassReport]:
-        """Render the output, check it, and report on it with estimated counts."""
+    @property
+    def size_before(self) -> float:
+        """In the model's tokens, with the system prompt."""
 
-    def commit(self, session: Session) -> PassReport:
-        """Stash what leaves in the preview, and record the pass. Only then hand out its output."""
+    @property
+    def size_after(self) -> float: ...
+
+    def commit(self) -> None:
+        """Stash what leaves, and record the pass. Only then hand out its output."""
 
     def decline(self) -> None:
-        """Keep the report of a pass that is not made, for `lcc explain`."""
+        """Record that the pass is not made, so that it is not tried again at once."""
+
+
+class SummaryPlan(NamedTuple):
+    """How to summarise no more of a context than is needed."""
+
+    keep_from: int
+    """The id of the first block that may stay. Who cuts later keeps the prompts in between."""
+    prompts: Sequence[int]
+    """The ids of the user's prompts before that block, to put back after the summary."""
+    edits: Edits
+    """What the thinking in the blocks that stay needs, since its history changes."""
+    note: str
+    """Tells the agent that search and recall reach what was summarised."""
 
 
 class Services(Protocol):
@@ -68,10 +124,6 @@ class Services(Protocol):
 
     @property
     def data_folder(self) -> Path: ...
-
-    @property
-    def target_share(self) -> float:
-        """The share of a context that the user wants a pass to remove."""
 
     def with_options(self, **options: object) -> Services:
         """The same services under these settings, which must be the user's own, never a model's.
@@ -98,7 +150,7 @@ class Services(Protocol):
         """Answer `recall` or `search` for a model. A search covers only that session."""
 
     def find_copied_stub(self, arguments: object, session_id: str, *, inputs_leave: bool) -> str:
-        """The id of a stub that a tool call holds in place of content, or an empty string.
+        """The id of a stub or a note that a call holds in place of content, or an empty string.
 
         Models imitate a stubbed input. `inputs_leave` says whether the user lets inputs go.
         """
@@ -109,16 +161,30 @@ class Services(Protocol):
     def thinking_that_stays(self, transcript: Transcript) -> set[int]:
         """The ids of the thinking blocks that a pass would leave as they are."""
 
+    def advise(self, context: LiveContext) -> Advice:
+        """Say whether to start a pass now. This reads only the ledger, so it is quick."""
+
     def draft(
-        self, source: Source, reader: str, *, goal: str = "", share: float, inputs: bool = False
+        self,
+        source: Source,
+        reader: str,
+        context: LiveContext,
+        *,
+        goal: str = "",
+        usage: Sequence[Usage] = (),
     ) -> Draft:
-        """Prepare a pass that removes this `share`, unless the user has set a ceiling."""
+        """Make a pass in memory, as deep as the policy goes, and judge it.
 
-    def archive(self, transcript: Transcript, session: Session, why: str) -> None:
+        `usage` has the API's counts since the last compaction, by which sizes are calibrated.
+        """
+
+    def record_failure(self, context: LiveContext, why: str) -> None:
+        """Note in the ledger that a pass failed, and that the context stays as it is."""
+
+    def plan_summary(
+        self, transcript: Transcript, context: LiveContext, usage: Sequence[Usage] = ()
+    ) -> SummaryPlan:
+        """Choose what a summary need not cover. It works even if the stash does not."""
+
+    def archive(self, transcript: Transcript, context: LiveContext, why: str) -> None:
         """Stash a whole context that the client is about to summarise, for search and recall."""
-
-    def record(self, outcome: Outcome, session: Session, detail: str = "", tokens: int = 0) -> None:
-        """Note in the ledger what happened in place of a pass, at a context of so many tokens."""
-
-    def events(self, session_id: str, limit: int) -> Sequence[Event]:
-        """What the ledger has of a session, newest first."""

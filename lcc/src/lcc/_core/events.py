@@ -25,7 +25,7 @@ class Outcome(Enum):
 class Event(NamedTuple):
     time: float
     via: str
-    """The interface that was used: `cli`, `python`, `mcp` or `hook`."""
+    """The interface that was used: `cli`, `python`, `mcp`, `hook`, or `subagent` for its hook."""
     outcome: Outcome
     provider: str = ""
     tokens_before: int = 0

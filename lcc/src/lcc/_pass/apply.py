@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from lcc._core.edits import Replace
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lcc._pass.protect import Prepared
     from lcc._pass.removal import Removal
     from lcc._pass.tally import Selection
+    from lcc._stash.notes import ResolvedNote
 
 
 def make_changes(prepared: Prepared, selection: Selection, save: Save) -> Changes:
@@ -47,7 +48,12 @@ def _keep_earlier_blobs(changes: Changes, prepared: Prepared, selection: Selecti
     for block_id, earlier in prepared.stubs.resolved.items():
         if block_id not in selection.removals and block_id not in selection.folded:
             changes.keep_alive(prepared.transcript.blocks[block_id], earlier.original)
-    for block_id, note in prepared.stubs.notes.items():
+    claim_notes(changes, prepared.stubs.notes)
+
+
+def claim_notes(changes: Changes, notes: Mapping[int, ResolvedNote]) -> None:
+    """Claim the blobs behind the notes of earlier passes, so that gc and search know of them."""
+    for block_id, note in notes.items():
         claims = [Claim(note.list_digest, "", "note"), Claim(note.fold_digest, "", "fold")]
         if block_id in changes.edits:
             claims = []

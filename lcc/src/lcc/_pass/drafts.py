@@ -1,25 +1,26 @@
-"""A pass that a client plugin makes step by step, through `Services`."""
+"""A pass that a client plugin has drafted, judged and committed through `Services`."""
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from lcc._core.clients import LiveContext, Occasion, Verdict
 from lcc._core.events import Event, Outcome
-from lcc._core.model import Copy
-from lcc._core.tokens.counter import TokenCounter
-from lcc._pass.changes import Changes
-from lcc._pass.commit import commit, keep_report, new_event
-from lcc._pass.plan import Plan, make_plan, prepare_reading
-from lcc._pass.preview import Preview, preview
+from lcc._pass.calibration import calibrated_gauge
+from lcc._pass.commit import commit, keep_report
+from lcc._pass.live import LivePass
+from lcc._pass.policy import USUAL_WINDOW, Depth, Policy
+from lcc._pass.timing import live_event, policy_of, record_try
 from lcc._plugins.clients import find_session
-from lcc._stash.resolve import resolve_stubs
 
 if TYPE_CHECKING:
-    from lcc._core.model import Transcript
-    from lcc._core.reports.passes import PassReport
+    from lcc._core.model import Usage
     from lcc._core.source import Session
+    from lcc._pass.gauge import Gauge
     from lcc._plugins.readers import Reading
+    from lcc._plugins.settings import Settings
     from lcc._stash.store import Store
 
 
@@ -46,58 +47,81 @@ def event_in(store: Store, session: Session, event: Event, project: str = "") ->
     )
 
 
-class HookDraft:
-    """The `Draft` protocol. Each step is taken when it is first needed, and only once."""
+def policy_for_room(context: LiveContext, settings: Settings, size: float) -> Policy:
+    """Return the policy that says whether a context, which is now of this size, has room."""
+    limit = context.limit or USUAL_WINDOW
+    if context.occasion is Occasion.FULL:
+        # The API has refused this size, or the client will compact at it again.
+        limit = min(limit, size)
+    return Policy(limit, settings.keep_share)
 
-    def __init__(self, store: Store, reading: Reading, goal: str) -> None:
+
+class LiveDraft:
+    """The `Draft` protocol."""
+
+    def __init__(
+        self,
+        store: Store,
+        reading: Reading,
+        context: LiveContext,
+        goal: str,
+        usage: Sequence[Usage],
+    ) -> None:
         self._store = store
-        self._reading = reading
-        self._prepared = prepare_reading(store, reading, goal)
+        self._context = context
+        self._settings = reading.host.settings
+        self._project = reading.transcript.cwd
+        gauge = calibrated_gauge(self._settings, reading.transcript, context, usage)
+        estimate = gauge.estimate(reading.transcript.blocks)
+        self.size_before = max(gauge.tokens(estimate), context.tokens)
+        self._policy = policy_for_room(context, self._settings, self.size_before)
+        depth = self._depth(gauge, estimate)
+        self._live = LivePass(store, reading, self._policy, gauge, goal, depth)
+        self.output, self.report, _ = self._live.preview
+        self.size_after = self._live.size_after
+        self.verdict = self._judge()
 
-    @property
-    def transcript(self) -> Transcript:
-        return self._reading.transcript
+    def _depth(self, gauge: Gauge, estimate: int) -> Depth:
+        """The policy's depth, or more where the user's own settings ask for it."""
+        depth = self._policy.depth(gauge)
+        if 0 < self._context.chosen_threshold < self._policy.tokens:
+            smaller = replace(self._policy, tokens=self._context.chosen_threshold)
+            depth = depth._replace(traffic=smaller.depth(gauge).traffic)
+        if self._settings.max_tokens:
+            return depth._replace(least_saving=estimate - self._settings.max_tokens)
+        if self._context.occasion is Occasion.REQUEST:
+            return depth._replace(least_saving=self._settings.reduce * estimate)
+        return depth
 
-    @property
-    def candidate_count(self) -> int:
-        return len(self._prepared.candidates)
+    def _judge(self) -> Verdict:
+        occasion = self._context.occasion
+        has_edits = bool(self._live.plan.changes.edits)
+        is_forced = occasion in (Occasion.REQUEST, Occasion.FULL)
+        if is_forced and not self._policy.leaves_room(self.size_before):
+            makes_room = has_edits and self._policy.leaves_room(self.size_after)
+            return Verdict.PASS if makes_room else Verdict.SUMMARISE
+        # Who asks for a pass has given up the prompt cache.
+        cache_warm = occasion not in (Occasion.REQUEST, Occasion.COLD_CACHE)
+        is_worth_it = policy_of(self._context, self._settings).is_worth_it(
+            self.size_before, self.size_after, cache_warm=cache_warm
+        )
+        if occasion is Occasion.REQUEST and self.report.worth_it:
+            is_worth_it = True
+        return Verdict.PASS if has_edits and is_worth_it else Verdict.LEAVE
 
-    @cached_property
-    def _plan(self) -> Plan:
-        return make_plan(self._reading.host, self._reading, self._prepared)
-
-    @cached_property
-    def _preview(self) -> Preview:
-        counter = TokenCounter(approximate_because="the hook does not load the vocabulary")
-        return preview(self._plan, Copy(session=self.transcript.session), counter)
-
-    def reaches_target(self) -> bool:
-        return self._plan.selection.reached
-
-    def preview(self) -> tuple[bytes, PassReport]:
-        return self._preview.content, self._preview.report
-
-    def commit(self, session: Session) -> PassReport:
-        report = self._preview.report
-        report.session = session.id
-        event = new_event("hook", Outcome.COMPACTED, report)
-        event = event_in(self._store, session, event, self.transcript.cwd)
-        commit(self._store, event, self._plan.changes, report=report)
-        return report
+    def commit(self) -> None:
+        context = self._context
+        self.report.session = context.session.id
+        event = live_event(
+            context, Outcome.COMPACTED, context.occasion.value, self.size_before, self.size_after
+        )
+        event = event._replace(provider=self.report.provider)
+        event = event_in(self._store, context.session, event, self._project)
+        commit(self._store, event, self._live.plan.changes, report=self.report)
 
     def decline(self) -> None:
-        keep_report(self._store, self._preview.report)
-
-
-def archive(store: Store, transcript: Transcript, session: Session, why: str) -> None:
-    """Stash every block of a context, with what its stubs stand for in their place."""
-    stubbed = resolve_stubs(store, transcript).resolved
-    changes = Changes()
-    for block in transcript.blocks:
-        content = stubbed[block.id].original if block.id in stubbed else block.content
-        if content:
-            # Under its own kind, an input would make `find_copied_stub` watch for its stub.
-            changes.stash(block, content, kind="archive")
-    event = event_in(store, session, new_event("hook", Outcome.SUMMARY), transcript.cwd)
-    # No stub names these blobs, so gc must not take them for tracked.
-    commit(store, event._replace(output="", detail=why), changes)
+        keep_report(self._store, self.report)
+        if self.verdict is Verdict.LEAVE:
+            why = "a pass would free little"
+            sizes = self.size_before, self.size_after
+            record_try(self._store, self._context, Outcome.SKIPPED, why, *sizes)

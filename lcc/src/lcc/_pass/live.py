@@ -13,7 +13,7 @@ from lcc._pass.preview import Preview, preview
 
 if TYPE_CHECKING:
     from lcc._pass.gauge import Gauge
-    from lcc._pass.policy import Policy
+    from lcc._pass.policy import Depth, Policy
     from lcc._plugins.readers import Reading
     from lcc._stash.store import Store
 
@@ -25,8 +25,15 @@ class LivePass:
     """Each step is taken when it is first needed, and only once. Nothing is stored."""
 
     def __init__(
-        self, store: Store, reading: Reading, policy: Policy, gauge: Gauge, goal: str = ""
+        self,
+        store: Store,
+        reading: Reading,
+        policy: Policy,
+        gauge: Gauge,
+        goal: str = "",
+        depth: Depth | None = None,
     ) -> None:
+        """`depth` takes the place of the policy's own, where the user has asked for more."""
         host = reading.host
         options: dict[str, object] = {"deep": True, "fold": host.settings.fold or "messages"}
         self._store = store
@@ -34,11 +41,10 @@ class LivePass:
         self._policy = policy
         self._gauge = gauge
         self._goal = goal
+        self._depth = depth or policy.depth(gauge)
 
     def _try(self, reading: Reading) -> tuple[Plan, Preview]:
-        prepared = prepare_reading(
-            self._store, reading, self._goal, self._policy.depth(self._gauge)
-        )
+        prepared = prepare_reading(self._store, reading, self._goal, self._depth)
         plan = make_plan(reading.host, reading, prepared)
         counter = TokenCounter(approximate_because=_NO_VOCABULARY)
         return plan, preview(plan, Copy(session=reading.transcript.session), counter)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lcc._core.errors import InputError, LccError
+from lcc._core.events import Outcome
 from lcc._core.source import Session
 from lcc._plugins.configuration import setting_variables
 from lcc._plugins.host import Host
@@ -21,9 +22,8 @@ from lcc._stash import tools
 from lcc._stash.carry_over import open_store
 
 if TYPE_CHECKING:
-    from lcc._core.clients import Draft, ToolDefinition, ToolReply
-    from lcc._core.events import Event, Outcome
-    from lcc._core.model import Transcript
+    from lcc._core.clients import Advice, Draft, LiveContext, SummaryPlan, ToolDefinition, ToolReply
+    from lcc._core.model import Transcript, Usage
     from lcc._core.source import Source
     from lcc._plugins.readers import Reading
     from lcc._stash.store import Store
@@ -46,10 +46,6 @@ class HostServices:
     @property
     def data_folder(self) -> Path:
         return self._host.settings.data_folder
-
-    @property
-    def target_share(self) -> float:
-        return self._host.settings.reduce
 
     def with_options(self, **options: object) -> HostServices:
         merged = self._options | options
@@ -97,6 +93,9 @@ class HostServices:
         return tools.call_search(store, arguments, lambda: scope_of_session(store, session))
 
     def find_copied_stub(self, arguments: object, session_id: str, *, inputs_leave: bool) -> str:
+        copied = tools.find_copied_note(self._store, arguments, session_id)
+        if copied:
+            return copied
         text = json.dumps(arguments, ensure_ascii=False)
         return tools.find_copied_stub(self._store, text, session_id, inputs_leave=inputs_leave)
 
@@ -125,31 +124,37 @@ class HostServices:
             staying.remove(edit.block)
         return staying
 
+    def advise(self, context: LiveContext) -> Advice:
+        from lcc._pass.timing import advise
+
+        return advise(self._store, context)
+
     def draft(
-        self, source: Source, reader: str, *, goal: str = "", share: float, inputs: bool = False
+        self,
+        source: Source,
+        reader: str,
+        context: LiveContext,
+        *,
+        goal: str = "",
+        usage: Sequence[Usage] = (),
     ) -> Draft:
-        from dataclasses import replace
+        from lcc._pass.drafts import LiveDraft
 
-        from lcc._pass.drafts import HookDraft
+        return LiveDraft(self._store, self._read(source, reader), context, goal, usage)
 
-        options: dict[str, object] = {"inputs": inputs}
-        if not self._host.settings.max_tokens:
-            options["reduce"] = share
-        reading = replace(self._read(source, reader), host=self._host.with_options(options))
-        return HookDraft(self._store, reading, goal)
+    def record_failure(self, context: LiveContext, why: str) -> None:
+        from lcc._pass.timing import record_try
 
-    def archive(self, transcript: Transcript, session: Session, why: str) -> None:
-        from lcc._pass.drafts import archive
+        record_try(self._store, context, Outcome.SKIPPED, why, context.tokens, context.tokens)
 
-        archive(self._store, transcript, session, why)
+    def plan_summary(
+        self, transcript: Transcript, context: LiveContext, usage: Sequence[Usage] = ()
+    ) -> SummaryPlan:
+        from lcc._pass.summary import plan_summary
 
-    def record(self, outcome: Outcome, session: Session, detail: str = "", tokens: int = 0) -> None:
-        from lcc._pass.commit import new_event
+        return plan_summary(self._host.settings, transcript, context, usage)
 
-        event = new_event("hook", outcome)
-        self._store.ledger.record(
-            event._replace(session=session.id, detail=detail, tokens_before=tokens)
-        )
+    def archive(self, transcript: Transcript, context: LiveContext, why: str) -> None:
+        from lcc._pass.summary import archive
 
-    def events(self, session_id: str, limit: int) -> Sequence[Event]:
-        return self._store.ledger.events(session_id=session_id, limit=limit) if session_id else []
+        archive(self._store, transcript, context, why)

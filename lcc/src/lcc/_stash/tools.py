@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lcc._core.clients import ToolDefinition, ToolReply
 from lcc._core.errors import InputError
 from lcc._core.media import image_type_of, is_pdf, text_of_pdf
-from lcc._core.stubs import ID_DIGITS, find_stubs
+from lcc._core.stubs import ID_DIGITS, find_stubs, note_id
 from lcc._stash.recall import as_text, recall
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ SEARCH = Tool(
     "search",
     "Search all that compaction has taken out of this session, by exact string or by words. Use "
     "it, rather than guess, when you need an earlier error, path or value and do not know which "
-    "stub holds it. Gives `id:line: text`; recall the id for more.",
+    "stub or note holds it. Gives `id:line: text`; recall the id for more.",
     {
         "query": parameter("string"),
         "limit": parameter("integer", f"How many lines ({_USUAL_HITS})"),
@@ -158,6 +158,26 @@ def call_search(
     if not text:
         text = f"No match in the {len(ids)} blocks that left this session."
     return ToolReply((_pages(text)[0].decode(),))  # search has no later pages
+
+
+def find_copied_note(store: Store, arguments: object, session_id: str) -> str:
+    """The id of a note that opens one of a call's strings, or an empty string.
+
+    A model that has seen notes may write one, real or imitated, where the content should be.
+    """
+    values = [arguments]
+    while values:
+        value = values.pop()
+        if isinstance(value, dict):
+            values.extend(value.values())
+        elif isinstance(value, list):
+            values.extend(value)
+        elif isinstance(value, str) and note_id(value.lstrip()):
+            copied = note_id(value.lstrip())
+            uses = store.ledger.uses_of({copied}) + store.ledger.uses_in_session(session_id)
+            if any(claim.kind == "note" for claim, _ in uses):
+                return copied
+    return ""
 
 
 def find_copied_stub(store: Store, text: str, session_id: str, *, inputs_leave: bool) -> str:

@@ -11,13 +11,13 @@ from lcc_transcripts.claude.hook_events import (
     CallEvent,
     CallReply,
     CompactEvent,
+    ContextEvent,
     GuardEvent,
     GuardReply,
     HookEvent,
     Reply,
     ToolEntry,
     ToolsReply,
-    TurnEndEvent,
     decode,
     encode,
 )
@@ -35,10 +35,10 @@ def answer(services: Services, name: str, data: bytes) -> bytes:
         reply = _call_tool(services, decode(data, CallEvent))
     elif name == "guard":
         reply = _guard_call(services, decode(data, GuardEvent))
-    elif name == "turn-end":
-        from lcc_transcripts.claude.turn_end import end_turn
+    elif name == "due":
+        from lcc_transcripts.claude.hook_timing import is_pass_due
 
-        reply = end_turn(services, decode(data, TurnEndEvent))
+        reply = is_pass_due(services, decode(data, ContextEvent))
     else:
         from lcc_transcripts.claude.hook_pass import compact
 
@@ -74,7 +74,7 @@ def _guard_call(services: Services, event: GuardEvent) -> GuardReply:
     if not stub_id:
         return GuardReply()
     return GuardReply(
-        deny="This call holds a stub in place of content, so it was not run. A stub "
-        "only stands for text that was taken out of your context. Write the real "
+        deny="This call holds a stub in place of content, so it was not run. A stub or a note "
+        "of lcc's only stands for text that was taken out of your context. Write the real "
         f"content; the recall tool with id {stub_id} returns it, if that id is real."
     )

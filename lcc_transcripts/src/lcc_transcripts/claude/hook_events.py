@@ -7,12 +7,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
 from lcc import InputError
 from lcc.plugin import to_json
+
+Row = str | dict[str, Any]
+"""The handle of a row that stays, or the fields from which the client builds one."""
 
 
 class Options(msgspec.Struct, rename="camel", frozen=True):
@@ -29,6 +32,7 @@ class Options(msgspec.Struct, rename="camel", frozen=True):
     min_reduction_ratio: Any = None
     preserve_recent_messages: Any = None
     turn_end_tokens: Any = -1
+    keep_share: Any = None
 
     @property
     def inputs_may_leave(self) -> bool:
@@ -42,6 +46,8 @@ class Options(msgspec.Struct, rename="camel", frozen=True):
         """The settings of lcc that a pass takes from these options."""
         return _without_unset(
             {
+                "inputs": self.inputs_may_leave,
+                "keep_share": None if self.keep_share == -1 else self.keep_share,
                 "provider": self.provider,
                 "rules_mode": self.rules_mode,
                 "stash": self.stash,
@@ -76,25 +82,26 @@ class GuardEvent(HookEvent):
     arguments: Any
 
 
-class TurnEndEvent(HookEvent):
-    session: str
-    tokens: float | None = None
-    window: float | None = None
+class ContextEvent(HookEvent):
+    """What the client says of its context. The event `due` has no more."""
 
-
-class CompactEvent(HookEvent):
     session: str | None = None
+    occasion: Literal["request", "full", "turn_end", "mid_turn", "cold_cache"] = "request"
+    tokens: float | None = None
+    """The size of the main conversation's last request, even in a subagent's event."""
+    limit: float | None = None
+    """The size at which the client compacts."""
+    fixed: float | None = None
+    """Its estimate of the system prompt and the tools."""
+
+
+class CompactEvent(ContextEvent):
     agent: str | None = None
     """The id of the subagent, if it is a subagent's conversation."""
-    trigger: str | None = None
-    """`manual`, `auto` or `precompute`."""
-    turn_end: bool = False
-    """The plugin asked for this compaction itself, so no summary need follow."""
+    refused_again: bool = False
+    """The API has refused the very first request after a pass as too long."""
     instructions: str | None = None
     """What the user typed after /compact."""
-    tokens: float | None = None
-    """The size of the main conversation's context, even in a subagent's event."""
-    window: float | None = None
     # These are for `hook_reader`, which checks them.
     cwd: Any = None
     model: Any = None
@@ -132,8 +139,10 @@ class GuardReply(Reply):
     """Why the call must not run, in words for the model."""
 
 
-class TurnEndReply(Reply):
+class DueReply(Reply):
     compact: bool = False
+    ask_again_at: float = 0
+    """Within a turn, the size under which there is no need to ask while the cache is warm."""
 
 
 class StartOutput(msgspec.Struct):
@@ -147,11 +156,20 @@ class StartOutput(msgspec.Struct):
     """The context has these, so a new output that repeats one is left out."""
 
 
+class Summary(msgspec.Struct):
+    """Have the client summarise only the oldest rows. The reply's `rows` follow the summary."""
+
+    oldest: list[str]
+    """Their handles."""
+    prompts: list[Row]
+    """The user's prompts among them."""
+
+
 class CompactReply(Reply):
     """`rows` replace the history, `skip` leaves it, and with neither the client summarises."""
 
-    rows: list[str | dict[str, Any]] | None = None
-    """Each is the handle of a row that stays, or the fields from which to build one."""
+    rows: list[Row] | None = None
+    summary: Summary | None = None
     start_output: StartOutput | None = None
     skip: str = ""
     toast: str = ""

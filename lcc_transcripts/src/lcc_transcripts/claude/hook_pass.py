@@ -1,4 +1,4 @@
-"""A compaction inside Claude Code: go as deep as needed, or hand over to the summary."""
+"""A compaction inside Claude Code: a pass, no change, or a summary, as the host judges."""
 
 from __future__ import annotations
 
@@ -6,31 +6,28 @@ import json
 from typing import TYPE_CHECKING
 
 from lcc import LccError
-from lcc.plugin import Outcome, Session, Source, dump_json, saving_line
+from lcc.plugin import Occasion, Session, Source, Verdict, dump_json
 from lcc_transcripts._shared.records import Record
 from lcc_transcripts.claude import CLIENT
 from lcc_transcripts.claude.folder import files_of_session
+from lcc_transcripts.claude.hook_document import Rows
 from lcc_transcripts.claude.hook_events import CompactEvent, CompactReply, encode
-from lcc_transcripts.claude.hook_rows import CLIENT_FIELDS, OTHER_ATTACHMENTS, records_at
+from lcc_transcripts.claude.hook_log import notes_written_to_file, usage_in
+from lcc_transcripts.claude.hook_rows import rows_for_client, text_of
+from lcc_transcripts.claude.hook_summary import partial_summary
+from lcc_transcripts.claude.hook_timing import live_context
 from lcc_transcripts.claude.start_hooks import StartHooks
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from lcc.plugin import Draft, Services, Transcript
+    from lcc.plugin import Draft, LiveContext, Services, Transcript
 
 _READER = "claude-hook"
-_SHARE_OF_LIMIT = 0.5
-"""After a pass, the context should fill no more than this share of what it may."""
-_FIXED_TOKENS = 20_000
-"""About what the system prompt and tools take, which no pass shrinks."""
-_DEEPEST_TARGET = 0.9
 _MAX_REPLY_BYTES = 4 * 1024**2 - 4096
 
 
 def compact(services: Services, event: CompactEvent) -> CompactReply:
-    if event.trigger == "precompute":
-        return CompactReply(skip="lcc needs no head start")
     try:
         services = services.with_options(**event.options.pass_settings())
     except LccError as error:
@@ -48,98 +45,102 @@ class _Compaction:
     def __init__(self, services: Services, event: CompactEvent) -> None:
         self._services = services
         self._event = event
-        self._source = _source_of(event)
-        self._transcript = services.read(self._source, _READER)
-        self._session = _session_of(event)
+        self._transcript = services.read(_source_of(_fields_of(event)), _READER)
+        self._context = _context_of(event)
+        self._usage = usage_in(self._context.session.path, self._transcript)
 
     def run(self) -> CompactReply:
+        if self._event.refused_again:
+            return self.give_up("the API found the context too long even after a pass")
         try:
             return self._make_pass()
         except LccError as error:
             return self.give_up(f"the pass failed: {error}")
 
-    def give_up(self, why: str) -> CompactReply:
-        """Let the client summarise, or leave the context as it is if nothing needs the room.
-
-        Before a summary the whole conversation is stashed, so that search and recall reach it.
-        """
-        if self._event.turn_end:
-            self._services.record(Outcome.SKIPPED, self._session, why)
-            return CompactReply(skip=f"lcc left the context as it is: {why}")
-        toast = f"Claude summarises, because {why}."
-        try:
-            self._services.archive(self._transcript, self._session, why)
-        except LccError as error:
-            return CompactReply(toast=f"{toast} Nothing could be stashed: {error}")
-        return CompactReply(toast=f"{toast} Search still reaches the conversation.")
-
     def _make_pass(self) -> CompactReply:
-        start_hooks = StartHooks(self._session.path)
+        start_hooks = StartHooks(self._context.session.path)
         attachments = _attachment_texts(self._transcript)
-        draft = self._choose_draft(start_hooks.out_of_date(attachments))
-        output, report = draft.preview()
-        if not report.worth_it:
+        draft = self._draft(start_hooks.out_of_date(attachments))
+        if draft.verdict is not Verdict.PASS:
             draft.decline()
-            return self.give_up(
-                f"a pass frees only {report.reduction:.0%} (under {report.min_reduction:.0%})"
-            )
+            return self._without_a_pass(draft)
 
-        rows = json.loads(output)["messages"]
+        rows = json.loads(draft.output)["messages"]
+        still_attached = [text_of(row) for row in rows if row.get("attached")]
         reply = CompactReply(
-            rows=[_for_client(row) for row in rows],
-            start_output=start_hooks.instructions(attachments, _still_attached(rows)),
+            rows=rows_for_client(rows),
+            start_output=start_hooks.instructions(attachments, still_attached),
         )
         if len(encode(reply)) > _MAX_REPLY_BYTES:
             return self.give_up("the edits are over the 4 MiB that the client reads")
-        draft.commit(self._session)
-        saving = saving_line(report)
-        reply.toast = f"Compacted with no summary: {saving}. What left can be recalled."
-        reply.toast += _as_notes([report.degradation_reason, *report.notices])
+        draft.commit()
+        reply.toast = self._toast_of_pass(draft)
         return reply
 
-    def _choose_draft(self, repeated: list[str]) -> Draft:
-        """The first draft that reaches the target, or else the deepest.
-
-        The first takes only outputs that have no text attached. The second moves attached text
-        to rows of its own. The third, if the user allows it, takes large inputs too.
-        """
-        models = self._models_whose_thinking_stays()
-        source = self._source
-        if repeated or models:
-            source = _source_of(self._event, repeated=repeated, thinkingStays=models)
-        draft = self._draft(source, inputs=False)
-        if draft.reaches_target():
-            return draft
-
-        source = _source_of(self._event, carry=True, repeated=repeated, thinkingStays=models)
-        deeper = self._draft(source, inputs=False)
-        if deeper.candidate_count > draft.candidate_count:
-            draft = deeper
-        if draft.reaches_target() or not self._event.options.inputs_may_leave:
-            return draft
-
-        deepest = self._draft(source, inputs=True)
-        if deepest.candidate_count > draft.candidate_count:
-            return deepest
-        return draft
-
-    def _draft(self, source: Source, *, inputs: bool) -> Draft:
-        share = max(self._services.target_share, _share_that_makes_room(self._event))
+    def _draft(self, repeated: list[str]) -> Draft:
+        source = _source_of(self._fields(repeated))
         goal = self._event.instructions or ""
-        return self._services.draft(source, _READER, goal=goal, share=share, inputs=inputs)
+        return self._services.draft(source, _READER, self._context, goal=goal, usage=self._usage)
 
-    def _models_whose_thinking_stays(self) -> list[str]:
-        models = set()
-        for block_id in self._services.thinking_that_stays(self._transcript):
-            models.add(self._transcript.blocks[block_id].model)
-        return sorted(models)
+    def _fields(self, repeated: list[str]) -> Record:
+        """The reader's input, with all that it needs to tell which rows may change."""
+        staying = self._services.thinking_that_stays(self._transcript)
+        return _fields_of(self._event) | {
+            "repeated": repeated,
+            "thinkingStays": sorted({self._transcript.blocks[each].model for each in staying}),
+            "fileNotes": notes_written_to_file(self._context.session.path),
+        }
+
+    def _toast_of_pass(self, draft: Draft) -> str:
+        opening = "Compacted a subagent" if self._event.agent else "Compacted"
+        if self._context.occasion is Occasion.COLD_CACHE:
+            opening = "The prompt cache had expired, so lcc compacted"
+        saved = 1 - draft.size_after / draft.size_before
+        return (
+            f"{opening} with no summary: about {draft.size_before:,.0f} → {draft.size_after:,.0f} "
+            f"tokens, {saved:.0%} saved. What left can be recalled."
+        ) + _as_notes([draft.report.degradation_reason, *draft.report.notices])
+
+    def _without_a_pass(self, draft: Draft) -> CompactReply:
+        if draft.verdict is Verdict.SUMMARISE:
+            return self.give_up(
+                f"a pass cannot make room (about {draft.size_after:,.0f} tokens would stay)"
+            )
+        freed = max(1 - draft.size_after / max(draft.size_before, 1), 0)
+        reply = CompactReply(
+            skip=f"lcc left the session as it is: it is lean, and a pass frees only {freed:.0%}."
+        )
+        if self._context.occasion is Occasion.REQUEST:
+            reply.toast = reply.skip
+        return reply
+
+    def give_up(self, why: str) -> CompactReply:
+        """Let the client summarise, or leave the context as it is if lcc itself began this.
+
+        Before a summary the whole conversation is stashed, so that search and recall reach it.
+        """
+        if self._context.occasion not in (Occasion.REQUEST, Occasion.FULL):
+            self._services.record_failure(self._context, why)
+            return CompactReply(skip=f"lcc left the session as it is: {why}")
+        document = Rows(self._fields([]))
+        plan = self._services.plan_summary(document.transcript, self._context, self._usage)
+        outcome = "Your prompts stay, and search reaches the rest."
+        try:
+            self._services.archive(self._transcript, self._context, why)
+        except LccError as error:
+            outcome = f"Nothing could be stashed: {error}"
+            plan = plan._replace(note="")
+        reply = partial_summary(document, plan)
+        if len(encode(reply)) > _MAX_REPLY_BYTES:
+            return CompactReply(toast=f"Claude summarises, because {why}.")
+        reply.toast = f"Claude summarises the oldest turns, because {why}. {outcome}"
+        return reply
 
 
-def _source_of(event: CompactEvent, **for_reader: object) -> Source:
+def _fields_of(event: CompactEvent) -> Record:
     """The event as the input that `hook_reader` describes."""
-    fields = {
+    return {
         "lcc_hook": 1,
-        **for_reader,
         "session": event.session,
         "cwd": event.cwd,
         "model": event.model,
@@ -147,51 +148,25 @@ def _source_of(event: CompactEvent, **for_reader: object) -> Source:
         "messages": event.messages,
         "api": event.api,
     }
+
+
+def _source_of(fields: Record) -> Source:
     return Source(data=dump_json(fields))
 
 
-def _session_of(event: CompactEvent) -> Session:
-    """The session, with the file that will have the stubs. A subagent has a file of its own."""
-    session_id = event.session or ""
-    name = f"agent-{event.agent}" if event.agent else session_id
+def _context_of(event: CompactEvent) -> LiveContext:
+    """The context, with the file that will have the stubs. A subagent has a file of its own."""
+    context = live_context(event)
+    name = f"agent-{event.agent}" if event.agent else context.session.id
     path = next(files_of_session(name), None)
-    return Session(CLIENT, session_id, path)
-
-
-def _share_that_makes_room(event: CompactEvent) -> float:
-    """The share that a pass must remove to leave enough room; 0 if that is unknown."""
-    tokens = event.tokens or 0
-    limit = event.window or 0
-    # The client's count covers the main conversation only.
-    if event.agent or not limit or tokens <= 2 * _FIXED_TOKENS:
-        return 0
-    if event.trigger == "auto":
-        limit = min(limit, tokens)  # the client would compact again at this size
-    share = (tokens - _SHARE_OF_LIMIT * limit) / (tokens - _FIXED_TOKENS)
-    return round(min(share, _DEEPEST_TARGET), 2)
+    context = context._replace(session=Session(CLIENT, context.session.id, path))
+    if event.agent:
+        return context._replace(tokens=0, is_subagent=True)
+    return context
 
 
 def _attachment_texts(transcript: Transcript) -> list[str]:
     return [block.text for block in transcript.blocks if block.kind == "attachment"]
-
-
-def _still_attached(rows: list[Record]) -> list[str]:
-    """The texts that are attached to the rows that the client keeps whole."""
-    texts = []
-    for row in rows:
-        if "handle" in row:
-            for block in records_at(row, OTHER_ATTACHMENTS):
-                texts.append(block.get("text", ""))
-    return texts
-
-
-def _for_client(row: Record) -> Record | str:
-    """A row's handle, or else the fields from which the client builds it."""
-    if "handle" in row:
-        return str(row["handle"])
-    for result in records_at(row, "toolResults"):
-        result.pop("recordFields", None)
-    return {key: row[key] for key in CLIENT_FIELDS if key in row}
 
 
 def _as_notes(notices: Iterable[str | None]) -> str:

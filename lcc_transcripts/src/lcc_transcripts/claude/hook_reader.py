@@ -4,13 +4,13 @@ Its input is a JSON object that `hook_pass` writes, and whose first key is `lcc_
 
 `messages`, `api`  the rows, and the client's view of the request.
 `session`, `cwd`, `model`, `cacheSeconds`  as the client gave them.
-`carry`            whether text that is attached to results may move to a row of its own.
 `repeated`         the attachments that the client will add again after the pass.
 `thinkingStays`    the models whose thinking a pass leaves.
+`fileNotes`        the ids of the notes that a pass over the session's file wrote.
 `matched`          marks this reader's own output.
 
-The output has no view. Its rows have what the view showed, less what the client loses when it
-rebuilds a row, so that the structural check sees what the model will be sent.
+The output has no view. It has a row for each thing that the view showed, so that the structural
+check sees what the model will be sent.
 """
 
 from __future__ import annotations

@@ -1,159 +1,47 @@
-"""Which of a hook's rows may be rebuilt, and which others must be rebuilt with them.
+"""Which of a hook's rows may be changed or taken out, and which others are then rebuilt too.
 
 The client rebuilds a row that has no handle from its role, text and tool blocks alone. It loses
 its images, the client's record of the result, and all attachments up to the next row. A rebuilt
 assistant row is also a response of its own, which parts the rows around it from their results.
+
+The view does not show which row a text is attached to. We call each row that could have it a
+*carrier*. Once one carrier changes, all are rebuilt, and each attached text becomes a row.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
+from lcc.plugin import note_id
 from lcc_transcripts._shared.records import Record, as_list, as_str
+from lcc_transcripts._shared.roles import role_of
 from lcc_transcripts.claude.hook_rows import (
-    CLIENT_FIELDS,
-    OTHER_ATTACHMENTS,
-    RESULT_ATTACHMENTS,
     Exchange,
     is_note,
     is_thinking,
+    is_update,
     records_at,
+    text_of,
 )
-from lcc_transcripts.claude.state import (
-    HAS_STATE,
-    is_announcement,
-    is_listing,
-    is_stateless,
-    unwrapped,
+from lcc_transcripts.claude.hook_texts import (
+    follows_the_batch,
+    is_summary,
+    is_typed,
+    needs_its_record,
 )
+from lcc_transcripts.claude.state import HAS_STATE, is_listing, is_stateless, unwrapped
 
 _HIDDEN = "rebuilding it would lose something that the hook cannot see"
-_HAS_ATTACHMENT = "a prompt or a reminder is attached to it"
 _THINKING = "rebuilding its call would lose the thinking before it"
 
 
-def _first_call(response: list[Record]) -> int:
-    """The index of the first row with a call, or the number of rows if there is none."""
-    for index, row in enumerate(response):
-        if row.get("toolUses"):
-            return index
-    return len(response)
-
-
-def _results_have_attachments(exchange: Exchange) -> bool:
-    for row in exchange.results:
-        if row.get(RESULT_ATTACHMENTS) or row.get(OTHER_ATTACHMENTS):
-            return True
-    return False
-
-
-def _calls_may_have_attachments(exchange: Exchange) -> bool:
-    """Whether a text that is sent after the results may be attached to the row of a call.
-
-    That is so for what a hook printed before the tool ran.
-    """
-    return any(unwrapped(text).startswith("PreToolUse") for text in exchange.result_attachments)
-
-
-def _may_hide_an_attachment(result: Record) -> bool:
-    """Whether the client merged a reminder into a result that its row does not show."""
-    for block in records_at(result, "sent"):
-        if "<system-reminder>" in as_str(block.get("text")):
-            return True
-    return False
-
-
-class Protections:
-    """Why each part of an exchange may not be rebuilt. An empty reason means that it may.
-
-    `carry` allows text that is attached to results to move to a row of its own. `repeated` are
-    the attachments that the client will add again. `thinking_stays` says that the API does not
-    bind the thinking, so that a pass leaves it.
-    """
-
-    def __init__(
-        self, exchange: Exchange, *, carry: bool, repeated: Collection[str], thinking_stays: bool
-    ) -> None:
-        self._exchange = exchange
-        self._thinking_stays = thinking_stays
-        self._tool_of_call = {}
-        for row in exchange.response:
-            for use in records_at(row, "toolUses"):
-                self._tool_of_call[as_str(use.get("tool_use_id"))] = as_str(use.get("tool"))
-
-        of_response = self._of_response()
-        of_batch = self._of_whole_batch(repeated)
-        if not of_batch and _calls_may_have_attachments(exchange):
-            of_batch = of_response
-        if not of_batch and exchange.result_attachments and not carry:
-            of_batch = _HAS_ATTACHMENT
-        self._of_batch = of_batch
-        self.of_calls = of_response or of_batch
-
-    def of_result(self, result: Record) -> str:
-        return self._of_result_alone(result) or self._of_batch
-
-    def _of_result_alone(self, result: Record) -> str:
-        tool = self._tool_of_call.get(as_str(result.get("tool_use_id")))
-        if tool is not None and not is_stateless(tool, as_list(result.get("recordFields"))):
-            return HAS_STATE
-        if "sent" not in result:
-            return ""
-        kinds = [block.get("type") for block in records_at(result, "sent")]
-        is_one_image = kinds == ["image"] and not as_str(result.get("text")).strip()
-        return "" if is_one_image else _HIDDEN
-
-    def _of_whole_batch(self, repeated: Collection[str]) -> str:
-        exchange = self._exchange
-        if not exchange.in_view:
-            return _HIDDEN
-        for row in exchange.rows:
-            for block in records_at(row, OTHER_ATTACHMENTS):
-                text = as_str(block.get("text"))
-                comes_again = is_listing(text) or unwrapped(text) in repeated
-                if not (comes_again and row.get("toolResults")):
-                    return _HIDDEN
-        if any(map(is_announcement, exchange.result_attachments)):
-            return HAS_STATE
-        # Which row a text is attached to is unknown, so either all may be rebuilt, or none.
-        all_or_none = _results_have_attachments(exchange)
-        for row in exchange.results:
-            for result in records_at(row, "toolResults"):
-                if _may_hide_an_attachment(result):
-                    return _HIDDEN
-                if not all_or_none:
-                    continue
-                reason = self._of_result_alone(result)
-                if reason or "sent" in result:
-                    return reason or _HIDDEN
-        return ""
-
-    def _of_response(self) -> str:
-        response = self._exchange.response
-        if not all(map(is_stateless, self._tool_of_call.values())):
-            return HAS_STATE
-        first_call = _first_call(response)
-        for row in response[first_call:]:
-            if not (row.get("toolUses") or is_thinking(row)):
-                return _HIDDEN  # rebuilt calls make one batch only if nothing is between them
-        if not self._thinking_stays or not any(map(is_thinking, response)):
-            return ""
-        if any(map(is_thinking, response[first_call:])):
-            return _THINKING
-        # The client drops thinking that is all that is left of its response.
-        for row in response[:first_call]:
-            if as_str(row.get("text")).strip():
-                return ""
-        return _THINKING
-
-
-def put_notes_first(exchange: Exchange) -> None:
-    """Move the notes, and the texts before them, to the front, so that no batch is split."""
+def put_updates_first(exchange: Exchange) -> None:
+    """Move the updates, and the texts before them, to the front, so that no batch is split."""
     front: list[Record] = []
     rest: list[Record] = []
     for row in reversed(exchange.response):
         is_text = row.get("text") and not row.get("toolUses")
-        if is_note(row) or (is_text and front):
+        if is_update(row) or (is_text and front):
             front.append(row)
         else:
             rest.append(row)
@@ -162,42 +50,213 @@ def put_notes_first(exchange: Exchange) -> None:
     exchange.response = front + rest
 
 
-def _as_rebuilt(rows: list[Record]) -> list[Record]:
-    """What the client keeps of rows without their handles.
+def _first_call(response: Sequence[Record]) -> int:
+    """The index of the first row with a call, or the number of rows if there is none."""
+    for index, row in enumerate(response):
+        if row.get("toolUses"):
+            return index
+    return len(response)
 
-    A row with other attachments may be rebuilt only if the client adds those again.
+
+def _has_one_part(row: Record) -> bool:
+    parts = len(as_list(row.get("toolUses"))) + len(as_list(row.get("toolResults")))
+    return parts + bool(text_of(row).strip()) <= 1
+
+
+def _without_handle(row: Record) -> Record:
+    return {key: value for key, value in row.items() if key not in ("handle", "attached")}
+
+
+class Rebuilder:
+    """Knows how the rows of one exchange depend on each other. Rows go by their `id()` here.
+
+    `repeated` are the attachments that the client will add again, and `file_notes` the ids of the
+    notes that `lcc compact` wrote. `thinking_stays` says that a pass leaves the thinking.
     """
-    rebuilt = []
-    for row in rows:
-        rebuilt.append({key: row[key] for key in (*CLIENT_FIELDS, OTHER_ATTACHMENTS) if key in row})
-    return rebuilt
 
+    def __init__(
+        self,
+        exchange: Exchange,
+        repeated: Collection[str],
+        file_notes: Collection[str],
+        *,
+        thinking_stays: bool,
+    ) -> None:
+        self._exchange = exchange
+        self._file_notes = file_notes
+        self._keeps_thinking = thinking_stays and any(map(is_thinking, exchange.response))
+        self._tool_of_call = {}
+        for row in exchange.response:
+            for use in records_at(row, "toolUses"):
+                self._tool_of_call[as_str(use.get("tool_use_id"))] = as_str(use.get("tool"))
+        self._why_calls_are_fixed = self._reason_of_response()
+        self._added_again: set[int] = set()
+        if exchange.results and not self._has_prompt():
+            for row in exchange.attached:
+                if is_listing(text_of(row)) or unwrapped(text_of(row)) in repeated:
+                    self._added_again.add(id(row))
+        self._carriers = {id(row): row for row in self._find_carriers()}
 
-def _is_rebuilt(row: Record) -> bool:
-    return "handle" not in row
+    def _has_prompt(self) -> bool:
+        for row in self._exchange.prompts:
+            if "handle" in row and not is_note(row) and role_of("user", text_of(row)) == "user":
+                return True
+        return False
 
+    def _find_carriers(self) -> list[Record]:
+        """The attached rows, and every row that may have one of them."""
+        exchange = self._exchange
+        texts = [text_of(row) for row in exchange.attached]
+        if not texts:
+            return []
+        carriers = []
+        if not exchange.results:
+            carriers += [row for row in exchange.response if not is_thinking(row)][-1:]
+        elif all(map(follows_the_batch, texts)):
+            carriers += exchange.results[-1:]
+        else:
+            carriers += exchange.results
+        # What a hook prints before a tool runs is attached to the call.
+        if any(unwrapped(text).startswith("PreToolUse") for text in texts):
+            carriers += [row for row in exchange.response if row.get("toolUses")]
+        for row in exchange.prompts:
+            if row.get("role") == "user" and not row.get("ours"):
+                carriers.append(row)
+        return carriers + self._our_rows_that_carry()
 
-def rebuild(exchange: Exchange) -> list[Record]:
-    """The rows to hand back for an exchange whose edited rows have lost their handles."""
-    first_call = _first_call(exchange.response)
-    texts = exchange.response[:first_call]
-    calls = exchange.response[first_call:]
-    results = exchange.results
+    def _our_rows_that_carry(self) -> list[Record]:
+        """The client attaches nothing to our rows, but a fold of its file leaves attachments there.
 
-    rebuilds_calls = any(map(_is_rebuilt, calls))
-    is_edited = rebuilds_calls or any(map(_is_rebuilt, results))
-    if is_edited and _results_have_attachments(exchange):
-        results = _as_rebuilt(results)
-        if exchange.result_attachments:
-            text = "\n\n".join(exchange.result_attachments)
-            results.append({"role": "user", "text": text, "toolUses": [], "carried": 1})
-        if _calls_may_have_attachments(exchange):
-            rebuilds_calls = True
-    if rebuilds_calls:
-        calls = _as_rebuilt(calls)
-    # A note that has become text must not stand between two rows of the old response.
-    for index in reversed(range(len(texts))):
-        if _is_rebuilt(texts[index]):
-            texts[: index + 1] = _as_rebuilt(texts[: index + 1])
-            break
-    return texts + calls + results + exchange.prompts
+        Its notes come last, unless a prompt that was typed mid-turn follows.
+        """
+        ours = [row for row in self._exchange.prompts if row.get("ours")]
+        if not any(note_id(text_of(row)) in self._file_notes for row in ours):
+            return []
+        if any(is_typed(text_of(row)) for row in self._exchange.attached):
+            return ours
+        return ours[:-1]
+
+    # What may change
+
+    def mark_rows(self) -> None:
+        """Write `held` and `stays` into the rows."""
+        obstacles = {}
+        for key, row in self._carriers.items():
+            reason = self._why_not_rebuilt(row)
+            if reason:
+                obstacles[key] = reason
+        calls_carry = any(row.get("toolUses") for row in self._carriers.values())
+        for row in self._exchange.rows:
+            reason = self._why_fixed(row)
+            if id(row) in self._carriers or (calls_carry and row.get("toolResults")):
+                others = (why for key, why in obstacles.items() if key != id(row))
+                reason = reason or next(others, "")
+            if reason or not self._can_be_put_back(row):
+                row["stays"] = True
+            if not self._is_one_picture(row):
+                reason = reason or self._why_not_rebuilt(row)
+            if reason:
+                row["held"] = reason
+
+    def _why_fixed(self, row: Record) -> str:
+        """Why a row may neither be rebuilt nor be taken out, or an empty string."""
+        if row.get("ours"):
+            return ""
+        if not self._exchange.in_view:
+            return _HIDDEN
+        if is_summary(text_of(row)):
+            return HAS_STATE
+        if row.get("injected") and id(row) not in self._added_again:
+            return HAS_STATE if needs_its_record(text_of(row)) else ""
+        for use in records_at(row, "toolUses"):
+            if not is_stateless(as_str(use.get("tool"))):
+                return HAS_STATE
+        for result in records_at(row, "toolResults"):
+            tool = self._tool_of_call.get(as_str(result.get("tool_use_id")))
+            if tool is not None and not is_stateless(tool, as_list(result.get("recordFields"))):
+                return HAS_STATE
+        return ""
+
+    def _why_not_rebuilt(self, row: Record) -> str:
+        """Why a row cannot be built again as it is, or an empty string."""
+        reason = self._why_fixed(row)
+        if reason:
+            return reason
+        if row.get("toolUses"):
+            return self._why_calls_are_fixed
+        if row.get("blocks") or row.get("inexact"):
+            return _HIDDEN
+        for result in records_at(row, "toolResults"):
+            if "sent" in result:
+                return _HIDDEN
+        return ""
+
+    def _is_one_picture(self, row: Record) -> bool:
+        """Whether a row is a result with nothing but a picture, for which a stub can stand."""
+        results = records_at(row, "toolResults")
+        if len(results) != 1 or text_of(results[0]).strip():
+            return False
+        return [block.get("type") for block in records_at(results[0], "sent")] == ["image"]
+
+    def _can_be_put_back(self, row: Record) -> bool:
+        """Whether all that the row sends is known, and leaves in one piece."""
+        if "hidden" in row:
+            return is_thinking(row) and not row["hidden"].keys().isdisjoint({"signature", "data"})
+        if row.get("role") == "assistant" and "model" not in row:
+            return False  # an error of the client's own, which is not sent
+        if id(row) in self._added_again:
+            return False
+        if row.get("inexact") and role_of("user", text_of(row)) == "user":
+            return False
+        kinds = [block.get("type") for block in records_at(row, "blocks")]
+        return _has_one_part(row) and (len(kinds) <= 1 or set(kinds) == {"image"})
+
+    def _reason_of_response(self) -> str:
+        """Why the calls of the response may not be rebuilt. It is all of them, or none."""
+        response = self._exchange.response
+        if not all(map(is_stateless, self._tool_of_call.values())):
+            return HAS_STATE
+        first_call = _first_call(response)
+        for row in response[first_call:]:
+            if not (row.get("toolUses") or is_thinking(row)):
+                return _HIDDEN  # rebuilt calls make one batch only if nothing is between them
+        if not self._keeps_thinking:
+            return ""
+        if any(map(is_thinking, response[first_call:])):
+            return _THINKING
+        # The client drops thinking that is all that is left of its response.
+        if any(text_of(row).strip() for row in response[:first_call]):
+            return ""
+        return _THINKING
+
+    # Rebuilding
+
+    def rebuild(self, changed: Mapping[int, Record | None]) -> dict[int, Record | None]:
+        """Return `changed` and the rows that must be rebuilt too. `None` takes a row out."""
+        new = dict(changed)
+        for key, row in changed.items():
+            if row is not None:
+                new[key] = _without_handle(row)
+
+        def rebuild_too(rows: Sequence[Record]) -> None:
+            for row in rows:
+                if id(row) not in new and id(row) not in self._added_again:
+                    new[id(row)] = _without_handle(row)
+
+        response = self._exchange.response
+        first_call = _first_call(response)
+        calls = response[first_call:]
+        if any(new.get(id(row)) for row in calls):
+            rebuild_too(calls)
+        if not self._carriers.keys().isdisjoint(new):
+            carriers = list(self._carriers.values())
+            if self._keeps_thinking and not self._exchange.results:
+                # At worst a text is then sent twice. Rebuilt, the response would lose its thinking.
+                carriers = [row for row in carriers if row.get("role") != "assistant"]
+            rebuild_too(carriers)
+        # A rebuilt text must not stand between two rows of the old response.
+        for index in reversed(range(first_call)):
+            if new.get(id(response[index])):
+                rebuild_too([row for row in response[:index] if "hidden" not in row])
+                break
+        return new

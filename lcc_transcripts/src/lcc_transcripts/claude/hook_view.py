@@ -6,19 +6,11 @@ import re
 from typing import NamedTuple
 
 from lcc_transcripts._shared.builder import THINKING_TYPES
-from lcc_transcripts._shared.records import Record, as_list, as_str
-from lcc_transcripts.claude.hook_rows import (
-    OTHER_ATTACHMENTS,
-    RESULT_ATTACHMENTS,
-    Exchange,
-    is_blank,
-    is_thinking,
-    records_at,
-)
-from lcc_transcripts.claude.state import is_listing, unwrapped
+from lcc_transcripts._shared.records import Record, as_str
+from lcc_transcripts.claude.hook_attached import add_attached_rows, blocks_of
+from lcc_transcripts.claude.hook_rows import Exchange, is_blank, records_at, text_of
+from lcc_transcripts.claude.state import unwrapped
 
-_REMINDER = "<system-reminder>"
-_BETWEEN_REMINDERS = re.compile(r"(?<=</system-reminder>)\s+(?=<system-reminder>)")
 _MODEL_ANNOUNCEMENT = re.compile(r"You are powered by the model (?:named .*? ID is )?(\S+)\.")
 _END = ""
 """Stands for the end of the conversation, where a text or a call's id would."""
@@ -55,20 +47,12 @@ def match_rows(rows: list[Record], view: list[Record], model: str) -> list[Excha
     for exchange in exchanges:
         for row in exchange.response:
             row["model"] = model
-        _note_answer(exchange)
-        for text in _attached_texts(exchange):
-            announced = _MODEL_ANNOUNCEMENT.match(unwrapped(text))
+        add_attached_rows(exchange)
+        for row in exchange.attached:
+            announced = _MODEL_ANNOUNCEMENT.match(unwrapped(text_of(row)))
             if announced:
                 model = announced[1]
     return exchanges
-
-
-def _blocks_of(holder: Record) -> list[Record]:
-    """The content of a message or a result as blocks, even if it is a string."""
-    text = as_str(holder.get("content"))
-    if text:
-        return [{"type": "text", "text": text}]
-    return records_at(holder, "content")
 
 
 def _read_view(messages: list[Record]) -> _View:
@@ -78,13 +62,13 @@ def _read_view(messages: list[Record]) -> _View:
     in_response = False
     for message in messages:
         if message.get("role") != "assistant":
-            exchanges[-1].answer += _blocks_of(message)
+            exchanges[-1].answer += blocks_of(message)
             in_response = False
             continue
         if not in_response:
             exchanges.append(Exchange())
             in_response = True
-        for block in _blocks_of(message):
+        for block in blocks_of(message):
             key = as_str(block.get("id") or block.get("text")).strip()
             if block.get("type") not in ("text", "tool_use"):
                 hidden.append(block)
@@ -185,92 +169,3 @@ def _group_rows(rows: list[Record], view: _View) -> list[Exchange]:
     last_before_view.answer = view.exchanges[0].answer
     last_before_view.in_view = True
     return exchanges
-
-
-def _note_answer(exchange: Exchange) -> None:
-    """Write into an exchange's rows what the view shows after its response."""
-    unmatched = {}
-    for row in exchange.results:
-        for result in records_at(row, "toolResults"):
-            unmatched[as_str(result.get("tool_use_id"))] = result
-    texts = []
-    other_blocks = []
-    for block in exchange.answer:
-        call_id = as_str(block.get("tool_use_id"))
-        if block.get("type") == "text":
-            texts.append(as_str(block.get("text")).strip())
-        elif block.get("type") != "tool_result":
-            other_blocks.append(block)
-        elif call_id in unmatched:
-            texts.append(_compare_result(unmatched.pop(call_id), _blocks_of(block)))
-    if unmatched:
-        exchange.in_view = False
-    _note_attachments(exchange, _without_own_rows(texts, exchange), other_blocks)
-
-
-def _compare_result(result: Record, blocks: list[Record]) -> str:
-    """Return the text that the view appends to a result.
-
-    If the result's row does not show the view's blocks at all, note them in it as `sent`.
-    """
-    shown = as_str(result.get("text")).strip()
-    if all(block.get("type") == "text" for block in blocks):
-        texts = [as_str(block.get("text")) for block in blocks]
-        for joiner in ("\n", ""):
-            sent = joiner.join(texts).strip()
-            if not shown and _REMINDER not in sent:
-                return ""  # the client words an empty result itself
-            if sent.startswith(shown):
-                return sent.removeprefix(shown).strip()
-    result["sent"] = blocks
-    return ""
-
-
-def _without_own_rows(texts: list[str], exchange: Exchange) -> list[str]:
-    """The texts that have no row of their own."""
-    texts = list(texts)
-    for row in exchange.prompts:
-        own = as_str(row.get("text")).strip()
-        if own in texts:
-            texts.remove(own)
-            continue
-        for index, text in enumerate(texts):
-            if own.startswith(_REMINDER) and own in text:  # merged into the result before it
-                texts[index] = text.replace(own, "", 1).strip()
-                break
-            if text in own:  # a row joins the texts of its message
-                texts[index] = ""
-    return [text for text in texts if text]
-
-
-def _note_attachments(exchange: Exchange, texts: list[str], other_blocks: list[Record]) -> None:
-    """Write into an exchange's rows the texts and other blocks that none of them shows."""
-    # After a prompt, nothing tells whether a text goes with it or with the results.
-    ends_with_results = bool(exchange.results) and not exchange.prompts
-    on_results = []
-    others = list(other_blocks)
-    for joined in texts:
-        for text in _BETWEEN_REMINDERS.split(joined):
-            comes_again = is_listing(text) or unwrapped(text).startswith("SessionStart")
-            if ends_with_results and not comes_again:
-                on_results.append(text)
-            else:
-                others.append({"type": "text", "text": text})
-    if on_results:
-        exchange.results[-1][RESULT_ATTACHMENTS] = on_results
-    if not others:
-        return
-    for row in reversed(exchange.rows):
-        if not is_thinking(row):  # a row of thinking may be taken out
-            row[OTHER_ATTACHMENTS] = others
-            break
-
-
-def _attached_texts(exchange: Exchange) -> list[str]:
-    """The texts after a response that no row shows."""
-    texts = []
-    for row in exchange.rows:
-        texts += as_list(row.get(RESULT_ATTACHMENTS))
-        for block in records_at(row, OTHER_ATTACHMENTS):
-            texts.append(as_str(block.get("text")))
-    return texts

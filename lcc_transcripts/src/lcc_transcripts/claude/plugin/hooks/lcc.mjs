@@ -6,12 +6,24 @@
 
 const TIMEOUT_MS = 120_000;
 const TOAST_MS = 10_000;
+const AFTER_EXPIRY_MS = 100;
 const OWN_TOOL = /^mcp__lcc__(recall|search)$/;
 const CACHE_SECONDS = { "5m": 300, "1h": 3600 };
+const FIXED_CATEGORIES = ["system_prompt", "system_tools", "mcp_tools"];
 const NEW_START_OUTPUT = "SessionStart:compact hook success: ";
 
 let options = {};
-let compactingAtTurnEnd = false;
+// Why lcc has asked for the compaction that comes next, if it has.
+let ownOccasion;
+// While the client's threshold is lowered, the value that the variable had before.
+let lowered;
+// Within a turn, lcc need not be asked under this size while the prompt cache is warm.
+let askAgainAt = 0;
+let isResumedCold = false;
+let isInTurn = false;
+let cacheTimer;
+// The agents that have had a pass because they were full, and no response since.
+const awaitingResponse = new Set();
 // By agent, what the last pass said about the output of SessionStart hooks, which run again next.
 const startOutputByAgent = new Map();
 
@@ -29,15 +41,121 @@ async function askLcc($, name, fields) {
   return JSON.parse(finished.stdout);
 }
 
-// Returns the size of the context, its window, and the lifetime of the prompt cache.
+// Returns what the client knows of the main conversation's size.
 async function contextSize($) {
-  // The client estimates this breakdown locally. Only it shows a window that the user has reduced.
+  // The client estimates this breakdown locally. Only it shows where the client compacts.
   const { context, promptCache } = await $.session.usage({ breakdown: "summary" });
+  let fixed = 0;
+  for (const { id, tokens } of context.breakdown?.categories ?? []) {
+    if (FIXED_CATEGORIES.includes(id)) fixed += tokens;
+  }
+  const { autoCompactThreshold, rawMaxTokens } = context.breakdown ?? {};
   return {
     tokens: context.tokens,
-    window: context.breakdown?.rawMaxTokens ?? context.window,
+    limit: autoCompactThreshold ?? rawMaxTokens ?? context.window,
+    fixed,
     cacheSeconds: CACHE_SECONDS[promptCache?.ttl],
   };
+}
+
+// Starting a pass
+
+function isCacheCold(promptCache) {
+  if (isResumedCold) return true;
+  return promptCache?.expiresAt !== undefined && !promptCache.isWarm;
+}
+
+// Says whether lcc wants a pass now. If so, the next compaction is taken to be that pass.
+async function isPassDue($, occasion) {
+  if (options.turnEndTokens === 0 || ownOccasion) return false;
+  const size = await contextSize($);
+  if (!size.tokens) return false; // nothing has been added since the last compaction
+  const reply = await askLcc($, "due", { occasion, ...size }).catch(() => ({}));
+  askAgainAt = reply.askAgainAt ?? Infinity;
+  if (reply.compact) ownOccasion = occasion;
+  return Boolean(reply.compact);
+}
+
+// The client takes the command only once the calling hook has returned, so it is not awaited.
+function runCompactCommand($) {
+  $.command.run({ command: "compact" }).catch(() => {
+    ownOccasion = undefined;
+  });
+}
+
+// Within a turn the client takes no command. But before each request it compares the context with
+// its threshold, so that is lowered until the compaction starts.
+async function passBeforeRequest($) {
+  if (options.turnEndTokens === 0) return;
+  const { context, promptCache } = await $.session.usage();
+  const isCold = isCacheCold(promptCache);
+  isResumedCold = false;
+  if (!isCold && !(context.tokens >= askAgainAt)) return;
+  const { breakdown } = (await $.session.usage({ breakdown: "summary" })).context;
+  if (!breakdown?.isAutoCompactEnabled) {
+    askAgainAt = Infinity;
+    return;
+  }
+  if (!(await isPassDue($, isCold ? "cold_cache" : "mid_turn"))) return;
+  lowered = { before: await $.env.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE") };
+  const percent = Math.max(Math.floor((90 * context.tokens) / context.window), 1);
+  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", String(percent));
+}
+
+async function restoreThreshold($) {
+  if (!lowered) return;
+  await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", lowered.before);
+  lowered = undefined;
+  ownOccasion = undefined;
+}
+
+async function submitPrompt($, event, next) {
+  if (!isInTurn) await passBeforeRequest($);
+  return next(event);
+}
+
+function startTurn($, event, next) {
+  if (!event.agentId) isInTurn = true;
+  return next(event);
+}
+
+async function endBatch($, event, next) {
+  const result = await next(event);
+  awaitingResponse.delete(event.agent_id);
+  if (!event.agent_id) {
+    await restoreThreshold($); // in case the client did not compact
+    await passBeforeRequest($);
+  }
+  return result;
+}
+
+// Waits until the prompt cache has expired. Any request moves that time, so it is read again.
+async function watchCache($) {
+  cacheTimer?.cancel();
+  const { promptCache } = await $.session.usage();
+  if (isInTurn || promptCache?.expiresAt === undefined) return;
+  if (promptCache.isWarm) {
+    const left = Math.max(promptCache.expiresAt - (await $.clock.now()), 0);
+    cacheTimer = $.clock.after(left + AFTER_EXPIRY_MS, () => watchCache($));
+  } else if (await isPassDue($, "cold_cache")) {
+    // From a timer, `$.session.compact()` would skip this plugin, and summarise.
+    if (isInTurn) ownOccasion = undefined;
+    else runCompactCommand($);
+  }
+}
+
+async function endTurn($, event, next) {
+  const result = await next(event);
+  awaitingResponse.delete(event.agentId);
+  if (event.agentId) return result;
+  isInTurn = false;
+  await restoreThreshold($);
+  if (event.reason === "answer" && (await isPassDue($, "turn_end"))) {
+    // A headless client refuses this call.
+    await $.session.compact().catch(() => runCompactCommand($));
+  }
+  await watchCache($);
+  return result;
 }
 
 // Compaction
@@ -62,11 +180,24 @@ function rowForLcc({ role, text, toolUses, toolResults, handle }) {
   };
 }
 
-async function askForPass($, event, turnEnd) {
+// Returns why the client compacts, in the words of `ContextEvent.occasion`.
+async function takeOccasion($, event) {
+  // A lowered threshold also catches a subagent that is far from full.
+  if (event.agentId) return lowered ? "mid_turn" : "full";
+  let occasion = event.trigger === "auto" ? "full" : "request";
+  const isExpected = lowered ? event.trigger === "auto" : event.trigger !== "auto";
+  if (ownOccasion && isExpected) occasion = ownOccasion;
+  await restoreThreshold($);
+  ownOccasion = undefined;
+  isResumedCold = false;
+  return occasion;
+}
+
+async function askForPass($, event, occasion) {
   try {
     return await askLcc($, "compact", {
-      turnEnd,
-      trigger: event.trigger,
+      occasion,
+      refusedAgain: occasion === "full" && awaitingResponse.has(event.agentId),
       agent: event.agentId,
       instructions: event.instructions,
       cwd: await $.session.cwd(),
@@ -77,44 +208,39 @@ async function askForPass($, event, turnEnd) {
     });
   } catch (error) {
     const why = `lcc could not run (${error.message}); try \`lcc doctor\`.`;
-    if (turnEnd) return { skip: why };
+    if (occasion !== "full" && occasion !== "request") return { skip: why };
     return { toast: `${why} Claude summarises instead.` };
   }
 }
 
+// Returns the client's rows for lcc's. Each of those is the handle of a row, or a new row.
+function rowsForClient(event, rows) {
+  const rowByHandle = new Map(event.messages.map((row) => [row.handle, row]));
+  return rows.map((row) => rowByHandle.get(row) ?? row);
+}
+
+async function summariseOldest(event, next, { summary, rows }) {
+  const result = await next({ ...event, messages: rowsForClient(event, summary.oldest) });
+  if (result.skip) return result;
+  // The client keeps the last of those rows too. Their thinking is void after a summary.
+  const [summaryRow, ...kept] = result.messages;
+  const tail = kept.filter((row) => row.role === "user" || row.text || row.toolUses.length > 0);
+  const prompts = summary.prompts.filter(({ text }) => !tail.some((row) => row.text === text));
+  return { ...result, messages: [summaryRow, ...prompts, ...tail, ...rowsForClient(event, rows)] };
+}
+
 async function compact($, event, next) {
-  const turnEnd = compactingAtTurnEnd && !event.agentId && event.trigger !== "auto";
-  if (turnEnd) compactingAtTurnEnd = false;
-  const reply = await askForPass($, event, turnEnd);
+  if (event.trigger === "precompute") return { skip: "lcc needs no head start" };
+  const occasion = await takeOccasion($, event);
+  const reply = await askForPass($, event, occasion);
   if (reply.toast) await $.ui.toast(reply.toast, { timeoutMs: TOAST_MS });
   if (reply.skip) return { skip: reply.skip };
+  if (!event.agentId) askAgainAt = 0;
   startOutputByAgent.set(event.agentId, reply.startOutput);
+  if (reply.summary) return summariseOldest(event, next, reply);
   if (!reply.rows) return next(event);
-  // Each row of the reply is either the handle of a row that stays, or a new row.
-  const rowByHandle = new Map(event.messages.map((row) => [row.handle, row]));
-  return { messages: reply.rows.map((row) => rowByHandle.get(row) ?? row) };
-}
-
-async function compactAtTurnEnd($) {
-  compactingAtTurnEnd = true;
-  try {
-    await $.session.compact();
-  } catch {
-    // A headless client refuses that call. It takes the command, but only once this hook has
-    // returned, so the command must not be awaited.
-    $.command.run({ command: "compact" }).catch(() => {
-      compactingAtTurnEnd = false;
-    });
-  }
-}
-
-async function endTurn($, event, next) {
-  const result = await next(event);
-  if (event.agentId || event.reason !== "answer" || options.turnEndTokens === 0) return result;
-  const size = await contextSize($);
-  const reply = await askLcc($, "turn-end", size).catch(() => ({}));
-  if (reply.compact) await compactAtTurnEnd($);
-  return result;
+  if (occasion === "full") awaitingResponse.add(event.agentId);
+  return { messages: rowsForClient(event, reply.rows) };
 }
 
 // The output of SessionStart hooks
@@ -127,7 +253,11 @@ function isKept(startOutput, output) {
 
 async function runStartHooks($, event, next) {
   const result = await next(event);
-  if (event.source !== "compact") startOutputByAgent.clear();
+  if (event.source !== "compact") {
+    startOutputByAgent.clear();
+    askAgainAt = 0;
+    isResumedCold = Boolean(event.prompt_cache_likely_expired);
+  }
   const startOutput = startOutputByAgent.get(event.agent_id);
   if (!startOutput) return result;
   // The client then calls keepOneCopy for each old output, and after those for each new one.
@@ -220,5 +350,8 @@ export function register(on, configured) {
   on("prompt.attachment", { type: "hook_success" }, keepOneCopy);
   on("prompt.attachment", { type: "hook_additional_context" }, keepOneCopy);
   on("tool.call", callTool);
+  on("prompt.submit", submitPrompt);
+  on("turn.start", startTurn);
+  on("classic.PostToolBatch", endBatch);
   on("turn.complete", endTurn);
 }

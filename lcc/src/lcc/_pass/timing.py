@@ -1,0 +1,101 @@
+"""Apply the policy to a client's running conversation, with the ledger as its memory.
+
+Each hook is a new process, and a client asks after every turn, so this imports nothing of a pass.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lcc._core.clients import Advice, LiveContext, Occasion
+from lcc._core.events import Event, Outcome
+from lcc._pass.policy import USUAL_WINDOW, Policy
+
+if TYPE_CHECKING:
+    from lcc._plugins.settings import Settings
+    from lcc._stash.store import Store
+
+_MAIN = "hook"
+_SUBAGENT = "subagent"
+_EVENTS_TO_READ = 50
+_ERROR_OF_FLOOR = 0.8
+"""A context under this share of what the last pass left has been rewound since."""
+
+
+def policy_of(context: LiveContext, settings: Settings) -> Policy:
+    """Return the policy that says when a pass pays. The user may have made its window smaller."""
+    limit = context.limit or USUAL_WINDOW
+    return Policy(min(limit, context.chosen_threshold or limit), settings.keep_share)
+
+
+def advise(store: Store, context: LiveContext) -> Advice:
+    """Say whether a pass is due. If so it counts as tried, even if the client never makes it."""
+    policy = policy_of(context, store.host.settings)
+    size = context.tokens
+    cache_warm = context.occasion is not Occasion.COLD_CACHE
+    turn_ended = context.occasion is Occasion.TURN_END
+
+    floor = policy.first_floor(context.fixed)
+    retry_at = 0.0
+    last = _last_try(store, context)
+    if last:
+        floor = last.tokens_after
+        retry_at = policy.next_try(floor)
+        if last.outcome is not Outcome.COMPACTED and cache_warm:
+            retry_at = policy.next_try(last.tokens_before)
+
+    in_turn_from = max(Policy(context.limit or USUAL_WINDOW, 0).threshold, context.chosen_threshold)
+    earliest = 0.0
+    if context.occasion is Occasion.MID_TURN:
+        earliest = in_turn_from
+    elif turn_ended:
+        earliest = context.chosen_threshold
+    is_due = (
+        size >= max(earliest, retry_at)
+        and policy.is_worth_it(size, floor, cache_warm=cache_warm)
+        and policy.is_due(size, floor, cache_warm=cache_warm, turn_ended=turn_ended)
+    )
+    if is_due:
+        record_try(store, context, Outcome.ASKED, context.occasion.value, size, size)
+    ask_again_at = in_turn_from if size < in_turn_from else policy.next_try(size)
+    return Advice(is_due, math.ceil(ask_again_at))
+
+
+def _last_try(store: Store, context: LiveContext) -> Event | None:
+    """The event of the last pass that was made or tried, unless the context was replaced since."""
+    if not context.session.id:
+        return None
+    for event in store.ledger.events(session_id=context.session.id, limit=_EVENTS_TO_READ):
+        if event.via == _SUBAGENT:
+            continue
+        is_rewound = context.tokens < _ERROR_OF_FLOOR * event.tokens_after
+        if event.via != _MAIN or event.outcome is Outcome.SUMMARY or is_rewound:
+            return None
+        return event
+    return None
+
+
+def live_event(
+    context: LiveContext, outcome: Outcome, detail: str, before: float = 0, after: float = 0
+) -> Event:
+    """Return an event of a running conversation, with its sizes in the model's own tokens."""
+    return Event(
+        time.time(),
+        _SUBAGENT if context.is_subagent else _MAIN,
+        outcome,
+        tokens_before=round(before),
+        tokens_after=round(after),
+        session=context.session.id,
+        folder=str(Path.cwd()),
+        detail=detail,
+    )
+
+
+def record_try(
+    store: Store, context: LiveContext, outcome: Outcome, detail: str, size: float, floor: float
+) -> None:
+    """Record a try that changed nothing. `floor` is what a pass would have left."""
+    store.ledger.record(live_event(context, outcome, detail, size, floor))
