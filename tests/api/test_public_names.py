@@ -8,7 +8,7 @@ import lcc.testing
 import sessions as s
 
 PUBLIC = {
-    lcc: "CheckError ConsentError Decision ExactCountError Hit InputError LccError Options "
+    lcc: "CheckError ConsentError Decision ExactCountError Hit InputError LccError Options Origin "
     "PassReport PluginError RecallError RestoreReport Result SessionOpenError StashError "
     "Window compact recall restore search",
     lcc.testing: "ClientContract MemoryStash ProviderContract ReaderContract ReporterContract "

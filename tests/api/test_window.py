@@ -262,7 +262,7 @@ def test_a_result_that_came_while_the_model_was_still_calling_is_unseen_too():
 def test_the_tools_reach_what_left_this_conversation_and_no_other():
     ours, theirs = Loop().run(c.work(30)), Loop().run(c.work(30, start=100))
     found = ours.window.call("search", '{"query": "run2_30 wrote"}')
-    blob_id, line, _ = found.split(":", 2)
+    blob_id, line, _ = found.splitlines()[1].split(":", 2)
     assert ours.window.call("recall", {"id": blob_id, "lines": line}).startswith("run2_30 wrote")
     assert "run2_30" not in theirs.window.call("search", {"query": "run2_30 wrote"})
 

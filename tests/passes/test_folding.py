@@ -106,7 +106,9 @@ def test_search_finds_commands_written_lines_and_outputs_once(query, with_ledger
     hits = [hit for hit in lcc.search(query, result.messages) if hit.exact]
     assert hits
     assert not any("tool_use" in hit.text for hit in hits)
-    assert query in lcc.recall(hits[0].id, lines=str(hits[0].line)).decode()
+    line = lcc.recall(hits[0].id, lines=str(hits[0].line)).decode()
+    assert line.strip() == hits[0].text
+    assert query in line or query == hits[0].origin.target
 
 
 def test_a_note_quotes_the_lines_that_the_agent_wrote_and_never_an_output(monkeypatch):

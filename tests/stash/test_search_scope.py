@@ -81,10 +81,11 @@ def test_a_fork_is_searched_for_what_left_its_parent_and_itself(cli, home, monke
     session_in_this_folder(home, inherited + later)
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", s.SESSION)
     assert "apple_3" in cli("search", "apple_3").stdout
-    assert "pear" not in cli("search", "pear_3").stdout
+    assert "still in the context" in cli("search", "pear_3").stdout
     cli("compact", *s.ALL)
     assert "apple_3" in cli("search", "apple_3").stdout
     assert "pear_3" in cli("search", "pear_3").stdout
+    assert "still in the context" not in cli("search", "pear_3").stdout
 
 
 def test_without_a_ledger_the_folders_newest_session_with_stubs_is_searched(cli, home):

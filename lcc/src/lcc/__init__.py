@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from lcc._api import Options, compact, recall, restore, search
     from lcc._core.reports.passes import Decision, PassReport
     from lcc._core.result import RestoreReport, Result
-    from lcc._stash.search import Hit
+    from lcc._stash.search.hits import Hit, Origin
     from lcc._window import Window
 else:
     __getattr__ = lazy_exports(
@@ -31,7 +31,7 @@ else:
             "lcc._api": "Options compact recall restore search",
             "lcc._core.reports.passes": "Decision PassReport",
             "lcc._core.result": "RestoreReport Result",
-            "lcc._stash.search": "Hit",
+            "lcc._stash.search.hits": "Hit Origin",
             "lcc._window": "Window",
         },
     )
@@ -45,6 +45,7 @@ __all__ = [
     "InputError",
     "LccError",
     "Options",
+    "Origin",
     "PassReport",
     "PluginError",
     "RecallError",

@@ -15,15 +15,17 @@ from lcc._pass.arrays import as_json
 from lcc._plugins.clients import open_named
 from lcc._plugins.host import Host
 from lcc._plugins.validation import validate
-from lcc._stash import recall as recalling
-from lcc._stash import search as searching
 from lcc._stash.carry_over import open_store
-from lcc._stash.scope import scope_of_source
+from lcc._stash.lookup import look_up
+from lcc._stash.recall import Excerpt
+from lcc._stash.recall import recall as recall_blob
+from lcc._stash.scope import Scope, scope_of_source
 
 if TYPE_CHECKING:
     from lcc._core.reports.passes import PassReport
     from lcc._core.result import RestoreReport, Result
     from lcc._plugins.readers import Mode
+    from lcc._stash.search.hits import Hit
     from lcc._stash.store import Store
 
 StrPath = str | os.PathLike[str]
@@ -48,6 +50,7 @@ class Options(TypedDict, total=False):
     inputs: bool
     keep_regex: Sequence[str]
     keep_tool: Sequence[str]
+    keep_path: Sequence[str]
     require_exact_tokens: bool
 
 
@@ -136,33 +139,65 @@ def restore(
     return result
 
 
-def recall(blob_id: str, *, lines: str = "", grep: str = "", stash: StrPath | None = None) -> bytes:
-    """The exact bytes behind a stub's id, or `lines` ("40-120") of them, or matching lines."""
+def recall(
+    blob_id: str,
+    *,
+    lines: str = "",
+    grep: str = "",
+    context: int = 0,
+    source: Input | None = None,
+    stash: StrPath | None = None,
+) -> bytes:
+    """The exact bytes behind an id, or `lines` ("40-120") of them, or matching lines.
+
+    With a `source`, a path in place of the id gives the last version that it has of that file.
+    """
     blob_id = validate("blob_id", blob_id, str)
     lines = validate("lines", lines or "", str)
     grep = validate("grep", grep or "", str)
+    wanted = Excerpt(lines, grep, validate("context", context or 0, int))
     store = _store_to_read(stash)
     try:
-        return recalling.recall(store, blob_id, lines, grep)
+        if source is None:
+            return recall_blob(store, blob_id, wanted)
+        return look_up(store, blob_id, wanted, lambda: [_scope_of(store, source)]).data
     finally:
         _log(store.host.take_notices())
 
 
+def _scope_of(store: Store, source: Input) -> Scope:
+    return scope_of_source(_open(store.host, source))
+
+
 def search(
-    query: str, source: Input, *, limit: int = 20, stash: StrPath | None = None
-) -> list[searching.Hit]:
-    """The best matching lines in what left the session, array or text `source`.
+    query: str,
+    source: Input,
+    *,
+    tool: str = "",
+    path: str = "",
+    failed: bool = False,
+    limit: int = 20,
+    stash: StrPath | None = None,
+) -> list[Hit]:
+    """The best matching lines in a session's history, or in what left an array or a text.
 
     Blobs that could not be searched are logged as a warning, or raised if nothing else matched.
     """
+    from lcc._stash.search.find import search as find
+    from lcc._stash.search.index import Filters
+
     query = validate("query", query, str)
     limit = validate("limit", limit, int)
+    tool = validate("tool", tool or "", str)
+    path = validate("path", path or "", str)
+    filters = Filters(tool, path, validate("failed", failed or False, bool))
+    if limit < 1:
+        raise InputError(f"limit is {limit}; give 1 or more")
     store = _store_to_read(stash)
-    scope = scope_of_source(store, _open(store.host, source))
-    hits, unsearched = searching.search(store, query, scope, limit)
+    findings = find(store, query, [_scope_of(store, source)], filters, limit)
     _log(store.host.take_notices())
-    if unsearched and not hits:
-        raise RecallError(f"the search is incomplete: {unsearched}")
-    if unsearched:
-        _log([unsearched])
-    return hits
+    if findings.unsearched and not findings.hits:
+        raise RecallError(f"the search is incomplete: {findings.unsearched}")
+    if findings.unsearched:
+        _log([findings.unsearched])
+    return findings.hits

@@ -7,6 +7,7 @@ import json
 import logging
 import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from lcc._core.errors import InputError, LccError
@@ -18,7 +19,7 @@ from lcc._plugins.providers import check_choice
 from lcc._plugins.validation import validate
 from lcc._stash import tools
 from lcc._stash.carry_over import open_store
-from lcc._stash.scope import scope_of_session, scope_of_source
+from lcc._stash.scope import Scope
 
 if TYPE_CHECKING:
     from lcc._api import Options, StrPath
@@ -56,6 +57,7 @@ class Window:
         self._store = open_store(host)
         self._keeper = Keeper(self._store, tokens, self.session)
         self._dialect: Dialect = "anthropic"
+        self._scope = Scope("this conversation", session=Session("window", self.session))
 
     @property
     def report(self) -> PassReport | None:
@@ -98,21 +100,20 @@ class Window:
             raise InputError(f"a window answers recall and search, and not {name}")
         try:
             if name == tools.RECALL.name:
-                reply = tools.call_recall(self._store, _parsed(arguments))
+                reply = tools.call_recall(self._store, _parsed(arguments), self._scopes)
             else:
-                reply = tools.call_search(self._store, _parsed(arguments), self._scope)
+                reply = tools.call_search(self._store, _parsed(arguments), self._scopes)
         except LccError as error:
             return f"Error: {error}"
         finally:
             self._log_notices()
         return _as_content(reply, self._dialect)
 
-    def _scope(self) -> list[str]:
-        ids = scope_of_session(self._store, Session("window", self.session))
-        data = as_json(self._keeper.sent)
-        if b"lcc recall " in data:  # the caller may have kept them from an earlier process
-            ids += scope_of_source(self._store, Source(data=data))
-        return ids
+    def _scopes(self) -> list[Scope]:
+        """The scope, whose index grows with the conversation. It is never written to a file."""
+        if not self._keeper.sent:
+            return [self._scope]
+        return [replace(self._scope, source=Source(data=as_json(self._keeper.sent)))]
 
     def _log_notices(self) -> None:
         for notice in self._store.host.take_notices():

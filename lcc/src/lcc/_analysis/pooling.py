@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from statistics import fmean, median
 
+from lcc._analysis.call_searches import pool_call_searches
 from lcc._analysis.cases import MIN_PARTS
 from lcc._analysis.inputs import InputState
 from lcc._analysis.score import DROPPED, Score, SessionScores, SummaryScore
@@ -37,11 +38,13 @@ def pool(results: Sequence[SessionScores]) -> Evaluation:
     scored = []
     summaries = []
     degraded = 0
+    call_searches = []
     for result in results:
         if result.scores:
             scored.append(result.scores)
         summaries.extend(result.summaries)
         degraded += result.degraded
+        call_searches.append(result.call_searches)
     if not scored:
         raise InputError(
             f"found no session of {MIN_PARTS} or more texts, calls and results to replay "
@@ -66,6 +69,7 @@ def pool(results: Sequence[SessionScores]) -> Evaluation:
         degraded_cases=degraded,
         providers=tuple(providers),
         summaries=_compare_with_summaries(summaries),
+        call_searches=pool_call_searches(call_searches),
     )
 
 

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from lcc._analysis.call_searches import search_for_calls
 from lcc._analysis.cases import cases_of, is_conversation, make_case, text_of
 from lcc._analysis.inputs import InputState
 from lcc._core.errors import InputError
 from lcc._core.proposals import Case
+from lcc._core.reports.evaluation import CallSearches
 from lcc._core.source import Session
 from lcc._core.stubs import ID_DIGITS
 from lcc._core.text import find_lines, find_values, split_lines
@@ -25,7 +27,11 @@ from lcc._pass.tally import Selection
 from lcc._plugins.clients import open_session
 from lcc._plugins.readers import UnknownFormatError, read
 from lcc._stash.recall import as_text
-from lcc._stash.search import format_hits, search_texts
+from lcc._stash.search.entries import Entry, Text
+from lcc._stash.search.find import search_indexes
+from lcc._stash.search.hits import format_hits
+from lcc._stash.search.index import Filters, Index
+from lcc._stash.search.ranking import Query
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Stretch
@@ -38,7 +44,6 @@ DROPPED = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 """The shares of candidate tokens that are dropped for the points of a curve."""
 
 MIN_NEEDED = 3
-SEARCH_HITS = 10
 RECALL_MARGIN_LINES = 20
 _SEARCHES_A_CASE = 10
 _LONGEST_QUERY = 200
@@ -87,6 +92,7 @@ class SessionScores:
     """By provider, a score for each case."""
     summaries: list[SummaryScore] = field(default_factory=list)
     degraded: int = 0
+    call_searches: CallSearches = field(default_factory=CallSearches)
 
 
 class _Place(NamedTuple):
@@ -185,8 +191,10 @@ class _Scorer:
         if not lost:
             return ()
         stashed = _stashed_texts(make_changes(self._prepared, selection, save_nothing))
+        index = Index()
+        index.add(Entry("", [Text(*pair)]) for pair in reversed(stashed.items()))
         step = len(lost) // _SEARCHES_A_CASE + 1
-        return tuple(_look_up(item, stashed) for item in lost[::step])
+        return tuple(_look_up(item, stashed, index) for item in lost[::step])
 
 
 def _stashed_texts(changes: Changes) -> dict[str, str]:
@@ -199,13 +207,13 @@ def _stashed_texts(changes: Changes) -> dict[str, str]:
     return texts
 
 
-def _look_up(item: str, stashed: dict[str, str]) -> Lookup:
+def _look_up(item: str, stashed: dict[str, str], index: Index) -> Lookup:
     """Search for an item as an agent would, and recall the lines around the best hit if needed.
 
     The agent does not know the exact item, so the query is its first half.
     """
     first_half = item[: (len(item) + 1) // 2]
-    hits = search_texts(first_half[:_LONGEST_QUERY], iter(stashed.items()), SEARCH_HITS)
+    hits, _, _ = search_indexes(Query(first_half[:_LONGEST_QUERY], Filters()), [index])
     seen = format_hits(hits)
     if hits and item not in seen:
         best = hits[0]
@@ -252,12 +260,14 @@ def score_session(providers: Sequence[str], host: Host, session: Session) -> Ses
         return SessionScores(InputState.BROKEN)
 
     result = SessionScores()
-    previous = None
+    previous: Stretch | None = None
+    transcripts = []
     for stretch in reading.history():
         summary = _score_summary(host, previous, stretch) if previous else None
         if summary:
             result.summaries.append(summary)
         previous = stretch
+        transcripts.append(stretch.transcript)
         for prepared, case in cases_of(stretch.transcript, CUTS, host.settings):
             scorer = _Scorer(prepared, case)
             for name in providers:
@@ -267,4 +277,5 @@ def score_session(providers: Sequence[str], host: Host, session: Session) -> Ses
                 result.scores.setdefault(name, []).append(scorer.score(host, ranked))
     if not result.scores and not result.summaries:
         result.state = InputState.SHORT
+    result.call_searches = search_for_calls(transcripts)
     return result

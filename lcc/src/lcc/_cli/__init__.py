@@ -13,6 +13,8 @@ _MODULE_OF = {
     "recall": "recall",
     "search": "recall",
     "restore": "compact",
+    "pin": "pins",
+    "unpin": "pins",
     "explain": "explain",
     "measure-session": "analysis",
     "eval": "analysis",

@@ -57,6 +57,7 @@ def pass_options(command: Command) -> Command:
         click.option("--inputs/--no-inputs", default=None, help="Also stash large old inputs."),
         click.option("--keep-regex", multiple=True, metavar="RE", help="Protect what matches."),
         click.option("--keep-tool", multiple=True, metavar="GLOB", help="Protect these tools."),
+        click.option("--keep-path", multiple=True, metavar="GLOB", help="Protect these files."),
         click.option("--model", metavar="NAME", help="The language model, if the input has none."),
         click.option("--specialist-model", metavar="PATH", help="A model from `lcc train`."),
         click.option(

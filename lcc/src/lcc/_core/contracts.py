@@ -37,6 +37,11 @@ class PluginInfo(NamedTuple):
     """Other names by which the user may ask for it. Each begins with its own name."""
     title: str = ""
     """For a client, its name in a sentence, as its makers spell it."""
+    appends_lines: bool = False
+    """For a reader, whether it can read a file's first line together with any of its last lines.
+
+    Search then reads only the end of a session that has grown.
+    """
     folds: bool = False
     """For a provider, whether it ranks what can fold. For any other, the host does that."""
 

@@ -58,6 +58,8 @@ class Argument(NamedTuple):
 
     name: str
     line_count: int
+    holds: Literal["content", "old", "new", ""] = ""
+    """For an edit: a file's whole content, the text that is replaced, or what replaces it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +100,8 @@ class Block:
     """It is neither a tool's nor typed, and is no instruction: a report or a screenshot, say."""
     foldable: bool = False
     """The document can take its part out altogether, and put it back. See `Foldable`."""
+    time: str = ""
+    """When it was written, in ISO 8601, if the input says."""
     folded: bool = False
     """An earlier pass folded it, so `text` is only what a note quotes. Only providers see such."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from itertools import islice
 
 import regex
 
@@ -47,11 +48,15 @@ class Pattern:
         self._seconds_left = SECONDS
 
     def found_in(self, text: str) -> bool:
-        """Whether the pattern matches anywhere. Raise `InputError` once the time is used up."""
+        return bool(self.spans_in(text, 1))
+
+    def spans_in(self, text: str, most: int) -> list[tuple[int, int]]:
+        """Return where the first matches are. Raise `InputError` once the time is used up."""
         self._seconds_left += len(text) * SECONDS_PER_CHARACTER
         started = time.monotonic()
         try:
-            return bool(self._compiled.search(text, timeout=max(self._seconds_left, 1e-6)))
+            matches = self._compiled.finditer(text, timeout=max(self._seconds_left, 1e-6))
+            return [found.span() for found in islice(matches, most)]
         except (TimeoutError, MemoryError) as error:
             raise InputError(
                 f"the regular expression '{self._compiled.pattern}' takes too long; simplify it"

@@ -159,20 +159,22 @@ def _words_in_any_script(text: str) -> list[str]:
     return words
 
 
-def find_words(text: str) -> list[str]:
-    """Return the search terms of a text in any script.
-
-    Words are shortened to a stem, so that most of their inflections give the same term.
-    """
+def split_words(text: str) -> list[str]:
+    """Return the words of a text in any script. Those outside ASCII are folded, and come first."""
     data = encode(text)
     words = []
     if _has_letters_outside_ascii(text, data):
         words = _words_in_any_script(_words_outside_ascii(text))
         data = " ".join(filter(str.isascii, text.split())).encode()
-    words.extend(_ascii_words(data.lower()))
+    words.extend(_ascii_words(data))
+    return words
+
+
+def find_words(text: str) -> list[str]:
+    """Return the words of a text, each cut to a stem that most of its inflections share."""
     return [
         word[:_STEM_LETTERS].removesuffix("s") if len(word) > 3 and word.isalpha() else word
-        for word in words
+        for word in " ".join(split_words(text)).lower().split()
     ]
 
 

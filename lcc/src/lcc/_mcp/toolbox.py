@@ -21,7 +21,7 @@ from lcc._plugins.clients import calling_sessions, open_named
 from lcc._plugins.reporters import render
 from lcc._stash.carry_over import open_store
 from lcc._stash.past_reports import latest_report_of, parse_report
-from lcc._stash.scope import scope_of_session, scope_of_source
+from lcc._stash.scope import Scope, scope_of_session, scope_of_source
 from lcc._stash.tools import Arguments, call_recall, call_search, page_of_text
 
 if TYPE_CHECKING:
@@ -76,20 +76,22 @@ class _Conversation:
         self._caller = caller
         self._named_session = named_session
         self._reports: list[PassReport] = []
+        self._own_passes = Scope("this server's passes")
 
     def recall(self, given: Arguments) -> ToolReply:
-        return call_recall(self._store, given)
+        return call_recall(self._store, given, self._scopes)
 
     def search(self, given: Arguments) -> ToolReply:
-        return call_search(self._store, given, self._scope)
+        return call_search(self._store, given, self._scopes)
 
-    def _scope(self) -> list[str]:
+    def _scopes(self) -> list[Scope]:
         ids = []
         for report in reversed(self._reports):
             ids += [decision.id for decision in reversed(report.decisions) if decision.id]
+        scopes = [scope_of_session(self._store, self._caller)]
         if self._named_session:
-            ids += scope_of_source(self._store, open_named(self._host, self._named_session))
-        return ids + scope_of_session(self._store, self._caller)
+            scopes.append(scope_of_source(open_named(self._host, self._named_session)))
+        return [replace(self._own_passes, ids=ids), *scopes]
 
     def compact(self, given: Arguments) -> LongCall:
         return LongCall(partial(long_work.compact_text, given), self._reply_with_text)

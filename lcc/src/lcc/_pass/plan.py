@@ -10,6 +10,7 @@ from lcc._pass.changes import Changes
 from lcc._pass.protect import Prepared, prepare
 from lcc._pass.rank import Ranked, rank
 from lcc._pass.select import select
+from lcc._stash.pins import load_pins
 from lcc._stash.resolve import resolve_stubs
 
 if TYPE_CHECKING:
@@ -40,7 +41,10 @@ def prepare_reading(
     stubs = resolve_stubs(store, reading.transcript)
     settings = reading.host.settings
     sealed = reading.source.sealed
-    return prepare(reading.transcript, settings, stubs, goal=goal, sealed=sealed, depth=depth)
+    pins = load_pins(store.host, reading.transcript.session)
+    return prepare(
+        reading.transcript, settings, stubs, goal=goal, sealed=sealed, depth=depth, pins=pins
+    )
 
 
 def make_plan(host: Host, reading: Reading, prepared: Prepared, mode: str = "") -> Plan:

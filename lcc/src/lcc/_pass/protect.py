@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
@@ -10,9 +10,11 @@ from lcc._core.stubs import note_id, write_stub
 from lcc._core.text import split_runs
 from lcc._core.tokens.estimate import estimate_tokens
 from lcc._pass.gauge import Gauge
+from lcc._pass.pinned import pinned_parts
 from lcc._pass.policy import USUAL_WINDOW, Depth, Policy
 from lcc._pass.sizes import estimate_size
 from lcc._pass.thinking import ThinkingEdit, manual_thinking, thinking_edits
+from lcc._stash.pins import Pins
 from lcc._stash.resolve import Stubs
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from lcc._plugins.providers import InputKind
     from lcc._plugins.settings import Settings
 
+_NO_PINS = Pins()
 _LARGE_INPUT_CHARACTERS = 400
 _FRESH_RECALL_CALLS = 10
 _GOAL_PROMPTS = 3
@@ -53,6 +56,8 @@ class Prepared:
     """What can fold, unless nothing may."""
     depth: Depth | None = None
     """For a deep pass, its target."""
+    pinned: dict[int, str] = field(default_factory=dict)
+    """By part, why it stays for its file or its content."""
 
     def candidate(self, block_id: int) -> Block:
         """Return a block that can leave in either way."""
@@ -73,11 +78,13 @@ def prepare(
     goal: str = "",
     sealed: bool = False,
     depth: Depth | None = None,
+    pins: Pins = _NO_PINS,
 ) -> Prepared:
     """Size the blocks, and divide them into protected ones and candidates."""
     stubs = stubs or Stubs()
     sizes = [estimate_size(block) for block in transcript.blocks]
-    protected_parts = _protected_parts(transcript.blocks, settings.preserve_recent)
+    pinned = pinned_parts(transcript, sizes, stubs, pins, settings.keep_path, goal)
+    protected_parts = _protected_parts(transcript.blocks, settings.preserve_recent) | pinned
     patterns = _keep_patterns(settings)
     protections = {}
     candidates = {}
@@ -100,7 +107,7 @@ def prepare(
     prepared = Prepared(transcript, goal, stubs, sizes, protections, candidates, thinking, sealed)
     if depth is None and settings.deep and not transcript.is_plain_text:
         depth = _depth_of_usual_window(transcript, settings)
-    prepared = replace(prepared, depth=depth)
+    prepared = replace(prepared, depth=depth, pinned=pinned)
     return replace(prepared, layout=_lay_out(prepared, settings, protected_parts, patterns))
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from lcc._core.model import Transcript, Usage
     from lcc._core.source import Source
     from lcc._plugins.readers import Reading
+    from lcc._stash.scope import Scope
     from lcc._stash.store import Store
 
 
@@ -82,15 +83,16 @@ class HostServices:
         return [tools.RECALL.definition, tools.SEARCH.definition]
 
     def call_tool(self, name: str, arguments: Mapping[str, Any], session_id: str) -> ToolReply:
+        def find_scopes() -> list[Scope]:
+            from lcc._stash.scope import scope_of_session
+
+            return [scope_of_session(self._store, Session(self._client, session_id))]
+
         if name == tools.RECALL.name:
-            return tools.call_recall(self._store, arguments)
+            return tools.call_recall(self._store, arguments, find_scopes)
         if name != tools.SEARCH.name:
             raise InputError(f"there is no tool named {name}")
-        from lcc._stash.scope import scope_of_session
-
-        store = self._store
-        session = Session(self._client, session_id)
-        return tools.call_search(store, arguments, lambda: scope_of_session(store, session))
+        return tools.call_search(self._store, arguments, find_scopes)
 
     def find_copied_stub(self, arguments: object, session_id: str, *, inputs_leave: bool) -> str:
         copied = tools.find_copied_note(self._store, arguments, session_id)

@@ -67,11 +67,18 @@ class Reading:
 
     def history(self) -> Iterator[Stretch]:
         """Each context between two of the client's own compactions, oldest first."""
-        with self.reader.blamed():
-            stretches = self.reader.call("lcc_read_history", source=self.source)
-            if stretches is None:
-                stretches = [Stretch(self.transcript)]
-            yield from stretches
+        is_empty = True
+        for stretch in history_by(self.reader, self.source):
+            is_empty = False
+            yield stretch
+        if is_empty:
+            yield Stretch(self.transcript)
+
+
+def history_by(reader: Plugin, source: Source) -> Iterator[Stretch]:
+    """Yield the stretches of a source, or none if its reader knows only the live context."""
+    with reader.blamed():
+        yield from reader.call("lcc_read_history", source=source) or ()
 
 
 def read_with(host: Host, reader: Plugin, source: Source, *, forced: bool) -> Reading | None:

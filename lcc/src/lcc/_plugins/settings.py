@@ -57,6 +57,7 @@ class Settings:
     )
     keep_regex: tuple[str, ...] = _setting((), "Protect what matches one of these.")
     keep_tool: tuple[str, ...] = _setting((), "Protect the tools that match one of these globs.")
+    keep_path: tuple[str, ...] = _setting((), "Protect the files that match one of these globs.")
     require_exact_tokens: bool = _setting(False, "Fail with code 3 rather than estimate.")
     stash: str = _setting("", "A folder, `sqlite:///FILE` or `s3://BUCKET/PREFIX`.", is_path=True)
     stash_dir: str = _setting(

@@ -43,6 +43,7 @@ class Folded(msgspec.Struct, frozen=True, omit_defaults=True, tag="folded"):
     failed: bool = False
     bulk: bool = False
     arguments: tuple[Argument, ...] = ()
+    time: str = ""
     text: str = ""
     """Its content, unless that has a blob."""
     blob: str = ""
@@ -64,7 +65,19 @@ class Folded(msgspec.Struct, frozen=True, omit_defaults=True, tag="folded"):
         """The block with this content, apart from its numbers."""
         text = content if isinstance(content, str) else ""
         image = None if isinstance(content, str) else content
-        return Block(0, 0, self.kind, self.role, text, image, self.call, self.failed)
+        return Block(
+            0,
+            0,
+            self.kind,
+            self.role,
+            text,
+            image,
+            self.call,
+            self.failed,
+            arguments=self.arguments,
+            bulk=self.bulk,
+            time=self.time,
+        )
 
 
 class Kept(msgspec.Struct, frozen=True, tag="kept"):

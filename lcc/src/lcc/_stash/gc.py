@@ -18,6 +18,7 @@ from lcc._plugins.clients import find_session, list_session_places, parse_refere
 from lcc._stash.backend import Backend, batches
 from lcc._stash.ids import parse_id, short_ids
 from lcc._stash.references import ids_in, ids_in_source, sources_with_stubs
+from lcc._stash.search.files import remove_indexes
 
 if TYPE_CHECKING:
     from lcc._core.contracts import StashEntry
@@ -203,6 +204,8 @@ def collect(store: Store, found: Survey) -> int:
         store.put(blobs, earlier={})
         store.trash.delete(blobs)
     store.trash.delete([blob.digest for blob in found.expired])
+    if found.garbage:
+        remove_indexes(store.host)
     moved = 0
     for batch in batches([blob.digest for blob in found.garbage]):
         moved += _move_to_trash(store, batch, found.last_pass)

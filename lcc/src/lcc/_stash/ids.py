@@ -16,6 +16,21 @@ def parse_id(text: str) -> str:
     return prefix
 
 
+def is_meant_as_id(text: str) -> bool:
+    """Whether a text is an id or a slip of one, and so no path."""
+    return bool(re.fullmatch("[0-9a-f]{8,}", text.strip().lower()))
+
+
+def mistyped_from(prefix: str) -> set[str]:
+    """The prefixes from which this one differs by a wrong digit, or by two that are swapped."""
+    variants: set[str] = set()
+    for place in range(len(prefix)):
+        before, after = prefix[:place], prefix[place + 1 :]
+        variants.update(before + digit + after for digit in "0123456789abcdef")
+        variants.add(before + after[:1] + prefix[place] + after[1:])
+    return variants - {prefix}
+
+
 def short_ids(digests: Iterable[str]) -> set[str]:
     """The ids as stubs spell them."""
     return {digest[:ID_DIGITS] for digest in digests}

@@ -36,6 +36,12 @@ class ResolvedNote:
         return [self.list_digest, self.fold_digest, *self.content_digests]
 
 
+def fold_digest_in(data: bytes) -> str:
+    """Return the digest of the fold that a note's list names, or for another blob, nothing."""
+    last_line = _LAST_LINE.search(data[-100:])
+    return last_line[1].decode() if last_line else ""
+
+
 def find_notes(
     store: Store, transcript: Transcript, ids: Mapping[int, str], also_in: Sequence[Source] = ()
 ) -> tuple[dict[int, ResolvedNote], dict[int, str]]:
@@ -44,9 +50,8 @@ def find_notes(
     fold_digests = {}
     for digest, data in store.fetch(set(ids.values()), also_in).items():
         list_digests[digest[:ID_DIGITS]] = digest
-        last_line = _LAST_LINE.search(data[-100:])
-        if last_line:
-            fold_digests[digest[:ID_DIGITS]] = last_line[1].decode()
+        if fold_digest_in(data):
+            fold_digests[digest[:ID_DIGITS]] = fold_digest_in(data)
     blobs = store.fetch(set(fold_digests.values()), also_in)
 
     notes = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._core.errors import InputError
 from lcc._core.stubs import parse_stub
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from lcc._stash.store import Store
 
 _LONGEST_STUB_BYTES = 200
+_HUGE_LINE = 2000
+_WINDOWS = 10
+_WINDOW_MARGIN = 200
 
 
 def as_text(data: bytes) -> str | None:
@@ -49,30 +52,72 @@ def _parse_run(run: str, line_count: int) -> tuple[int, int]:
     return first, last
 
 
-def recall(store: Store, blob_id: str, lines: str = "", grep: str = "") -> bytes:
-    """A blob's exact bytes, a run of its `lines`, or those that match `grep` with their numbers."""
+class Excerpt(NamedTuple):
+    """Which part of a text is asked for."""
+
+    lines: str = ""
+    grep: str = ""
+    context: int = 0
+    """How many lines to show before and after each that matches."""
+
+
+def recall(store: Store, blob_id: str, wanted: Excerpt) -> bytes:
+    """A blob's exact bytes, or the part of it that is wanted."""
     data = follow_foreign_stubs(store, store.read(blob_id))
-    if not (lines or grep):
+    if not (wanted.lines or wanted.grep):
         return data
     text = as_text(data)
     if text is None:
         raise InputError(f"{blob_id} is an image or another binary file, which has no lines")
+    return encode(excerpt_of(text, wanted))
+
+
+def excerpt_of(text: str, wanted: Excerpt) -> str:
+    """A run of a text's lines, or those that match with their numbers."""
     chosen = split_lines(text)
     first = 1
-    if lines:
-        first, last = _parse_run(lines, len(chosen))
+    if wanted.lines:
+        first, last = _parse_run(wanted.lines, len(chosen))
         chosen = chosen[first - 1 : last]
-    if grep:
-        chosen = _matching(chosen, first, grep)
-    return encode("".join(chosen))
+    if wanted.grep:
+        chosen = _matching(chosen, first, wanted)
+    return "".join(chosen)
 
 
-def _matching(lines: list[str], first: int, expression: str) -> list[str]:
+def _matching(lines: list[str], first: int, wanted: Excerpt) -> list[str]:
+    """The lines as `grep -n -C` shows them, but of a huge one only what is around its matches."""
     from lcc._core.patterns import Pattern
 
-    pattern = Pattern(expression)
-    matching = []
-    for number, line in enumerate(lines, first):
-        if pattern.found_in(line.rstrip("\r\n")):
-            matching.append(f"{number}:{line}")
-    return matching
+    if wanted.context < 0:
+        raise InputError(f"context is {wanted.context}; it cannot be negative")
+    pattern = Pattern(wanted.grep)
+    spans = {}
+    for index, line in enumerate(lines):
+        found = pattern.spans_in(line.rstrip("\r\n"), _WINDOWS if len(line) > _HUGE_LINE else 1)
+        if found:
+            spans[index] = found
+    shown: list[str] = []
+    done = 0
+    for index in spans:
+        start = max(index - wanted.context, done)
+        if wanted.context and shown and start > done:
+            shown.append("--\n")
+        done = min(index + wanted.context + 1, len(lines))
+        for near in range(start, done):
+            mark = ":" if near in spans else "-"
+            shown.append(f"{first + near}{mark}{_windows(lines[near], spans.get(near, [(0, 0)]))}")
+    return shown
+
+
+def _windows(line: str, spans: list[tuple[int, int]]) -> str:
+    if len(line) <= _HUGE_LINE:
+        return line
+    shown = ""
+    done = 0
+    for match_start, match_end in spans:
+        start = max(match_start - _WINDOW_MARGIN, done)
+        if start > done:
+            shown += "…"
+        done = max(min(match_end, match_start + _HUGE_LINE) + _WINDOW_MARGIN, done)
+        shown += line[start:done]
+    return shown if done >= len(line) else f"{shown}…\n"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -134,7 +134,7 @@ def _could_be_ours(lines: list[str], stubs: list[Stub]) -> bool:
     return runs > 0
 
 
-def _suspects(transcript: Transcript, ignore: Collection[str]) -> list[_Suspect]:
+def _suspects(transcript: Transcript) -> list[_Suspect]:
     suspects = []
     for block in transcript.blocks:
         if block.image or not (block.kind in ("input", "output") or block.bulk):
@@ -142,7 +142,7 @@ def _suspects(transcript: Transcript, ignore: Collection[str]) -> list[_Suspect]
         stubs_by_id = _by_id(find_stubs(block.text))
         lines = split_lines(block.text) if stubs_by_id else []
         for blob_id, stubs in stubs_by_id.items():
-            if blob_id not in ignore and _could_be_ours(lines, stubs):
+            if _could_be_ours(lines, stubs):
                 suspects.append(_Suspect(block, blob_id, stubs))
     return suspects
 
@@ -195,9 +195,9 @@ def resolve_stubs(
     transcript: Transcript,
     *,
     restoring: Source | None = None,
-    ignore: Collection[str] = (),
+    known_notes: Container[str] = (),
 ) -> Stubs:
-    """Find what each stub stands for, apart from those with an id in `ignore`.
+    """Find what each stub and note stands for, apart from the notes with these ids.
 
     When `restoring` a source, lost blobs are also looked for in its own earlier history, and a
     stub in a plain text counts even if nothing else of its blob is there.
@@ -207,8 +207,8 @@ def resolve_stubs(
         if block.kind == "text":
             _resolve_text(store, block, result, restoring=restoring is not None)
     also_in = [restoring] if restoring else []
-    _resolve_notes(store, transcript, ignore, also_in, result)
-    suspects = _suspects(transcript, ignore)
+    _resolve_notes(store, transcript, known_notes, also_in, result)
+    suspects = _suspects(transcript)
     if not suspects:
         return result
     ids = {suspect.blob_id for suspect in suspects}
@@ -229,14 +229,14 @@ def resolve_stubs(
 def _resolve_notes(
     store: Store,
     transcript: Transcript,
-    ignore: Collection[str],
+    known: Container[str],
     also_in: list[Source],
     result: Stubs,
 ) -> None:
     ids = {}
     for block in transcript.blocks:
         blob_id = note_id(block.text) if block.kind == "attachment" else ""
-        if blob_id and blob_id not in ignore:
+        if blob_id and blob_id not in known:
             ids[block.id] = blob_id
     if not ids:
         return
@@ -245,10 +245,10 @@ def _resolve_notes(
     result.notes, lost = find_notes(store, transcript, ids, also_in)
     for note in result.notes.values():
         result.found.update(note.digests)
-    known = short_ids(use.claim.digest for use in store.ledger.uses_of(set(lost.values())))
+    recorded = short_ids(use.claim.digest for use in store.ledger.uses_of(set(lost.values())))
     for block_id, blob_id in ids.items():
         if block_id in lost:
-            missing = result.dead if lost[block_id] in known else result.unknown
+            missing = result.dead if lost[block_id] in recorded else result.unknown
             missing[block_id] = {lost[block_id]}
         elif block_id not in result.notes:
             result.quoted.add(blob_id)

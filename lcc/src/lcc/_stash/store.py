@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lcc._core.errors import ConsentError, InputError, LccError, RecallError, StashError
+from lcc._core.stubs import list_ids
 from lcc._stash.backend import Backend
-from lcc._stash.ids import parse_id, unmatched
+from lcc._stash.ids import mistyped_from, parse_id, unmatched
 from lcc._stash.ledger import Ledger
 
 if TYPE_CHECKING:
@@ -77,11 +78,23 @@ class Store:
             return blobs.popitem()[1]
         if blobs:
             raise RecallError(f"{prefix} is ambiguous; give one of: {', '.join(sorted(blobs))}")
-        state = "is damaged in" if self.stash.match([prefix]) else "is not in"
+        is_damaged = self.stash.match([prefix])
+        near = "" if is_damaged or self.ledger.uses_of([prefix]) else self._near(prefix)
+        if near:
+            raise RecallError(f"{prefix} is not in the stash. Did you mean {near}?")
+        state = "is damaged in" if is_damaged else "is not in"
         raise RecallError(
             f"{prefix} {state} the stash {self.stash.location}. If it went to another, pass "
             "--stash. If a session file still holds the original, run `lcc stash repair [DIR]`"
         )
+
+    def _near(self, prefix: str) -> str:
+        """The ids of the blobs that a slip in one digit would give this one."""
+        variants = mistyped_from(prefix)
+        digests = {use.claim.digest for use in self.ledger.uses_of(variants)}
+        if not (digests or self.stash.is_remote):
+            digests = self.stash.match(variants)
+        return list_ids(digests)
 
     def fetch(self, prefixes: Collection[str], also_in: Iterable[Source] = ()) -> dict[str, bytes]:
         """The sound blobs, by digest, that start with these prefixes. Missing ones are left out.
@@ -129,12 +142,16 @@ class Store:
         if not prefixes:
             return {}
         blobs = self.find_lost(prefixes, also_in)
-        if not self.host.dry_run:
+        self.keep_found(blobs)
+        return blobs
+
+    def keep_found(self, blobs: Mapping[str, bytes]) -> None:
+        """Store blobs that turned up while something was read."""
+        if blobs and not self.host.dry_run:
             with suppress(LccError):  # the bytes are what was asked for, and storing them can wait
-                # What was stashed on this machine does not leave it merely by being read.
+                # What is on this machine does not leave it merely by being read.
                 place = self.default_stash if self.stash.is_remote else self.stash
                 place.put(blobs)
-        return blobs
 
     def find_lost(
         self, prefixes: Collection[str], also_in: Iterable[Source] = ()

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lcc._core.clients import ToolDefinition, ToolReply
 from lcc._core.errors import InputError
 from lcc._core.media import image_type_of, is_pdf, text_of_pdf
 from lcc._core.stubs import ID_DIGITS, find_stubs, note_id
-from lcc._stash.recall import as_text, recall
+from lcc._stash.lookup import FindScopes, look_up
+from lcc._stash.recall import Excerpt, as_text
 
 if TYPE_CHECKING:
     from lcc._stash.store import Store
@@ -19,7 +20,7 @@ Arguments = Mapping[str, Any]
 
 PAGE_BYTES = 36_000
 """Clients cut a tool's result, or move it to a file, from about 40,000 characters on."""
-_USUAL_HITS = 20
+_USUAL_CONTEXT = 2
 _MOST_HITS = 100
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -73,21 +74,28 @@ RECALL = Tool(
     "recall a4685c71f6e6]`, or the earlier calls behind an `[lcc stashed …]` note. When you need "
     "any of it, call this; do not guess it, and do not run the command again.",
     {
-        "id": parameter("string", "The hex id after `lcc recall`"),
+        "id": parameter(
+            "string",
+            "The hex id after `lcc recall`, or a path, for the last version that you saw or wrote",
+        ),
         "lines": parameter("string", "Only these lines, such as 40-120"),
         "grep": parameter("string", "Only lines that match this regular expression"),
+        "context": parameter("integer", f"Lines around each match ({_USUAL_CONTEXT})"),
         "page": parameter("integer", "A later page of a long result"),
     },
     ("id",),
 )
 SEARCH = Tool(
     "search",
-    "Search all that compaction has taken out of this session, by exact string or by words. Use "
-    "it, rather than guess, when you need an earlier error, path or value and do not know which "
-    "stub or note holds it. Gives `id:line: text`; recall the id for more.",
+    "Search this session's whole history, also what compaction took out, by exact string, "
+    "command, file name or plain words. Use it, rather than guess, when you need an earlier "
+    "error, path or value. Gives `id:line: text` under each call; recall the id for more.",
     {
         "query": parameter("string"),
-        "limit": parameter("integer", f"How many lines ({_USUAL_HITS})"),
+        "tool": parameter("string", "Only calls of this tool"),
+        "path": parameter("string", "Only calls on a file whose path has this"),
+        "failed": parameter("boolean", "Only calls that failed"),
+        "limit": parameter("integer", "How many lines, if you want more than the best few"),
     },
     ("query",),
 )
@@ -123,9 +131,11 @@ def page_of_text(text: str, number: int = 1) -> ToolReply:
     return ToolReply((shown,))
 
 
-def call_recall(store: Store, arguments: Arguments) -> ToolReply:
-    given = RECALL.check_arguments(arguments)
-    data = recall(store, given["id"], given.get("lines", ""), given.get("grep", ""))
+def call_recall(store: Store, arguments: Arguments, find_scopes: FindScopes) -> ToolReply:
+    given = RECALL.check_arguments({"id": arguments.get("path")} | dict(arguments))
+    context = given.get("context", _USUAL_CONTEXT)
+    wanted = Excerpt(given.get("lines", ""), given.get("grep", ""), context)
+    data, source = look_up(store, given["id"], wanted, find_scopes)
     text = as_text(data)
     if text is None and image_type_of(data):
         return ToolReply((), (image_type_of(data), base64.b64encode(data).decode()))
@@ -135,28 +145,30 @@ def call_recall(store: Store, arguments: Arguments) -> ToolReply:
         readable = text_of_pdf(data) if is_pdf(data) else ""
         if readable.strip():
             text += f" It is a PDF with this text:\n{readable}"
-    return page_of_text(text or "No line matches.", given.get("page", 1))
+    text = text or ("No line matches." if wanted.grep else "It is empty.")
+    return page_of_text(f"[{source}]\n{text}" if source else text, given.get("page", 1))
 
 
-def call_search(
-    store: Store, arguments: Arguments, find_scope: Callable[[], Iterable[str]]
-) -> ToolReply:
-    """Answer a search. The caller sets the scope, and no argument of the model's can widen it."""
-    from lcc._stash.search import INEXACT, format_hits, search
+def call_search(store: Store, arguments: Arguments, find_scopes: FindScopes) -> ToolReply:
+    """Answer a search. The caller sets the scopes, which no argument of the model's can widen."""
+    from lcc._stash.search.find import INEXACT, search
+    from lcc._stash.search.hits import format_hits
+    from lcc._stash.search.index import Filters
 
     given = SEARCH.check_arguments(arguments)
-    ids = list(dict.fromkeys(find_scope()))
-    if not ids:
-        return ToolReply(("Nothing is known to have left this session. Recall a stub by its id.",))
-    limit = min(max(given.get("limit", _USUAL_HITS), 1), _MOST_HITS)
-    findings = search(store, given["query"], ids, limit)
+    filters = Filters(given.get("tool", ""), given.get("path", ""), given.get("failed", False))
+    limit = min(max(given["limit"], 1), _MOST_HITS) if "limit" in given else 0
+    findings = search(store, given["query"], find_scopes(), filters, limit)
     text = format_hits(findings.hits)
     if findings.are_inexact:
         text = f"{INEXACT}\n{text}"
+    if findings.has_more:
+        text += "More match: narrow the search, or raise the limit."
     if findings.unsearched:
         text = f"Incomplete: {findings.unsearched}.\n{text or 'The others hold no match.'}"
-    if not text:
-        text = f"No match in the {len(ids)} blocks that left this session."
+    if not (text or findings.searched):
+        text = "Nothing is known to have left this session. Recall a stub by its id."
+    text = text or "No match in this session's history."
     return ToolReply((_pages(text)[0].decode(),))  # search has no later pages
 
 

@@ -10,7 +10,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from lcc.plugin import (
-    Argument,
     Block,
     BlockKind,
     Call,
@@ -34,8 +33,14 @@ from lcc_transcripts._shared.slots import (
     rewrite_string,
 )
 from lcc_transcripts._shared.tasks import RunningTasks
-from lcc_transcripts._shared.tools import describe_call
-from lcc_transcripts._shared.wrapping import REMOVED_BY_CLIENT, body_of, has_failed, why_protected
+from lcc_transcripts._shared.tools import describe_argument, describe_call
+from lcc_transcripts._shared.wrapping import (
+    REMOVED_BY_CLIENT,
+    body_of,
+    has_failed,
+    is_reference_to_earlier_read,
+    why_protected,
+)
 
 _OWN_BLOCK_CHARACTERS = 400
 _JSON_STRING = re.compile(r'(?P<literal>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?')
@@ -70,6 +75,8 @@ class Blocks:
         self.cwd = cwd
         self.model = ""
         """The model that wrote the blocks that are added next."""
+        self.time = ""
+        """When those blocks were written, in ISO 8601."""
         self.moves_picture_stubs = False
         """Whether the reader moves a stub out of a field that takes only a picture."""
         self.folds = False
@@ -227,7 +234,7 @@ class Blocks:
             text="\n".join(string.text for string in strings),
             call=call,
             held=held,
-            arguments=tuple(Argument(each.name, each.text.count("\n") + 1) for each in strings),
+            arguments=tuple(describe_argument(each.name, each.text) for each in strings),
         )
 
     def result(
@@ -242,6 +249,8 @@ class Blocks:
         """Add a result from its elements. `holder` is its block or item, which may flag errors."""
         elements = list(elements) or [Element()]
         call = self.calls.get(call_id) or Call(call_id, as_str(holder.get("name")))
+        if call.kind == "read" and is_reference_to_earlier_read(elements[0].text):
+            call = replace(call, kind="other")
         error_flag = holder.get("is_error", holder.get("isError"))
         failed = has_failed(elements[0].text) if error_flag is None else bool(error_flag)
         self._part += 1
@@ -270,7 +279,7 @@ class Blocks:
             self.cells[block_id] = cell.path
             is_free = kind != "opaque" and fields.get("held", "") in _ONLY_AGAINST_STUBS
             fields["foldable"] = cell.may_fold and may_fold and is_free
-        self.blocks.append(Block(block_id, self._part, kind, role, **fields))
+        self.blocks.append(Block(block_id, self._part, kind, role, time=self.time, **fields))
 
     def _add_element(self, kind: BlockKind, role: Role, element: Element, **fields: Any) -> None:
         if element.citable:

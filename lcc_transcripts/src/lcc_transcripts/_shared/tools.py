@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from lcc.plugin import Call, Lines, ToolKind, one_line
+from lcc.plugin import Argument, Call, Lines, ToolKind, one_line
 from lcc_transcripts._shared.records import Record, as_count, as_list, as_str, first_str
 
 _TOOLS_OF_KIND: dict[ToolKind, str] = {
@@ -23,6 +23,9 @@ _TOOLS_OF_KIND: dict[ToolKind, str] = {
 }
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "file", "filename")
 _TARGET_KEYS = ("pattern", "query", "url", "skill", "id", "description", "subject", "prompt")
+_CONTENT_KEYS = ("content", "file_text")
+_OLD_KEYS = ("old_string", "oldString", "old_str", "oldText")
+_NEW_KEYS = ("new_string", "newString", "new_str", "newText")
 _COMMAND_CHARACTERS = 4000
 _TARGET_CHARACTERS = 200
 _DEFAULT_READ_LINES = 2000
@@ -79,6 +82,15 @@ def describe_call(
     return Call(
         call_id, tool, kind, one_line(action.target, _TARGET_CHARACTERS), paths, action.span
     )
+
+
+def describe_argument(name: str, text: str) -> Argument:
+    line_count = text.count("\n") + 1
+    if name in _CONTENT_KEYS:
+        return Argument(name, line_count, "content")
+    if name in _OLD_KEYS:
+        return Argument(name, line_count, "old")
+    return Argument(name, line_count, "new" if name in _NEW_KEYS else "")
 
 
 def _kind_of(tool: str, tool_kinds: Mapping[str, ToolKind] | None) -> ToolKind:

@@ -49,6 +49,11 @@ def body_of(output: str) -> tuple[int, int] | None:
     return start, end
 
 
+def is_reference_to_earlier_read(output: str) -> bool:
+    """Whether Claude Code has answered a read without the file, since it has not changed."""
+    return output.startswith(("File unchanged since last read", "Wasted call — file unchanged"))
+
+
 def why_protected(output: str) -> str:
     """Why an output may not leave, or an empty string if it may."""
     if output.startswith(("<persisted-output>", "[Old tool result content cleared]")):

@@ -22,6 +22,7 @@ def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> l
     for index, (node, record) in enumerate(zip(nodes, records, strict=True)):
         starts.append(len(builder.blocks))
         builder.cwd = node.cwd or builder.cwd
+        builder.time = as_str(record.get("timestamp"))
         if node.type in MESSAGE_TYPES:
             _add_message(builder, index, node, record)
             if not _may_hold_notes(record, nodes[index : index + 2]):

@@ -13,6 +13,7 @@ SYNTHETIC = "<synthetic>"
 """The model of an assistant message that the client wrote itself."""
 
 _FIELDS_FOR_BLOCKS = (
+    "timestamp",
     "isMeta",
     "isCompactSummary",
     "isVirtual",

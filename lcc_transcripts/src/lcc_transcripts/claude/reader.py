@@ -24,7 +24,7 @@ def _is_session_record(record: Record) -> bool:
 
 @hookimpl
 def lcc_describe_plugin() -> PluginInfo:
-    return PluginInfo(api=1, summary="Claude Code session files")
+    return PluginInfo(api=1, summary="Claude Code session files", appends_lines=True)
 
 
 @hookimpl

@@ -127,7 +127,9 @@ def protect_inputs(builder: Builder) -> None:
             continue
         if not is_stateless(block.call.tool):
             builder.amend(block.id, block.id + 1, held=block.held or HAS_STATE, foldable=False)
-        elif block.call.tool in _SUBAGENT_TOOLS and "name" in dict(block.arguments):
+        elif block.call.tool in _SUBAGENT_TOOLS and any(
+            each.name == "name" for each in block.arguments
+        ):
             # Only by this call does the client know the subagent under its name.
             builder.amend(block.id, block.id + 1, foldable=False)
 

@@ -83,6 +83,7 @@ class Context:
             items_of_record[item.record_index].append(item)
         for index, record in enumerate(self.records):
             self.starts[self._replay.entries[index]] = len(self._builder.blocks)
+            self._builder.time = as_str(record.get("timestamp"))
             for item in items_of_record.get(index, ()):
                 self._add_item(item)
             if record.get("type") == "compacted":

@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 from lcc._core.pages.page import Page, Section, Table, plural
-from lcc._core.reports.evaluation import Evaluation, Interval, ProviderScore, SummaryComparison
+from lcc._core.reports.evaluation import (
+    CallSearches,
+    Evaluation,
+    Interval,
+    ProviderScore,
+    SummaryComparison,
+)
 
 
 def evaluation_page(evaluation: Evaluation) -> Page:
@@ -13,6 +19,8 @@ def evaluation_page(evaluation: Evaluation) -> Page:
         _area_section(evaluation.providers),
         _lookup_section(evaluation.providers),
     ]
+    if evaluation.call_searches:
+        sections.append(_call_section(evaluation.call_searches))
     if evaluation.summaries:
         sections.append(_summary_section(evaluation.summaries))
     title = f"{plural(evaluation.cases, 'cut')} in {plural(evaluation.sessions, 'session')}"
@@ -66,6 +74,15 @@ def _lookup_section(scores: tuple[ProviderScore, ...]) -> Section:
         table.rows.append((score.provider, tried, returned, f"{score.lookup_tokens_median:,}"))
     method = "The query is the first half of what is needed; the recall is around the best hit."
     return Section("Needed content that left: one search and one recall", (method,), table)
+
+
+def _call_section(searches: CallSearches) -> Section:
+    sentence = (
+        f"Of {searches.tried:,} searches for a call's command, pattern or file name, "
+        f"{searches.found_itself / searches.tried:.0%} had its output among the first three, and "
+        f"{searches.found / searches.tried:.0%} had that or the output of the same call made again."
+    )
+    return Section("Finding a call again", (sentence,))
 
 
 def _summary_section(comparison: SummaryComparison) -> Section:

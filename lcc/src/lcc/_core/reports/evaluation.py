@@ -51,6 +51,16 @@ class SummaryComparison:
 
 
 @dataclass(frozen=True)
+class CallSearches:
+    """Searches for a call by its command, its pattern or its file's name."""
+
+    tried: int = 0
+    found: int = 0
+    """How often the first three results had its output, or that of the same call made again."""
+    found_itself: int = 0
+
+
+@dataclass(frozen=True)
 class Evaluation:
     schema: str
     sessions: int
@@ -61,3 +71,4 @@ class Evaluation:
     degraded_cases: int
     providers: tuple[ProviderScore, ...]
     summaries: SummaryComparison | None
+    call_searches: CallSearches | None = None

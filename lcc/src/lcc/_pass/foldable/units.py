@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._core.proposals import NOTE_TOKENS, Unit
+from lcc._pass.calls import PairedCall, pair_calls
 from lcc._pass.foldable.responses import Response, is_prompt, is_reasoning
 
 if TYPE_CHECKING:
@@ -26,38 +26,12 @@ class MessageUnit(NamedTuple):
     """The inputs of the same response, which must have folded first."""
 
 
-@dataclass
-class _Call:
-    inputs: list[Block] = field(default_factory=list)
-    outputs: list[Block] = field(default_factory=list)
-
-
-def _calls_in(blocks: Iterable[Block]) -> list[_Call]:
-    """Pair each call with its result, by order, since some models use an id again and again."""
-    calls = []
-    latest: dict[str, _Call] = {}
-    for block in blocks:
-        if not block.call:
-            continue
-        call = latest.get(block.call.id)
-        if block.kind == "output":
-            if call:
-                call.outputs.append(block)
-            continue
-        if call is None or call.inputs[0].part != block.part:
-            call = latest[block.call.id] = _Call()
-            calls.append(call)
-        call.inputs.append(block)
-    return calls
-
-
-def _examples(calls: Sequence[_Call]) -> set[int]:
+def _examples(calls: Sequence[PairedCall]) -> set[int]:
     """The first input of the newest good call of each tool, which shows the model its form."""
     newest = {}
-    for call in calls:
-        first = call.inputs[0]
-        if first.call and call.outputs and not any(block.failed for block in call.outputs):
-            newest[first.call.tool] = first.id
+    for paired in calls:
+        if paired.outputs and not paired.has_failed:
+            newest[paired.call.tool] = paired.inputs[0].id
     return set(newest.values())
 
 
@@ -85,10 +59,10 @@ def call_units(
     blocks: Sequence[Block], responses: Sequence[Response], may_leave: MayLeave, framing: int
 ) -> list[Unit]:
     """Return the calls that can fold. `framing` is what one call costs beside its blocks."""
-    calls = _calls_in(blocks)
+    calls = pair_calls(blocks)
     examples = _examples(calls)
     ties = _ties(responses, may_leave)
-    batches: dict[int, list[_Call]] = {}
+    batches: dict[int, list[PairedCall]] = {}
     for call in calls:
         first = call.inputs[0]
         batches.setdefault(ties.get(first.id, first).id, []).append(call)

@@ -88,7 +88,9 @@ def _store(
 
 
 def _as_stored(changes: Changes, block: Block, content: Content, is_first: bool) -> Folded:
-    folded = Folded(block.kind, block.role, is_first, block.call, block.failed, block.bulk)
+    folded = Folded(
+        block.kind, block.role, is_first, block.call, block.failed, block.bulk, time=block.time
+    )
     # A stub's one line is no measure of the argument that it stands for.
     if content is block.content:
         folded = msgspec.structs.replace(folded, arguments=block.arguments)

@@ -168,7 +168,7 @@ def _fenced(block: Folded, quote: Quote) -> str:
     fence = "`" * max(longest + 1, 3)
     label = ""
     first_of_argument = 1
-    for name, line_count in block.arguments:
+    for name, line_count, _ in block.arguments:
         if quote.first < first_of_argument + line_count:
             label = _neutral(name, _NAME_CHARACTERS)
             first = quote.first - first_of_argument + 1

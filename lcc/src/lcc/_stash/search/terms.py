@@ -1,0 +1,80 @@
+"""Turn a text into the terms by which it is found."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from itertools import filterfalse
+
+import Stemmer
+
+from lcc._core.text import fold, split_words
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_PARTS_OF_CAMEL_CASE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_LETTERS_OF_OTHER_STEMS = 6
+_COMMON_WORDS = """a about after again all an and any are as at be been before but by can could did
+do does for from get give got had has have how i if in into is it its look looked many me much my
+of on or our said say show showed so than that the their them then there these they this those to
+us was we were what when where whether which while who why will with would you"""
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
+def _stems(words: list[str]) -> list[str]:
+    """English words lose their endings. Those of other scripts are cut short, to the same end."""
+    if not words:
+        return []
+    joined = " ".join(words).lower()
+    words = joined.split(" ")
+    if not joined.isascii():
+        words = [word if word.isascii() else word[:_LETTERS_OF_OTHER_STEMS] for word in words]
+    stems: list[str] = Stemmer.Stemmer("english", 0).stemWords(words)
+    return stems
+
+
+def words_in_order(text: str) -> list[str]:
+    """Return the stem of each word. `snake_case` is two words."""
+    return _stems(split_words(without_colours(text)))
+
+
+def terms_of(text: str) -> list[str]:
+    """Return `words_in_order`, and after them the parts of each word in camel case."""
+    words = split_words(without_colours(text))
+    mixed = filterfalse(str.istitle, filterfalse(str.isupper, filterfalse(str.islower, words)))
+    parts = _PARTS_OF_CAMEL_CASE.findall(" ".join(filterfalse(str.isdigit, mixed)))
+    return _stems(words + parts)
+
+
+def telling_terms(query: str) -> list[str]:
+    """Return a query's terms, each once, without those that any question has."""
+    terms = list(dict.fromkeys(terms_of(query)))
+    common = set(words_in_order(_COMMON_WORDS))
+    return [term for term in terms if term not in common] or terms
+
+
+def lines_with(text: str, weights: Mapping[str, float], phrase: str) -> list[int]:
+    """Return the numbers of the lines that hold a folded phrase, then of those with most terms.
+
+    It goes by the letters, which is quick, so a line may only seem to have a term.
+    """
+    folded = fold(without_colours(text))
+    needles = {}
+    for term, weight in weights.items():
+        # A stem's last letter may differ from the word's, as in `retri` for `retry`.
+        needle = term[:-1] if len(term) > 3 and term.endswith(("i", "e")) else term
+        if needle in folded:
+            needles[needle] = weight
+    has_phrase = bool(phrase) and phrase in folded
+    if not (needles or has_phrase):
+        return []
+    start_of_phrase = folded.count("\n", 0, folded.index(phrase)) + 1 if has_phrase else 0
+    found = []
+    for number, line in enumerate(folded.split("\n"), 1):
+        is_exact = has_phrase and (number == start_of_phrase or phrase in line)
+        weight = sum([weight for needle, weight in needles.items() if needle in line])
+        if is_exact or weight:
+            found.append((not is_exact, -weight, number))
+    return [number for _, _, number in sorted(found)]

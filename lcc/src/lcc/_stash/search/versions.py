@@ -1,0 +1,123 @@
+"""Find the last version of a file that the agent saw or wrote."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from lcc._core.errors import RecallError
+from lcc._core.pages.page import plural
+from lcc._core.stubs import ID_DIGITS, digest_of
+from lcc._stash.search.entries import Entry, Text
+from lcc._stash.search.find import make_recallable, origin_of, updated_index
+from lcc._stash.search.index import Filters, Index, plain_path
+
+if TYPE_CHECKING:
+    from lcc._stash.scope import Scope
+    from lcc._stash.store import Store
+
+_LINE_NUMBER = re.compile(r"^ *\d+[\t→](.*\n?)", re.M)
+_LISTED = 5
+_EMPTY_ID = digest_of(b"")[:ID_DIGITS]
+
+
+class Version(NamedTuple):
+    text: str
+    source: str
+    """In words, where it is from, and what it lacks."""
+    picture_id: str = ""
+
+
+def last_version(store: Store, path: str, scopes: Sequence[Scope]) -> Version:
+    """Return the last whole read or write of a file, with the edits since then applied."""
+    for scope in scopes:
+        index, _ = updated_index(store, scope)
+        rows = _rows_of(index, path)
+        if rows:
+            return _version_in(store, index, rows)
+    raise RecallError("no call of this session read or wrote such a file")
+
+
+def _rows_of(index: Index, path: str) -> list[int]:
+    """The calls that read or changed the file, newest first."""
+    rows_by_path: dict[str, list[int]] = {}
+    for row, kind, found in index.with_file(path, Filters()):
+        if kind in ("read", "edit", "skill"):
+            rows_by_path.setdefault(found, []).append(row)
+    if plain_path(path) in rows_by_path:
+        return rows_by_path[plain_path(path)]
+    if len(rows_by_path) > 1:
+        listed = ", ".join(list(rows_by_path)[:_LISTED])
+        raise RecallError(f"as a path it could be {listed}; give more of its path")
+    return next(iter(rows_by_path.values()), [])
+
+
+def _arguments(entry: Entry, holds: str) -> list[str]:
+    """The strings of a call that hold a file's `content`, or an edit's `old` or `new` text."""
+    found = []
+    for text in entry.texts:
+        lines = text.text.split("\n")
+        for argument in text.arguments if text.is_input else ():
+            if argument.holds == holds:
+                found.append("\n".join(lines[: argument.line_count]))
+            lines = lines[argument.line_count :]
+    return found
+
+
+def _is_whole(entry: Entry) -> bool:
+    assert entry.call
+    if entry.call.kind == "edit":
+        return len(_arguments(entry, "content")) == 1
+    return entry.call.span is None
+
+
+def _version_in(store: Store, index: Index, rows: list[int]) -> Version:
+    later: list[Entry] = []
+    for entry in map(index.entry, rows):
+        if not entry.failed:
+            later.append(entry)
+            if _is_whole(entry):
+                break
+    reads = [entry for entry in later if entry.call and entry.call.kind != "edit"]
+    if not later:
+        raise RecallError("every call on that file failed; search finds their errors")
+    base = later[-1] if _is_whole(later[-1]) or not reads else reads[0]
+    edits = [entry for entry in reversed(later) if entry.row > base.row and entry not in reads]
+
+    main = _main_text(base)
+    content = (_arguments(base, "content") or [main.text])[0]
+    text, applied = _with_edits(content, edits, is_numbered=base in reads)
+    source = f"From {origin_of(base, index)}"
+    if not _is_whole(base):
+        source += ", which has only a part of the file"
+    if applied:
+        source += f", with {plural(applied, 'later edit')} applied"
+    unapplied = [_main_text(entry) for entry in edits[applied:]]
+    if unapplied:
+        make_recallable(store, unapplied)
+        ids = ", ".join(each.id for each in unapplied)
+        source += f". It lacks {plural(len(unapplied), 'later edit')}; recall {ids}"
+    is_picture = base in reads and main.id != _EMPTY_ID and not main.text
+    return Version(text, f"{source}.", main.id if is_picture else "")
+
+
+def _main_text(entry: Entry) -> Text:
+    is_edit = entry.call is not None and entry.call.kind == "edit"
+    return max(entry.texts if is_edit else entry.outputs, key=lambda text: len(text.text))
+
+
+def _with_edits(content: str, edits: Sequence[Entry], *, is_numbered: bool) -> tuple[str, int]:
+    """Apply edits in order, up to the first that cannot be. Returns the text and how many were."""
+    text = content
+    if is_numbered and _LINE_NUMBER.match(content):
+        text = "".join(_LINE_NUMBER.findall(content))
+    applied = 0
+    for entry in edits:
+        old, new = _arguments(entry, "old"), _arguments(entry, "new")
+        if len(old) != 1 or len(new) != 1 or not old[0] or old[0] not in text:
+            break
+        # An edit of a text that occurs twice succeeds only if it is meant for all of them.
+        text = text.replace(old[0], new[0])
+        applied += 1
+    return (text if applied else content), applied
