@@ -72,6 +72,7 @@ if TYPE_CHECKING:
         find_words,
         one_line,
         printable,
+        split_candidates,
         split_lines,
         split_runs,
     )
@@ -102,7 +103,7 @@ else:
             "lcc._core.source": "Session Source",
             "lcc._core.stubs": "MEDIA_TYPE digest_of note_id parse_stub",
             "lcc._core.text": "count_lines encode find_lines find_values "
-            "find_words one_line printable split_lines split_runs",
+            "find_words one_line printable split_candidates split_lines split_runs",
             "lcc._core.tokens.estimate": "estimate_tokens",
             "lcc._core.pages": "Report page_of",
             "lcc._core.pages.overview": "overview_of",
@@ -192,6 +193,7 @@ __all__ = [
     "parse_stub",
     "printable",
     "saving_line",
+    "split_candidates",
     "split_lines",
     "split_runs",
     "sync_folder",

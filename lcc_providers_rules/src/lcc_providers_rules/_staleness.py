@@ -1,4 +1,4 @@
-"""Order all old outputs by fixed rules: what is stale, and said elsewhere too, goes first.
+"""Order all old tool traffic by fixed rules: what is stale, and said elsewhere too, goes first.
 
 An item is a value or a long line that no protected block contains, so a pass could lose it.
 """
@@ -18,15 +18,18 @@ from lcc.plugin import (
     find_lines,
     find_values,
     order_by_coverage,
-    split_runs,
+    split_candidates,
 )
 
 _RUN_CHARACTERS = 700
+_QUOTE_CHARACTERS = 200
 _HALF_LIFE_PARTS = 30
 """An output counts half as much this many parts after its file was last used."""
 _EDITED_FILE_FACTOR = 2.0
 _FILE_LINE_FACTOR = 1.5
 _OTHER_LINE_FACTOR = 0.45
+_WRITTEN_FACTOR = 2.0
+"""The agent is likelier to write again what it has written than what it has only read."""
 _SHORT_OUTPUT_CHARACTERS = 1000
 _TOKEN_FACTOR = 0.002
 _LEFT_ALONE_PARTS = 40
@@ -74,23 +77,22 @@ def stalest_first(request: Request, already_proposed: Collection[int]) -> Iterat
 
     pieces: list[Piece[str]] = []
     item_worths: dict[str, float] = {}
-    idle_parts: dict[int, int] = {}
-    for block in request.candidates:
+    worths_of_block = {block.id: _worths_in(block, history) for block in request.candidates}
+    for block, lines, text in split_candidates(request, _RUN_CHARACTERS, _QUOTE_CHARACTERS):
         if block.id in already_proposed:
             continue
-        idle_parts[block.id] = history.idle_parts(block)
-        worths = _worths_in(block, history)
-        for lines, text in split_runs(block, _RUN_CHARACTERS):
-            values = find_values(text) - protected
-            long_lines = find_lines(text) - protected
-            # A value gains from each run that has it. A line has the worth of its newest run.
-            for value in values:
-                item_worths[value] = item_worths.get(value, 0) + worths.value
-            for line in long_lines:
-                item_worths[line] = worths.line
-            pieces.append(Piece.of(block, lines, text, tuple(values | long_lines), worths.token))
+        worths = worths_of_block[block.id]
+        values = find_values(text) - protected
+        long_lines = find_lines(text) - protected
+        # A value gains from each run that has it. A line has the worth of its newest run.
+        for value in values:
+            item_worths[value] = item_worths.get(value, 0) + worths.value
+        for line in long_lines:
+            item_worths[line] = worths.line
+        pieces.append(Piece.of(block, lines, text, tuple(values | long_lines), worths.token))
 
-    for number, lost_items in order_by_coverage(pieces, item_worths.__getitem__):
+    idle_parts = {block.id: history.idle_parts(block) for block in request.candidates}
+    for number, lost_items in order_by_coverage(pieces, item_worths.__getitem__, request.units):
         piece = pieces[number]
         block = request.transcript.blocks[piece.block]
         yield Proposal(
@@ -121,6 +123,8 @@ def _worths_in(block: Block, history: _FileHistory) -> _Worths:
     weight = _HALF_LIFE_PARTS / (_HALF_LIFE_PARTS + history.idle_parts(block))
     if history.any_edited(paths):
         weight *= _EDITED_FILE_FACTOR
+    if block.kind == "input":
+        weight *= _WRITTEN_FACTOR
 
     # A value in a short output was probably asked for, unlike most of those in a long one.
     shortness = 3 * _SHORT_OUTPUT_CHARACTERS / (_SHORT_OUTPUT_CHARACTERS + len(block.text))

@@ -18,6 +18,7 @@ def lcc_describe_plugin() -> PluginInfo:
         suits=("transcript",),
         modes=("lossless", "recoverable", "stashed"),
         priority=10,
+        folds=True,
     )
 
 

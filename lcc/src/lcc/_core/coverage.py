@@ -1,14 +1,18 @@
-"""Order blocks and runs by what would be lost with them that is said nowhere else."""
+"""Order blocks and runs by what would be lost with them that is said nowhere else.
+
+The order is found backwards. From an empty context, it keeps whatever adds the most worth for each
+token, again and again. What is kept last leaves first. That way the first run of an output pays
+for its call, which must then stay whole.
+"""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from heapq import heapify, heappop, heappush
-from itertools import chain
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
+from lcc._core.proposals import ENTRY_TOKENS, NOTE_TOKENS, QUOTE_TOKENS, Unit
 from lcc._core.tokens.estimate import estimate_tokens
 
 if TYPE_CHECKING:
@@ -17,8 +21,11 @@ if TYPE_CHECKING:
 WHOLE_STUB_TOKENS = 22
 PARTIAL_STUB_TOKENS = 29
 
-_UNITS = 10**6
-"""Losses are whole millionths, so that the order in which they are added cannot change them."""
+_TYPICAL_TARGET_TOKENS = 15
+_PRECISION = 10**9
+"""Worths are whole billionths, so that the order in which they are added cannot change a sum."""
+_STALE_SHARE = 0.95
+"""An offer that has fallen below this share of its place in the queue is queued again."""
 
 Item = TypeVar("Item", bound=Hashable)
 
@@ -44,97 +51,214 @@ class Piece(NamedTuple, Generic[Item]):
 
 
 class _Coverage(Generic[Item]):
-    """Which pieces are gone, and what would be lost with each of the others."""
+    """Which pieces are kept, and what each of the others would add and cost."""
 
     def __init__(self, pieces: Sequence[Piece[Item]], worth: Callable[[Item], float]) -> None:
-        self._pieces = pieces
-        self._worth = worth
-        self.gone = [False] * len(pieces)
-        self._holder_count = Counter(chain.from_iterable(piece.items for piece in pieces))
-        # The sum of the indexes of an item's holders. With one holder left, it is that one's index.
-        self._holder_sum: dict[Item, int] = {}
-        self._own_items: list[list[Item]] = []
-        self._shared_items: list[list[Item]] = []
-        self._losses: list[int] = []
+        self.pieces = pieces
+        self.kept = [False] * len(pieces)
+        self._holders: dict[Item, list[int]] = {}
         for index, piece in enumerate(pieces):
-            self._add(index, piece)
+            for item in piece.items:
+                self._holders.setdefault(item, []).append(index)
+        self._missing = {item: round(worth(item) * _PRECISION) for item in self._holders}
+        """The worth of each item that no kept piece holds."""
+        self.gains = []
+        for piece in pieces:
+            of_items = sum(map(self._missing.__getitem__, piece.items))
+            self.gains.append(round(piece.base * _PRECISION) + of_items)
 
-    def _add(self, index: int, piece: Piece[Item]) -> None:
-        own = []
-        shared = []
-        for item in piece.items:
-            if self._holder_count[item] == 1:
-                own.append(item)
-            else:
-                shared.append(item)
-                self._holder_sum[item] = self._holder_sum.get(item, 0) + index
-        self._own_items.append(own)
-        self._shared_items.append(shared)
-        # `fsum` is exact, so the order of a set of items does not matter.
-        loss = piece.base + math.fsum(map(self._worth, own))
-        self._losses.append(round(loss * _UNITS))
+    def gain_beside(self, index: int, counted: set[Item]) -> int:
+        """Return what a piece would add beside the items in `counted`, and add its own to them."""
+        items = self.pieces[index].items
+        gain = self.gains[index]
+        for item in counted.intersection(items):
+            gain -= self._missing.get(item, 0)
+        counted.update(items)
+        return gain
 
     def neighbours(self, index: int) -> list[int]:
         """Return the runs just before and after this one in its block."""
-        block = self._pieces[index].block
+        block = self.pieces[index].block
         found = []
         for other in (index - 1, index + 1):
-            if 0 <= other < len(self._pieces) and self._pieces[other].block == block:
+            if 0 <= other < len(self.pieces) and self.pieces[other].block == block:
                 found.append(other)
         return found
 
-    def _stub_tokens(self, index: int) -> int:
-        """Return how many tokens of stubs are added when this piece leaves.
+    def cost(self, index: int, is_quote: bool, also_kept: Collection[int] = ()) -> int:
+        """Return the tokens that keeping a piece adds, with those of stubs or of a quote's fence.
 
-        A run next to one that is gone shares its stub. One between two such makes one stub of two.
+        A run in the middle of a gap makes two stubs of one, and one that fills a gap ends its stub.
         """
-        if self._pieces[index].lines is None:
-            return WHOLE_STUB_TOKENS
-        tokens = PARTIAL_STUB_TOKENS
-        for neighbour in self.neighbours(index):
-            if self.gone[neighbour]:
-                tokens -= PARTIAL_STUB_TOKENS
-        return tokens
+        kept_neighbours = 0
+        gone_neighbours = 0
+        for other in self.neighbours(index):
+            if self.kept[other] or other in also_kept:
+                kept_neighbours += 1
+            else:
+                gone_neighbours += 1
+        tokens = self.pieces[index].tokens
+        if is_quote:
+            return tokens + QUOTE_TOKENS * (1 - kept_neighbours)
+        if self.pieces[index].lines is None:
+            return tokens - WHOLE_STUB_TOKENS
+        return tokens + PARTIAL_STUB_TOKENS * (gone_neighbours - 1)
 
-    def price(self, index: int) -> float:
-        """Return the loss for each token saved, if this piece left now."""
-        saving = self._pieces[index].tokens - self._stub_tokens(index)
-        return self._losses[index] / max(saving, 1)
+    def keep(self, index: int) -> list[Item]:
+        """Mark a piece as kept, and return the items that no other kept piece holds."""
+        self.kept[index] = True
+        added = []
+        for item in self.pieces[index].items:
+            if item in self._missing:
+                added.append(item)
+                worth = self._missing.pop(item)
+                for holder in self._holders[item]:
+                    self.gains[holder] -= worth
+        return added
 
-    def remove(self, index: int) -> list[Item]:
-        """Mark a piece as gone, and return the items that are lost with it."""
-        self.gone[index] = True
-        for item in self._shared_items[index]:
-            self._holder_count[item] -= 1
-            self._holder_sum[item] -= index
-            if self._holder_count[item] == 1:
-                last_holder = self._holder_sum[item]
-                self._losses[last_holder] += round(self._worth(item) * _UNITS)
-                self._own_items[last_holder].append(item)
-        return self._own_items[index]
+
+@dataclass
+class _Group:
+    """Pieces that have a cost in common, which the first of them to be kept must pay.
+
+    A unit has two groups: its outputs, which need their call, and its inputs, which need a line in
+    a note.
+    """
+
+    pieces: list[int]
+    common_cost: int
+    is_quoted: bool = False
+    needs: list[int] = field(default_factory=list)
+    """The pieces that must stay if any of these does: the inputs of their call."""
+    is_paid_for: bool = False
+
+
+class _Offer(NamedTuple):
+    """Pieces to keep together."""
+
+    worth_per_token: float
+    pieces: list[int]
+
+
+def _make_groups(pieces: Sequence[Piece[Item]], units: Iterable[Unit]) -> list[_Group]:
+    """Return groups that hold each piece once."""
+    pieces_of_block: dict[int, list[int]] = {}
+    for index, piece in enumerate(pieces):
+        pieces_of_block.setdefault(piece.block, []).append(index)
+
+    def take_pieces(blocks: Iterable[int]) -> list[int]:
+        taken: list[int] = []
+        for block in blocks:
+            taken += pieces_of_block.pop(block, ())
+        return taken
+
+    groups = []
+    for unit in units:
+        inputs = take_pieces(unit.inputs)
+        # A call that stays may part one note into two.
+        of_call = unit.framing + NOTE_TOKENS // 2 + WHOLE_STUB_TOKENS * len(unit.outputs)
+        groups.append(_Group(take_pieces(unit.outputs), of_call, needs=inputs))
+        groups.append(_Group(inputs, ENTRY_TOKENS + _TYPICAL_TARGET_TOKENS, is_quoted=True))
+    for of_block in pieces_of_block.values():
+        groups.append(_Group(of_block, 0))
+    return [group for group in groups if group.pieces]
+
+
+class _Chooser(Generic[Item]):
+    """Keeps the best offer, again and again.
+
+    A piece in the queue stands for itself once its group is paid for, and until then for the group.
+    """
+
+    def __init__(self, coverage: _Coverage[Item], groups: Sequence[_Group]) -> None:
+        self._coverage = coverage
+        self._queue: list[tuple[float, int]] = []
+        self._group_of: dict[int, _Group] = {}
+        self._needed_by: dict[int, _Group] = {}
+        for group in groups:
+            self._group_of.update(dict.fromkeys(group.pieces, group))
+            self._needed_by.update(dict.fromkeys(group.needs, group))
+        self._quotes_kept: dict[int, int] = {}
+        """By the first piece of a call's outputs, how many runs of its inputs are kept."""
+        for group in groups:
+            self._enqueue(group.pieces[0])
+
+    def _enqueue(self, index: int) -> None:
+        if not self._coverage.kept[index]:
+            # Of equal offers the newer is kept first.
+            heappush(self._queue, (-self._offer(index).worth_per_token, -index))
+
+    def _offer(self, index: int) -> _Offer:
+        group = self._group_of[index]
+        if not group.is_paid_for:
+            return self._first_offer(group)
+        cost = self._coverage.cost(index, group.is_quoted)
+        return _Offer(self._coverage.gains[index] / max(cost, 1), [index])
+
+    def _first_offer(self, group: _Group) -> _Offer:
+        """Return the group's densest pieces, as many as best spread its common cost."""
+        coverage = self._coverage
+        counted: set[Item] = set()
+        needed = [index for index in group.needs if not coverage.kept[index]]
+        gain = 0
+        cost = group.common_cost
+        for index in needed:
+            gain += coverage.gain_beside(index, counted)
+            cost += coverage.pieces[index].tokens
+
+        def density(index: int) -> float:
+            return coverage.gains[index] / max(coverage.cost(index, group.is_quoted), 1)
+
+        best = -1.0
+        chosen: set[int] = set()
+        for index in sorted(group.pieces, key=density, reverse=True):
+            gain += coverage.gain_beside(index, counted)
+            cost += coverage.cost(index, group.is_quoted, chosen)
+            if gain / max(cost, 1) <= best:
+                break
+            best = gain / max(cost, 1)
+            chosen.add(index)
+        return _Offer(best, sorted(chosen) + needed)
+
+    def _enqueue_what_got_cheaper(self, index: int) -> None:
+        """Queue again what costs less now that this piece is kept."""
+        group = self._group_of[index]
+        cheaper = self._coverage.neighbours(index) if group.is_paid_for else group.pieces
+        group.is_paid_for = True
+        for other in cheaper:
+            self._enqueue(other)
+        outputs = self._needed_by.get(index)
+        if outputs and not outputs.is_paid_for:
+            first = outputs.pieces[0]
+            count = self._quotes_kept[first] = self._quotes_kept.get(first, 0) + 1
+            # Only now and then, since a long input would otherwise make the work quadratic.
+            if count.bit_count() == 1 or count == len(outputs.needs):
+                self._enqueue(first)
+
+    def keep_all(self) -> Iterator[tuple[int, list[Item]]]:
+        """Yield each piece as it is kept, with the items that it adds."""
+        while self._queue:
+            negated_worth, negated_index = heappop(self._queue)
+            if self._coverage.kept[-negated_index]:
+                continue
+            # An offer falls when other pieces bring its items. It is enough to notice that here.
+            offer = self._offer(-negated_index)
+            if offer.worth_per_token < _STALE_SHARE * -negated_worth:
+                heappush(self._queue, (-offer.worth_per_token, negated_index))
+                continue
+            for index in offer.pieces:
+                yield index, self._coverage.keep(index)
+            for index in offer.pieces:
+                self._enqueue_what_got_cheaper(index)
 
 
 def order_by_coverage(
-    pieces: Sequence[Piece[Item]], worth: Callable[[Item], float]
+    pieces: Sequence[Piece[Item]], worth: Callable[[Item], float], units: Iterable[Unit] = ()
 ) -> Iterator[tuple[int, list[Item]]]:
     """Yield each piece's index and the items lost with it, least loss per saved token first.
 
-    An item is lost only with the last piece that holds it. Ties go to the older piece.
+    An item is lost only with the last piece that holds it. Ties go to the older piece. With a
+    request's `units`, the order counts what folding frees and what a quote costs.
     """
-    coverage = _Coverage(pieces, worth)
-    queue = [(coverage.price(index), index) for index in range(len(pieces))]
-    heapify(queue)
-    while queue:
-        queued_price, index = heappop(queue)
-        if coverage.gone[index]:
-            continue
-        # A price rises when the other holders of an item leave. It is enough to notice that here.
-        price = coverage.price(index)
-        if price > queued_price:
-            heappush(queue, (price, index))
-            continue
-        yield index, coverage.remove(index)
-        # A price falls when a run can share its neighbour's stub, so that run is queued again.
-        for neighbour in coverage.neighbours(index):
-            if not coverage.gone[neighbour]:
-                heappush(queue, (coverage.price(neighbour), neighbour))
+    chooser = _Chooser(_Coverage(pieces, worth), _make_groups(pieces, units))
+    return reversed(list(chooser.keep_all()))

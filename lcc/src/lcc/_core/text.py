@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import chain, filterfalse
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Lines
+    from lcc._core.proposals import Request
 
 _ASCII = bytes(range(128))
 _SPACE = ord(" ")
@@ -81,6 +83,40 @@ def split_runs(block: Block, size: int) -> list[tuple[Lines | None, str]]:
     for first, last in block.segments or _choose_runs(lines, len(block.text), size):
         runs.append(((first, last), "".join(lines[first - 1 : last])))
     return runs
+
+
+def _split_input(block: Block, size: int) -> list[tuple[Lines | None, str]]:
+    """Divide an input into runs that a note could quote. Each lies within one argument."""
+    lines = split_lines(block.text)
+    ends = {len(lines)}
+    end = 0
+    for argument in block.arguments:
+        end = min(end + argument.line_count, len(lines))
+        ends.add(end)
+
+    runs: list[tuple[Lines | None, str]] = []
+    start = 0
+    for end in sorted(ends - {0}):
+        of_argument = lines[start:end]
+        for first, last in _choose_runs(of_argument, sum(map(len, of_argument)), size):
+            runs.append(((start + first, start + last), "".join(of_argument[first - 1 : last])))
+        start = end
+    if len(runs) < 2:
+        return [(None, block.text)]
+    return runs
+
+
+def split_candidates(
+    request: Request, size: int, quote_size: int
+) -> Iterator[tuple[Block, Lines | None, str]]:
+    """Yield the runs of all candidates. Inputs that can fold have runs of `quote_size`."""
+    quotable: set[int] = set()
+    for unit in request.units:
+        quotable.update(unit.inputs)
+    for block in request.candidates:
+        runs = _split_input(block, quote_size) if block.id in quotable else split_runs(block, size)
+        for lines, text in runs:
+            yield block, lines, text
 
 
 def _choose_runs(lines: list[str], characters: int, size: int) -> list[Lines]:
