@@ -1,20 +1,22 @@
 """Score the specialist only on owners that it never saw, then train it on all.
 
-    python benchmarks/cross_validate.py SESSIONS OUT
+    python benchmarks/cross_validate.py SESSIONS OUT [FOLDS]
 
-A file's name up to its first hyphen is its owner's group. For each group, OUT gets a model trained
-on all the others, and `eval.md` and `eval.svg` from scoring every local provider with those.
-`model.onnx` and `model.sha256` are trained on all groups, to be shipped.
+A file's name up to its first hyphen is its owner's group. The groups are dealt out in turn to FOLDS
+folds, or each has its own. For each fold, OUT gets a model trained on all the others, and `eval.md`
+and `eval.svg` from scoring every local provider with those. `model.onnx` and `model.sha256` are
+trained on all groups, to be shipped.
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from lcc._analysis.evaluate import training_cases
 from lcc._analysis.inputs import file_as_session
 from lcc._analysis.parallel import map_files, untracked
 from lcc._analysis.pooling import pool
+from lcc._analysis.replay import Replay
 from lcc._analysis.score import score_session
 from lcc._plugins.host import Host
 from lcc._plugins.providers import local_providers
@@ -27,20 +29,22 @@ def group_of(session):
     return session.path.name.split("-")[0]
 
 
-def examples_in(host, session):
+def examples_in(sessions):
+    """Return the examples from one replay of these sessions, which have the same owner."""
+    replay = Replay(Host.for_user({}))
     found = []
-    for case in training_cases(host, session):
-        examples = examples_of(case)
-        if examples:
-            found.append(examples)
+    for session in sessions:
+        for case in replay.cases_of(session):
+            examples = examples_of(case)
+            if examples:
+                found.append(examples)
     return found
 
 
-def examples_without(group, examples_by_session):
-    """Return the examples of all files but those of one group, which may be `None`."""
+def examples_without(groups, examples_by_group):
     kept = []
-    for session, examples in examples_by_session.items():
-        if group_of(session) != group:
+    for group, examples in examples_by_group.items():
+        if group not in groups:
             kept.extend(examples)
     return kept
 
@@ -50,25 +54,34 @@ def score_held_out(models, names, host, session):
     return score_session(names, held_out, session)
 
 
-def main(folder, out):
-    host = Host.for_user({})
+def main(folder, out, folds=None):
     sessions = [file_as_session(file) for file in sorted(Path(folder).rglob("*.jsonl"))]
+    by_group = {}
+    for session in sessions:
+        by_group.setdefault(group_of(session), []).append(session)
+    groups = sorted(by_group)
+    with ProcessPoolExecutor() as workers:
+        found = workers.map(examples_in, [by_group[group] for group in groups])
+        examples = dict(zip(groups, found, strict=True))
+
     out = Path(out)
     out.mkdir(parents=True, exist_ok=True)
-    examples = dict(zip(sessions, map_files(host, examples_in, sessions, untracked), strict=True))
-
+    fold_count = int(folds or len(groups))
     models = {}
-    for group in dict.fromkeys(map(group_of, sessions)):
-        models[group] = out / f"without-{group}.onnx"
-        models[group].write_bytes(fit(examples_without(group, examples)))
+    for number in range(fold_count):
+        fold = groups[number::fold_count]
+        path = out / f"without-{'-'.join(fold)}.onnx"
+        path.write_bytes(fit(examples_without(fold, examples)))
+        models.update(dict.fromkeys(fold, path))
 
-    cuts = examples_without(None, examples)
-    model = fit(cuts)
+    cases = examples_without((), examples)
+    model = fit(cases)
     (out / "model.onnx").write_bytes(model)
     (out / "model.sha256").write_text(f"{digest_of(model)}  model.onnx\n")
-    rows = sum(len(cut.labels) for cut in cuts)
-    print(f"{len(models)} groups, {len(cuts):,} cuts, {rows:,} rows")
+    rows = sum(len(case.rows) for case in cases)
+    print(f"{len(groups)} groups, {len(cases):,} cases, {rows:,} rows")
 
+    host = Host.for_user({})
     names = [provider.name for provider in local_providers(host)]
     scores = map_files(host, partial(score_held_out, models, names), sessions, untracked)
     evaluation = pool(list(scores))

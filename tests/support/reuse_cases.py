@@ -61,6 +61,21 @@ def topic_just_announced(draw, place):
     return ReuseCase(builder.messages, needed=names)
 
 
+def file_being_edited(draw, place):
+    """The agent has read many files, and has just changed a word in one of them."""
+    builder = TranscriptBuilder().user("Please carry on.")
+    files = []
+    for _ in range(OUTPUTS):
+        path = f"/app/{made_up_word(draw)}.py"
+        names = made_up_names(draw, made_up_word(draw))
+        lines = [f"def {name}(request, limit): return None\n" for name in names]
+        builder.call("Read", "# draft\n" + "".join(lines), file_path=path)
+        files.append((path, names))
+    path, names = files[place]
+    builder.call("Edit", "Done.", file_path=path, old_string="# draft", new_string="# final")
+    return ReuseCase(builder.chat().messages, needed=names)
+
+
 KINDS = (listing_being_worked_through, topic_just_announced)
 
 

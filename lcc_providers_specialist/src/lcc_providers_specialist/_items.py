@@ -1,4 +1,4 @@
-"""Divide a request's candidates into runs, and find the items in each.
+"""Divide a transcript into runs, and find the values and long lines in each.
 
 An item is a value or a long line that no protected block contains, so a pass could lose it. The
 model makes one prediction for each item.
@@ -6,120 +6,164 @@ model makes one prediction for each item.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lcc.plugin import Block, Lines, Request, find_lines, find_values, split_runs
+from lcc.plugin import Block, Lines, Request, find_lines, find_values, split_candidates
 
 _RUN_CHARACTERS = 450
+_QUOTE_CHARACTERS = 150
+"""A gap between two quotes costs much less than a stub, so the runs of inputs are shorter."""
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Source(IntEnum):
+    """Where a run comes from. A model depends on these numbers."""
+
+    READ = 0
+    SEARCH = 1
+    SHELL = 2
+    OTHER = 3
+    """Any other output, or what the client injects."""
+    NEW_TEXT = 4
+    """An input of an edit, apart from the text that it replaces."""
+    OLD_TEXT = 5
+    COMMAND = 6
+    """Any other input."""
+    TARGET = 7
+    """The path or command of a call that has folded. The model may no longer see it."""
+    MESSAGE = 8
+
+
+_SOURCE_OF_OUTPUT = {"read": Source.READ, "search": Source.SEARCH, "shell": Source.SHELL}
+
+
+class Run(NamedTuple):
+    """Some lines of a candidate, or a whole protected block."""
+
     block: Block
     lines: Lines | None
     text: str
-    values: set[str]
-    long_lines: set[str]
-    """Its lines that an edit might quote, without line numbers and indentation."""
+    source: Source
+    is_candidate: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Occurrences:
-    """Which runs contain each item, as flat arrays that suit numpy's `reduceat`."""
+class Pairs(NamedTuple):
+    """Flat arrays with an entry for each string in each run, in the order of the runs."""
 
     runs: Integers
-    """The numbers of the runs with the first item, oldest first; then the second's, and so on."""
-    starts: Integers
-    """For each item, where its numbers start in `runs`."""
-    counts: Integers
-    """For each item, how many runs contain it."""
+    strings: Integers
+
+    def where(self, chosen: Flags) -> Pairs:
+        return Pairs(self.runs[chosen], self.strings[chosen])
 
 
 @dataclass(frozen=True, slots=True)
 class ItemIndex:
-    """A request's runs and items. The number of each is its place in its list."""
+    """A request's runs and strings. A string is any value or long line. The items come first."""
 
     runs: list[Run]
+    """Oldest first."""
     items: list[str]
     """The values and then the lines, each sorted so that no result depends on a set's order."""
     value_count: int
     """How many of the items are values."""
-    items_by_run: list[list[int]]
-    """For each run, the numbers of its items."""
-    occurrences: Occurrences
-    last_said: dict[str, int]
-    """For each value and long line that the user or the agent wrote, the last part with it."""
+    number_of: dict[str, int]
+    """The number of each string. An item's is its place in `items`."""
+    is_line: Flags
+    """For each string, whether it is a long line."""
+    pairs: Pairs
+
+    @property
+    def item_pairs(self) -> Pairs:
+        return self.pairs.where(self.pairs.strings < len(self.items))
+
+    def items_by_run(self) -> list[list[int]]:
+        """Return, for each run, the numbers of its items."""
+        runs, items = self.item_pairs
+        numbers = items.tolist()
+        ends = np.cumsum(np.bincount(runs, minlength=len(self.runs))).tolist()
+        return [numbers[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
 def index_items(request: Request) -> ItemIndex:
-    """Return the request's runs, their items, and where each item occurs."""
-    runs = []
+    """Return the request's runs, their strings, and where each string occurs."""
+    runs = list(_runs_of(request))
+    strings_by_run = []
     all_values: set[str] = set()
-    all_lines: set[str] = set()
-    for block in request.candidates:
-        for lines, text in split_runs(block, _RUN_CHARACTERS):
-            run = Run(block, lines, text, find_values(text), find_lines(text))
-            runs.append(run)
-            all_values |= run.values
-            all_lines |= run.long_lines
-
-    protected, last_said = _find_protected_and_said(request)
-    values = sorted(all_values - protected)
-    items = values + sorted(all_lines - protected - all_values)
-
-    number_of = {item: number for number, item in enumerate(items)}
-    items_by_run = []
-    for run in runs:
-        at_risk = (run.values | run.long_lines) - protected
-        items_by_run.append([number_of[item] for item in at_risk])
-
-    occurrences = _find_occurrences(items_by_run, len(items))
-    return ItemIndex(runs, items, len(values), items_by_run, occurrences, last_said)
-
-
-def _find_protected_and_said(request: Request) -> tuple[set[str], dict[str, int]]:
-    """Return the values and long lines of protected blocks, and `ItemIndex.last_said`.
-
-    One function finds both because most messages belong to both, and searching them is slow.
-    """
-    candidate_ids = {block.id for block in request.candidates}
+    in_candidates: set[str] = set()
     protected: set[str] = set()
-    last_said: dict[str, int] = {}
-    for block in _conversation(request.transcript.blocks):
-        is_protected = block.id not in candidate_ids
-        is_said = block.kind != "output" and block.role != "system"
-        if not is_protected and not is_said:
-            continue
-        found = find_values(block.text) | find_lines(block.text)
-        if is_protected:
-            protected.update(found)
-        if is_said:
-            last_said.update(dict.fromkeys(found, block.part))
-    return protected, last_said
+    for run in runs:
+        values = find_values(run.text)
+        found = values | find_lines(run.text)
+        strings_by_run.append(found)
+        all_values |= values
+        if run.is_candidate:
+            in_candidates |= found
+        elif run.source != Source.TARGET:
+            protected |= found
+
+    at_risk = in_candidates - protected
+    values_at_risk = sorted(at_risk & all_values)
+    items = values_at_risk + sorted(at_risk - all_values)
+    in_order = list(chain.from_iterable(strings_by_run))
+    strings = items + list(set(in_order) - at_risk)
+    number_of = dict(zip(strings, range(len(strings)), strict=True))
+
+    is_line = ~np.fromiter(map(all_values.__contains__, strings), bool, len(strings))
+    sizes = np.fromiter(map(len, strings_by_run), np.int64, len(runs))
+    pairs = Pairs(
+        runs=np.repeat(np.arange(len(runs)), sizes),
+        strings=np.fromiter(map(number_of.__getitem__, in_order), np.int64, len(in_order)),
+    )
+    return ItemIndex(runs, items, len(values_at_risk), number_of, is_line, pairs)
 
 
-def _conversation(blocks: Iterable[Block]) -> Iterable[Block]:
-    """Yield the messages, inputs and outputs that the model is sent."""
-    for block in blocks:
-        if block.is_sent and block.kind in ("message", "input", "output"):
-            yield block
+def _runs_of(request: Request) -> Iterator[Run]:
+    """Yield the runs of the candidates, and of the other messages, calls and results."""
+    runs_of_candidate: dict[int, list[Run]] = {}
+    for block, lines, text in split_candidates(request, _RUN_CHARACTERS, _QUOTE_CHARACTERS):
+        run = Run(block, lines, text, _source_of(block, lines), is_candidate=True)
+        runs_of_candidate.setdefault(block.id, []).append(run)
+
+    previous_part = None
+    for block in request.transcript.blocks:
+        if block.folded and block.call and block.kind == "input" and block.part != previous_part:
+            yield Run(block, None, block.call.target, Source.TARGET, is_candidate=False)
+        previous_part = block.part
+        if block.id in runs_of_candidate:
+            yield from runs_of_candidate[block.id]
+        elif block.is_sent and block.kind in ("message", "input", "output"):
+            yield Run(block, None, block.text, _source_of(block, None), is_candidate=False)
 
 
-def _find_occurrences(items_by_run: list[list[int]], item_count: int) -> Occurrences:
-    """Turn the items of each run into the runs of each item."""
-    # These two arrays have one entry for each pair of a run and an item in it.
-    item_numbers = np.fromiter(chain.from_iterable(items_by_run), np.int64)
-    sizes = np.fromiter(map(len, items_by_run), np.int64)
-    run_numbers = np.repeat(np.arange(len(items_by_run)), sizes)
+def _source_of(block: Block, lines: Lines | None) -> Source:
+    if block.call is None:
+        is_injected = block.bulk or block.role == "system"
+        return Source.OTHER if is_injected else Source.MESSAGE
+    if block.kind == "output":
+        return _SOURCE_OF_OUTPUT.get(block.call.kind, Source.OTHER)
+    if block.call.kind != "edit":
+        return Source.COMMAND
+    # Clients call it `old_string`, `old_str`, `oldText` and so on.
+    if _argument_at(block, lines[0] if lines else 1).startswith("old"):
+        return Source.OLD_TEXT
+    return Source.NEW_TEXT
 
-    by_item = np.argsort(item_numbers, kind="stable")
-    counts = np.bincount(item_numbers, minlength=item_count)
-    return Occurrences(runs=run_numbers[by_item], starts=np.cumsum(counts) - counts, counts=counts)
+
+def _argument_at(block: Block, line: int) -> str:
+    """Return the name of the argument that a line of an input belongs to."""
+    for argument in block.arguments:
+        line -= argument.line_count
+        if line <= 0:
+            return argument.name
+    return ""

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from lcc.plugin import Piece, Proposal, Request, order_by_coverage
+from lcc.plugin import Piece, Proposal, Ranking, Request, order_by_coverage
 from lcc_providers_specialist._features import Features, compute_features
-from lcc_providers_specialist._features.blocks import BlockFeatures
+from lcc_providers_specialist._features.common import NEVER
 from lcc_providers_specialist._items import Floats, ItemIndex, Run, index_items
 from lcc_providers_specialist._model import Model
 
-_CHANCE_EXPONENT = 1.2
-"""Lowers small chances most, since many of them add up to less reuse than the trees expect."""
-_LINE_WORTH = 1.3
-"""How many values a line is worth. An edit needs the exact line, but a value can be rebuilt."""
+_LINE_WORTH = 1.0
+"""How many values a line is worth."""
+_EDITING_CALLS = 5
+_EDITED_FILE_FACTOR = 2.0
+"""An agent needs to see the file that it is editing, beyond the lines that it goes on to copy."""
 _GOAL_RUNS = 3
 """How many runs get a bonus for matching the goal."""
 _GOAL_WORTH = 0.3
@@ -25,51 +26,62 @@ _NEWEST_TOKEN_WORTH = 2e-6
 """What a token at the transcript's end is worth in itself, so that older runs lose a tie."""
 
 # These two only choose the wording of a reason.
-_LEFT_ALONE_PARTS = 40
+_LEFT_ALONE_CALLS = 20
 _FAR_FROM_GOAL = 0.2
 
 
-def rank(request: Request, model: Model) -> Iterator[Proposal]:
+def rank(request: Request, model: Model) -> Ranking:
     """Propose every run, in the order of least expected loss for each token saved."""
+    if not request.candidates:
+        return Ranking([])
     index = index_items(request)
-    if not index.runs:
-        return
     features = compute_features(request, index)
-    item_worths = _item_worths(model.predict_reuse(features), index)
-    pieces = _make_pieces(index, features, math.fsum(item_worths))
-    goal_matches = features.of_runs["words_of_goal"].tolist()
+    item_worths = _item_worths(model.predict_reuse(features), index, features)
+    pieces_by_run = _make_pieces(request, index, features, math.fsum(item_worths))
+    run_numbers = list(pieces_by_run)
+    pieces = list(pieces_by_run.values())
+    facts = _facts_of_runs(features)
 
+    proposals = []
+    losses = []
     worth_of = item_worths.__getitem__
-    for number, lost_items in order_by_coverage(pieces, worth_of):
+    for place, lost_items in order_by_coverage(pieces, worth_of, request.units):
+        number = run_numbers[place]
         run = index.runs[number]
-        reason = _explain(
-            run,
-            features.of_blocks[run.block.id],
-            lost_count=len(lost_items),
-            lost_worth=math.fsum(map(worth_of, lost_items)),
-            goal_match=goal_matches[number],
-        )
-        yield Proposal(run.block.id, reason, run.lines)
+        lost_worth = math.fsum(map(worth_of, lost_items))
+        reason = _explain(run, facts[number], len(lost_items), lost_worth)
+        proposals.append(Proposal(run.block.id, reason, run.lines))
+        losses.append(lost_worth + pieces[place].base)
+    return Ranking(proposals, spare_last=True, losses=losses)
 
 
-def _item_worths(chances: Floats, index: ItemIndex) -> list[float]:
+def _item_worths(chances: Floats, index: ItemIndex, features: Features) -> list[float]:
     """Return what the loss of each item would cost, given its chance of reuse."""
-    worths = np.round(chances**_CHANCE_EXPONENT, 6)
+    worths = chances.copy()
     worths[index.value_count :] *= _LINE_WORTH
+    if index.items:
+        was_read = features.column("read_age") < NEVER
+        is_being_edited = features.column("least_file_edit_age") < _EDITING_CALLS
+        worths[was_read & is_being_edited] *= _EDITED_FILE_FACTOR
     as_list: list[float] = worths.tolist()
     return as_list
 
 
-def _make_pieces(index: ItemIndex, features: Features, total_worth: float) -> list[Piece[int]]:
-    """Return each run with its items, and with what it is worth apart from them."""
+def _make_pieces(
+    request: Request, index: ItemIndex, features: Features, total_worth: float
+) -> dict[int, Piece[int]]:
+    """Return, by run number, each candidate's run with its items and its worth apart from them."""
     bonuses = _goal_bonuses(features.of_runs["share_of_goal"], total_worth)
-    pieces = []
-    for number, run in enumerate(index.runs):
-        token_worth = _NEWEST_TOKEN_WORTH * features.of_blocks[run.block.id].place
-        piece = Piece.of(run.block, run.lines, run.text, index.items_by_run[number], token_worth)
+    block_count = len(request.transcript.blocks)
+    pieces = {}
+    for number, (run, items) in enumerate(zip(index.runs, index.items_by_run(), strict=True)):
+        if not run.is_candidate:
+            continue
+        token_worth = _NEWEST_TOKEN_WORTH * run.block.id / block_count
+        piece = Piece.of(run.block, run.lines, run.text, items, token_worth)
         if number in bonuses:
             piece = piece._replace(base=piece.base + bonuses[number])
-        pieces.append(piece)
+        pieces[number] = piece
     return pieces
 
 
@@ -87,25 +99,37 @@ def _goal_bonuses(goal_shares: Floats, total_worth: float) -> dict[int, float]:
     return bonuses
 
 
-def _explain(
-    run: Run, block: BlockFeatures, *, lost_count: int, lost_worth: float, goal_match: float
-) -> str:
+class _Facts(NamedTuple):
+    """The features of a run that a reason may mention."""
+
+    age: float
+    file_idle: float
+    file_read_later: float
+    words_of_goal: float
+
+
+def _facts_of_runs(features: Features) -> list[_Facts]:
+    columns = [features.of_runs[name].tolist() for name in _Facts._fields]
+    return list(map(_Facts, *columns))
+
+
+def _explain(run: Run, facts: _Facts, lost_count: int, lost_worth: float) -> str:
     """Return why a run may go: what is lost with it, how stale it is, and if it is off topic."""
     if run.block.image:
-        return f"an image from {block.age} parts ago"
+        return f"an image from {facts.age:.0f} calls ago"
 
     if lost_count:
         loss = f"{lost_count} values and lines found nowhere else, expected reuse {lost_worth:.2f}"
     else:
         loss = "it holds no identifier or long line that is not also elsewhere"
 
-    if block.file_read_later:
+    if facts.file_read_later:
         staleness = "the file was read again later"
-    elif block.paths and block.file_idle >= _LEFT_ALONE_PARTS:
-        staleness = f"its file has been left alone for {block.file_idle} parts"
+    elif _LEFT_ALONE_CALLS <= facts.file_idle < NEVER:
+        staleness = f"its file has been left alone for {facts.file_idle:.0f} calls"
     else:
-        staleness = f"{block.age} parts old"
+        staleness = f"{facts.age:.0f} calls old"
 
-    if goal_match < _FAR_FROM_GOAL:
+    if facts.words_of_goal < _FAR_FROM_GOAL:
         return f"{loss}; {staleness}; far from the goal's words"
     return f"{loss}; {staleness}"

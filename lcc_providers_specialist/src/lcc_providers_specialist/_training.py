@@ -13,24 +13,26 @@ from lcc import InputError
 from lcc.plugin import Case
 from lcc_providers_specialist._export import export_onnx
 from lcc_providers_specialist._features import compute_features
-from lcc_providers_specialist._items import Floats, ItemIndex, index_items
+from lcc_providers_specialist._items import Floats, Integers, index_items
 
 _MIN_REUSED = 50
-_UNUSED_KEPT = 0.08
+_UNUSED_KEPT = 0.12
 """Nearly all items are never reused. This share of those is sampled, and weighted back up."""
-_LATER_USE_LABEL = 0.5
-"""The label of an item that was reused, but not soon."""
-_TYPICAL_NEED = 25
-"""In a case that soon reuses this many values, or lines, each has a weight of 1."""
+_NOT_REUSED = -1
+_HALF_WEIGHT_CALLS = 50
+"""A reuse so many calls later counts half, since the next pass may come first."""
+_TYPICAL_NEED = 20
+"""In a case that reuses this many values, or lines, each has its full weight."""
 _LEAST_NEED = 5
 """Below this many, their weight stops rising."""
-_ROUNDS = 150
+_NEED_EXPONENT = 0.6
+_ROUNDS = 200
 _PARAMETERS = {
-    "objective": "cross_entropy",
-    "learning_rate": 0.06,
+    "objective": "binary",
+    "learning_rate": 0.08,
     "num_leaves": 32,
-    "min_data_in_leaf": 300,
-    "feature_fraction": 0.4,
+    "min_data_in_leaf": 200,
+    "feature_fraction": 0.35,
     "lambda_l2": 30,
     "max_bin": 63,
     "extra_trees": True,
@@ -42,12 +44,12 @@ _PARAMETERS = {
 
 
 class Examples(NamedTuple):
-    """What one case gives to train on: a row, a label and a weight for each sampled item."""
+    """What one case gives to train on: its reused items, and a sample of the others."""
 
     names: tuple[str, ...]
     rows: NDArray[np.float32]
-    labels: Floats
-    weights: Floats
+    calls: Integers
+    """For each row, the call at which the agent wrote the item, or `_NOT_REUSED`."""
 
 
 def train(cases: Iterable[Case]) -> bytes:
@@ -66,35 +68,29 @@ def examples_of(case: Case) -> Examples | None:
     if not index.items:
         return None
     features = compute_features(case.request, index)
-    labels, weights = _labels_and_weights(case, index)
+    calls = []
+    for number, item in enumerate(index.items):
+        uses = case.values if number < index.value_count else case.lines
+        calls.append(uses.get(item, _NOT_REUSED))
+    reuses = np.array(calls)
 
     # The seed comes from the case, so that the order of the cases cannot change the sample.
-    draws = np.random.default_rng(seed=len(labels)).random(len(labels))
-    kept = (labels > 0) | (draws < _UNUSED_KEPT)
-    return Examples(features.names, features.table[kept], labels[kept], weights[kept])
+    draws = np.random.default_rng(seed=len(calls)).random(len(calls))
+    kept = (reuses != _NOT_REUSED) | (draws < _UNUSED_KEPT)
+    return Examples(features.names, features.table[kept], reuses[kept])
 
 
-def _labels_and_weights(case: Case, index: ItemIndex) -> tuple[Floats, Floats]:
-    """Return the label of each item, and how much it counts in training."""
-    labels = np.zeros(len(index.items))
-    weights = np.full(len(index.items), 1 / _UNUSED_KEPT)
-    needed_values, needed_lines = case.needed()
-    for number, item in enumerate(index.items):
-        if number < index.value_count:
-            reused_soon = needed_values
-            reused_at_all = case.values
-        else:
-            reused_soon = needed_lines
-            reused_at_all = case.lines
-
-        if item in reused_soon:
-            labels[number] = 1
-            # One rewrite of a whole file must not outweigh many sessions that need a few things.
-            weights[number] = (_TYPICAL_NEED / max(len(reused_soon), _LEAST_NEED)) ** 0.5
-        elif item in reused_at_all:
-            labels[number] = _LATER_USE_LABEL
-            weights[number] = 1
-    return labels, weights
+def _weights(examples: Examples) -> Floats:
+    """Return how much each row of a case counts in training."""
+    is_reused = examples.calls != _NOT_REUSED
+    is_line = examples.rows[:, examples.names.index("is_line")] > 0
+    soonness = 1 / (1 + (examples.calls / _HALF_WEIGHT_CALLS) ** 2)
+    weights = np.full(len(is_reused), 1 / _UNUSED_KEPT)
+    for chosen in (is_reused & is_line, is_reused & ~is_line):
+        # One rewrite of a whole file must not outweigh many sessions that need a few things.
+        need = max(soonness[chosen].sum(), _LEAST_NEED)
+        weights[chosen] = soonness[chosen] * (_TYPICAL_NEED / need) ** _NEED_EXPONENT
+    return weights
 
 
 def fit(all_examples: Sequence[Examples]) -> bytes:
@@ -105,9 +101,9 @@ def fit(all_examples: Sequence[Examples]) -> bytes:
     reused = 0
     for examples in all_examples:
         rows.append(examples.rows)
-        labels.append(examples.labels)
-        weights.append(examples.weights)
-        reused += int(np.count_nonzero(examples.labels))
+        labels.append(examples.calls != _NOT_REUSED)
+        weights.append(_weights(examples))
+        reused += int(np.count_nonzero(labels[-1]))
     if reused < _MIN_REUSED:
         raise InputError(
             f"these sessions reuse only {reused} values and lines, and training needs "

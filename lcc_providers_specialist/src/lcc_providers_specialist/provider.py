@@ -21,6 +21,7 @@ def lcc_describe_plugin() -> PluginInfo:
         settings={"model": ""},
         suits=("transcript",),
         priority=20,
+        folds=True,
         aliases=("specialist-v3",),
     )
 
@@ -31,7 +32,7 @@ def lcc_rank_blocks(request: Request) -> Ranking:
     from lcc_providers_specialist._ranking import rank
 
     model = Model(str(request.settings.get("model", "")))
-    return Ranking(rank(request, model), spare_last=True)
+    return rank(request, model)
 
 
 @hookimpl

@@ -10,16 +10,17 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from lcc._core.proposals import Case, Request
+from lcc._core.proposals import Case
 from lcc._core.text import find_lines, find_values
 from lcc._pass.protect import Prepared, prepare
+from lcc._pass.rank import request_of
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Transcript
     from lcc._plugins.settings import Settings
 
 MIN_PARTS = 60
-HORIZON_CALLS = 60
+HORIZON_CALLS = 120
 
 
 def is_conversation(block: Block) -> bool:
@@ -32,22 +33,22 @@ def text_of(blocks: Iterable[Block]) -> str:
     return "\n".join(block.text for block in blocks if is_conversation(block))
 
 
-def _uses(
-    before: Sequence[Block], after: Iterable[Block], find: Callable[[str], set[str]]
+def uses_of(
+    before: Iterable[Block], after: Iterable[Block], find: Callable[[str], set[str]]
 ) -> dict[str, int]:
     """Return what the agent wrote after a cut and had only from tool traffic before it.
 
     Each item comes with the number of the call at which it was written. What a message had
     said, or what a later result said again first, was not needed.
     """
-    traffic = []
-    messages = []
-    for block in before:
-        if block.call:
-            traffic.append(block)
+    in_traffic: set[str] = set()
+    in_messages: set[str] = set()
+    for block in filter(is_conversation, before):
+        if block.call or block.bulk:
+            in_traffic |= find(block.text)
         else:
-            messages.append(block)
-    only_in_traffic = find(text_of(traffic)) - find(text_of(messages))
+            in_messages |= find(block.text)
+    only_in_traffic = in_traffic - in_messages
 
     calls: set[int] = set()
     uses = {}
@@ -64,7 +65,7 @@ def _uses(
     return uses
 
 
-def _blocks_before_responses(blocks: Sequence[Block]) -> list[Block]:
+def blocks_before_responses(blocks: Sequence[Block]) -> list[Block]:
     """Return each block after which the model responds, with no call waiting for its result."""
     answered = set()
     for block in blocks:
@@ -90,7 +91,7 @@ def cut_points(transcript: Transcript, shares: Iterable[float]) -> list[int]:
     parts = {block.part for block in blocks}
     if len(parts) < MIN_PARTS:
         return []
-    before_responses = _blocks_before_responses(blocks)
+    before_responses = blocks_before_responses(blocks)
     places = set()
     for share in shares:
         for block in before_responses:
@@ -105,9 +106,9 @@ def make_case(
 ) -> tuple[Prepared, Case]:
     """Return the context before a cut, and what the blocks after it needed of that context."""
     prepared = prepare(before, settings)
-    request = Request(before, tuple(prepared.candidates.values()), prepared.goal)
-    values = _uses(before.blocks, after, find_values)
-    lines = _uses(before.blocks, after, find_lines)
+    request = request_of(prepared, folds=True)
+    values = uses_of(before.blocks, after, find_values)
+    lines = uses_of(before.blocks, after, find_lines)
     return prepared, Case(request, values, lines)
 
 

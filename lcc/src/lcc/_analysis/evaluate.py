@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from lcc._analysis.cases import cases_of
 from lcc._analysis.parallel import Tracker, map_files
 from lcc._analysis.pooling import pool
+from lcc._analysis.replay import Replay
 from lcc._analysis.score import score_session
 from lcc._core.errors import InputError
 from lcc._core.proposals import Case
 from lcc._core.reports.evaluation import Evaluation
 from lcc._core.source import Session
-from lcc._plugins.clients import open_session
 from lcc._plugins.providers import check_consent, local_providers, provider_to_train
-from lcc._plugins.readers import read
 
 if TYPE_CHECKING:
     from lcc._plugins.host import Host
-
-_TRAINING_CUTS = (0.3, 0.4, 0.5, 0.6, 0.68, 0.76, 0.84, 0.92)
 
 
 def evaluate(
@@ -42,20 +37,13 @@ def evaluate(
     return pool(list(results))
 
 
-def training_cases(host: Host, session: Session) -> Iterator[Case]:
-    """Yield the cases of one session. A broken file, or one that is no session, has none."""
-    with suppress(InputError):
-        for stretch in read(host, open_session(host, session), "tool-calls").history():
-            for _, case in cases_of(stretch.transcript, _TRAINING_CUTS, host.settings):
-                yield case
-
-
 def train(host: Host, sessions: Sequence[Session], tracker: Tracker) -> bytes:
     """Return the model that the chosen provider trains on these sessions."""
 
     def cases(done: Callable[[], None]) -> Iterator[Case]:
+        replay = Replay(host)
         for session in sessions:
-            yield from training_cases(host, session)
+            yield from replay.cases_of(session)
             done()
 
     provider = provider_to_train(host)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -68,13 +68,18 @@ class Ranking:
     """Why some candidates could not be judged. The host ranks those locally."""
     spare_last: bool = False
     """Its last proposals are likely to be needed, so some stay if the target is out of reach."""
+    losses: Sequence[float] = ()
+    """For each proposal, how many values and lines that the agent will need are lost with it.
+
+    With these, a deep pass keeps more when much is needed, and less when little is.
+    """
 
 
 @dataclass(frozen=True)
 class Case:
     """A context at a cut, and what the agent then wrote that only tool traffic had told it.
 
-    Each value and line comes with the call at which it was written, up to the 60th.
+    Each value and line comes with the call at which it was written, up to the 120th.
     """
 
     request: Request

@@ -16,12 +16,16 @@ USUAL_WINDOW = 167_000
 """Where Claude Code compacts a window of 200,000."""
 
 _SMALL_WINDOW = 200_000
-"""Up to this size, a window is used to the full."""
+"""Up to this size, a window may be used to the full."""
 _SHARE_OF_LARGE_WINDOW = 0.7
 _LARGEST_WINDOW = 365_000
 """A larger window is run like one of this size, since every request pays for all that it holds."""
-_TURN_END_SHARE = 0.9
-_COLD_GAIN = 0.1
+_USUAL_STEP_TOKENS = 1000
+"""What a response and its results add, in a typical session."""
+_USUAL_GROWTH = 0.42
+"""The share of the window by which such a session grows between two passes."""
+_TURN_END_SHARE = 0.85
+_COLD_GAIN = 0.05
 _WARM_GAIN = 0.25
 _GROWTH_BEFORE_RETRY = 0.05
 _LEAST_ROOM = 0.05
@@ -29,13 +33,16 @@ _NEARLY_FULL = 0.65
 _FULLEST_AFTER_A_PASS = 0.75
 _MESSAGES_SHARE = 1 / 3
 _MESSAGES_LEFT = 0.6
+_TRAFFIC_FOR_A_NEED = 0.2
+_LEAST_TRAFFIC = 0.3
+_MOST_TRAFFIC = 3.5
 
 
 class Depth(NamedTuple):
     """How deep a pass goes, in estimated tokens."""
 
     traffic: float
-    """What stays of all that could leave, messages apart."""
+    """What typically stays of all that could leave, messages apart."""
     ceiling: float
     """The most that should stay of the whole transcript."""
     message_limit: float
@@ -45,6 +52,18 @@ class Depth(NamedTuple):
     """What a call costs beside its blocks."""
     least_saving: float = 0
     """What to free in any case, if there is so much traffic, since the user asked for the pass."""
+
+    @property
+    def tokens_for_a_need(self) -> float:
+        """How many tokens are worth keeping for one value or line that the agent will need.
+
+        At this rate, about `traffic` stays of a typical session.
+        """
+        return _TRAFFIC_FOR_A_NEED * self.traffic
+
+    def within_bounds(self, worth_keeping: float) -> float:
+        """Return how much traffic stays, given how much is worth keeping by the provider."""
+        return min(max(worth_keeping, _LEAST_TRAFFIC * self.traffic), _MOST_TRAFFIC * self.traffic)
 
 
 @dataclass(frozen=True)
@@ -59,11 +78,16 @@ class Policy:
 
     @property
     def threshold(self) -> float:
-        """The size from which a pass pays even while the cache is warm."""
+        """The size from which a pass is due, however few requests were made."""
         return min(self.tokens, max(_SMALL_WINDOW, _SHARE_OF_LARGE_WINDOW * self._span))
 
-    def is_due(self, size: float, floor: float, *, cache_warm: bool, turn_ended: bool) -> bool:
-        """Whether to try a pass at this size. `floor` is about what a pass would leave."""
+    def is_due(
+        self, size: float, floor: float, *, cache_warm: bool, turn_ended: bool, requests: int = 0
+    ) -> bool:
+        """Whether to try a pass at this size. `floor` is about what a pass would leave.
+
+        `requests` is how many were made since the last pass, or 0 if that is unknown.
+        """
         if size >= self.tokens:
             return True
         if not self.is_worth_it(size, floor, cache_warm=cache_warm):
@@ -71,7 +95,19 @@ class Policy:
         if not cache_warm:
             return True
         # A pass between two turns spares one in the middle of a task.
-        return size >= self.threshold * (_TURN_END_SHARE if turn_ended else 1)
+        share = _TURN_END_SHARE if turn_ended else 1
+        return size >= share * self.threshold or self._has_paid(size - floor, requests, share)
+
+    def _has_paid(self, growth: float, requests: int, share: float) -> bool:
+        """Whether reading what a pass would free has cost enough to make one.
+
+        Every request reads all of the growth so far. So many small steps bring a pass forward, and
+        a few large ones put it off.
+        """
+        usual_growth = share * _USUAL_GROWTH * max(self._span, USUAL_WINDOW)
+        if not requests:
+            return growth >= usual_growth
+        return growth * requests >= usual_growth * usual_growth / _USUAL_STEP_TOKENS
 
     def is_worth_it(self, size: float, after: float, *, cache_warm: bool) -> bool:
         """Whether a pass that nothing forces frees enough."""

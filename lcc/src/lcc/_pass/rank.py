@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,8 @@ class Ranked:
     degraded: str = ""
     connection: Connection | None = None
     spare_last: bool = False
+    losses: Sequence[float] = ()
+    """One for each proposal, or none."""
 
 
 def rank(host: Host, prepared: Prepared, mode: str = "") -> Ranked:
@@ -58,7 +61,7 @@ def _with_folding(prepared: Prepared, ranked: Ranked) -> Ranked:
     from lcc._pass.foldable.view import fold_after_outputs
 
     orders = fold_after_outputs(ranked.proposals, prepared.candidates, prepared.layout)
-    return replace(ranked, proposals=_interleave(*orders))
+    return replace(ranked, proposals=_interleave(*orders), losses=())
 
 
 def _rank_automatically(host: Host, prepared: Prepared, *, local_only: bool) -> Ranked:
@@ -100,7 +103,8 @@ def _complete_locally(host: Host, prepared: Prepared, ranked: Ranked) -> Ranked:
         if judged is None or (proposal.lines and proposal.lines[0] not in judged):
             unjudged.append(proposal)
     degraded = f"{ranked.degraded}; {local.provider.name} ranked the rest"
-    return replace(ranked, proposals=_interleave(ranked.proposals, unjudged), degraded=degraded)
+    proposals = _interleave(ranked.proposals, unjudged)
+    return replace(ranked, proposals=proposals, degraded=degraded, losses=())
 
 
 def _interleave(*orders: list[Proposal]) -> list[Proposal]:
@@ -164,7 +168,9 @@ def _ask(host: Host, prepared: Prepared, provider: Plugin, mode: str = "") -> Ra
         degraded = "a dry run sends nothing"
     mode = str(settings.get("mode", ""))
     proposals = list(ranking.proposals)
-    return Ranked(provider, mode, proposals, notices, degraded, connection, ranking.spare_last)
+    return Ranked(
+        provider, mode, proposals, notices, degraded, connection, ranking.spare_last, ranking.losses
+    )
 
 
 def _call(provider: Plugin, request: Request, prepared: Prepared) -> Ranking:
@@ -174,10 +180,13 @@ def _call(provider: Plugin, request: Request, prepared: Prepared) -> Ranking:
     with provider.blamed():  # its proposals may be made as they are read
         proposals = [Proposal(*proposal) for proposal in ranking.proposals]
         _check_proposals(provider, request, prepared, proposals)
+        losses = list(map(float, ranking.losses))
+    if losses and len(losses) != len(proposals):
+        raise provider.fault(f"gave {len(losses)} losses for {len(proposals)} proposals")
     if provider.info.folds and prepared.layout:
         order = prepared.layout.order
         proposals = [Proposal(order[place], reason, lines) for place, reason, lines in proposals]
-    return replace(ranking, proposals=proposals)
+    return replace(ranking, proposals=proposals, losses=losses)
 
 
 def _check_proposals(

@@ -105,14 +105,36 @@ def _select_deep(prepared: Prepared, ranked: Ranked, depth: Depth) -> Selection:
         of_messages = message_tokens - depth.messages_left
     total = sum(prepared.sizes) + depth.framing * len(calls)
     for_room = total - _thinking_tokens(prepared) - depth.ceiling
-    removable = take(prepared, ranked.proposals, math.inf).saving
 
     tally = Tally(prepared)
-    wanted = max(removable - depth.traffic, for_room - of_messages, depth.least_saving)
+    of_traffic = _traffic_to_save(prepared, ranked, depth)
+    wanted = max(of_traffic, for_room - of_messages, depth.least_saving)
     _take_into(tally, prepared, ranked.proposals, wanted)
     # Messages that would leave no room fold too, since the client would summarise them.
     _fold_messages(tally, prepared, max(tally.saving + of_messages, for_room))
     return tally.selection(reached=tally.saving >= for_room)
+
+
+def _traffic_to_save(prepared: Prepared, ranked: Ranked, depth: Depth) -> float:
+    """How many tokens of tool traffic a deep pass frees.
+
+    If the provider says what each proposal loses, that is as many as best pay for their loss.
+    """
+    if not ranked.losses:
+        return take(prepared, ranked.proposals, math.inf).saving - depth.traffic
+    tally = Tally(prepared)
+    _take_into(tally, prepared, (), math.inf)
+    best_saving = tally.saving
+    best_balance = float(tally.saving)
+    lost = 0.0
+    for (block_id, reason, lines), loss in zip(ranked.proposals, ranked.losses, strict=True):
+        tally.add(prepared.candidate(block_id), lines, reason)
+        lost += loss
+        balance = tally.saving - lost * depth.tokens_for_a_need
+        if balance > best_balance:
+            best_saving = tally.saving
+            best_balance = balance
+    return tally.saving - depth.within_bounds(tally.saving - best_saving)
 
 
 def _offers(

@@ -55,12 +55,15 @@ class Keeper:
         self._floor: float | None = None
         """What the last pass left, or would have left."""
         self._size_at_last_try = 0.0
+        self._requests = 0
+        """How many were made since the last pass."""
 
     def fit(self, given: Sequence[Any], used: int | None, cache_warm: bool) -> list[Any]:
         messages = list(given)
         continues = self._repeat_last_pass(messages) and _continues(messages, self.sent)
         self._note_count(messages, used, continues)
         self.sent = messages
+        self._requests += 1
         turn_ended = _ends_with_a_prompt(messages)
         if self._is_due(self._upper_bound(), cache_warm, turn_ended):
             size = self._size()
@@ -85,7 +88,7 @@ class Keeper:
         if not continues:
             self._first_count = self._last_count = self._floor = None
             self._estimated = _Count(0, self._gauge.fixed)
-            self._size_at_last_try = 0
+            self._size_at_last_try = self._requests = 0
             if length:
                 return
             length = _start_of_last_response(messages)
@@ -99,7 +102,9 @@ class Keeper:
         if size < self._policy.next_try(self._size_at_last_try):
             return size >= self._policy.tokens
         floor = self._floor or self._policy.first_floor(self._gauge.fixed)
-        return self._policy.is_due(size, floor, cache_warm=cache_warm, turn_ended=turn_ended)
+        return self._policy.is_due(
+            size, floor, cache_warm=cache_warm, turn_ended=turn_ended, requests=self._requests
+        )
 
     def _upper_bound(self) -> float:
         """A size that the request cannot exceed. It is far quicker to find than the estimate."""
@@ -171,6 +176,7 @@ class Keeper:
         self._first_count = self._last_count = None
         self._estimated = _Count(len(self.sent), live.size_after)
         self._size_at_last_try = live.size_after
+        self._requests = 0
 
 
 def _continues(messages: list[Any], sent: list[Any]) -> bool:

@@ -1,17 +1,19 @@
 """The numbers that describe each item to the model. No word of any session enters it.
 
-| Module        | Its features describe                                       |
-| ------------- | ----------------------------------------------------------- |
-| `blocks`      | The newest block with the item: its age, its tool, its file |
-| `runs`        | The newest run with the item                                |
-| `occurrences` | All the runs with the item                                  |
-| `characters`  | How the item is spelled                                     |
-| `word_parts`  | The words inside the item                                   |
+| Module        | Its features describe                                     |
+| ------------- | --------------------------------------------------------- |
+| `blocks`      | The newest block with the item: its age, size and call    |
+| `files`       | The file that this call names                             |
+| `runs`        | The newest run with the item                              |
+| `occurrences` | All the runs with the item                                |
+| `characters`  | How the item is spelled                                   |
+| `word_parts`  | The words inside the item                                 |
+| `moment`      | How far the turn has got, and what the agent is doing     |
 
 Search for a feature's name to find where it is computed and what it means. A model depends on
 the names, their order and their values, so a change to any of those needs a new model.
 
-Only counts and their ratios are used, so that every machine computes the same bits.
+Only counts, their ratios and square roots are used, so that every machine computes the same bits.
 """
 
 from __future__ import annotations
@@ -22,10 +24,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcc.plugin import Request
-from lcc_providers_specialist._features.blocks import BlockFeatures, describe_blocks
+from lcc_providers_specialist._features.blocks import block_columns
 from lcc_providers_specialist._features.characters import character_columns
-from lcc_providers_specialist._features.common import Columns, find_current_work
-from lcc_providers_specialist._features.occurrences import newest_run_columns, occurrence_columns
+from lcc_providers_specialist._features.common import Columns, History, find_current_work
+from lcc_providers_specialist._features.moment import describe_moment
+from lcc_providers_specialist._features.occurrences import newest_runs, occurrence_columns
 from lcc_providers_specialist._features.runs import run_columns
 from lcc_providers_specialist._features.word_parts import word_part_columns
 from lcc_providers_specialist._items import ItemIndex
@@ -36,25 +39,28 @@ class Features:
     names: tuple[str, ...]
     table: NDArray[np.float32]
     """The model's input: a row for each item, and a column for each name."""
-    of_blocks: dict[int, BlockFeatures]
-    """By block id. The ranking takes its reasons from these and from `of_runs`."""
     of_runs: Columns
+    """The ranking takes its reasons from these."""
+
+    def column(self, name: str) -> NDArray[np.float32]:
+        return self.table[:, self.names.index(name)]
 
 
 def compute_features(request: Request, index: ItemIndex) -> Features:
     """Return the features, for training and for ranking alike. The index must have a run."""
     work = find_current_work(request)
-    of_blocks = describe_blocks(request, index.last_said)
-    of_runs = run_columns(index, of_blocks, work, now=request.transcript.blocks[-1].part)
+    history = History(request, index)
+    of_runs = run_columns(index, history, block_columns(request, history), work)
+    if not index.items:
+        return Features((), np.empty((0, 0), np.float32), of_runs)
 
-    columns: Columns = {}
-    if index.items:
-        columns.update(newest_run_columns(index, of_runs))
-        columns.update(occurrence_columns(index, of_runs))
-        columns.update(character_columns(index.items))
-        columns.update(word_part_columns(index, work))
+    of_items = occurrence_columns(index, history, of_runs)
+    of_items.update(character_columns(index.items))
+    of_items.update(word_part_columns(index, history, work))
+    for name, number in describe_moment(request, index, history).items():
+        of_items[name] = np.full(len(index.items), number)
 
-    table = np.empty((len(index.items), len(columns)), np.float32)
-    for number, column in enumerate(columns.values()):
-        table[:, number] = column
-    return Features(tuple(columns), table, of_blocks, of_runs)
+    run_table = np.array(list(of_runs.values()), np.float32).T.copy()
+    item_table = np.array(list(of_items.values()), np.float32).T
+    table = np.hstack([run_table[newest_runs(index, history)], item_table])
+    return Features((*of_runs, *of_items), table, of_runs)

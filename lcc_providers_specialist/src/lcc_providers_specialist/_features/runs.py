@@ -1,172 +1,181 @@
-"""The features of a run: how much of it was said again, where it is, and what it is about."""
+"""The features of a run: how much of it came up again, where it is, and what it is about."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
 from lcc.plugin import find_words
-from lcc_providers_specialist._features.blocks import BlockFeatures
-from lcc_providers_specialist._features.common import NEVER, RECENT_PARTS, Columns, CurrentWork
-from lcc_providers_specialist._items import Floats, ItemIndex, Run
+from lcc_providers_specialist._features.common import (
+    Columns,
+    CurrentWork,
+    History,
+    Numbers,
+    least,
+    total,
+)
+from lcc_providers_specialist._items import Floats, Integers, ItemIndex, Run, Source
 
-
-class _SaidFeatures(NamedTuple):
-    """Each field is a feature. "Said" means written by the user or the agent, at any time."""
-
-    values: int
-    """How many different values the run has."""
-    values_said: float
-    """The share of those that were said."""
-    values_said_lately: int
-    """How many of them were said in the last 40 parts."""
-    value_age: int
-    """How many parts ago one of them was last said."""
-    quotes_said: float
-    """The share of its long lines that were said."""
+_SAID_LATELY_CALLS = 16
+_SEEN_LATELY_CALLS = 10
+_NEARBY_CALLS = 10
+_FOR_NEIGHBOURS = ("words_of_latest", "values_seen_lately", "lines_shared")
+_FOR_BLOCKS = (
+    "words_of_goal",
+    "words_of_latest",
+    "values_said_later",
+    "values_said_lately",
+    "values_seen_lately",
+    "value_heat",
+    "lines_said_later",
+    "lines_shared",
+)
 
 
 class _RunsByBlock:
     """Relates each run to the other runs of its block. Every result has a number for each run."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
-        run_block_ids = np.array([run.block.id for run in runs])
-        block_ids, block_numbers = np.unique(run_block_ids, return_inverse=True)
-        self.block_ids: list[int] = block_ids.tolist()
-        self.block_numbers = block_numbers
-        """For each run, the place of its block in `block_ids`."""
-        self._run_counts = np.bincount(block_numbers)
+    def __init__(self, run_blocks: Integers) -> None:
+        self._blocks = run_blocks
+        self.run_counts = np.bincount(run_blocks)[run_blocks]
+        self.runs_above = np.arange(len(run_blocks)) - np.searchsorted(run_blocks, run_blocks)
 
-    def depth(self) -> Floats:
-        """Return how far down its block each run is, between 0 and 1."""
-        first_run = np.searchsorted(self.block_numbers, self.block_numbers)
-        runs_above = np.arange(len(self.block_numbers)) - first_run
-        depth: Floats = (runs_above + 0.5) / self._run_counts[self.block_numbers]
-        return depth
-
-    def larger_neighbour(self, column: Floats) -> Floats:
+    def larger_neighbour(self, column: Numbers) -> Floats:
         """Return the larger of the numbers of the runs before and after, within the block."""
-        same_block = self.block_numbers[1:] == self.block_numbers[:-1]
+        same_block = self._blocks[1:] == self._blocks[:-1]
         before = np.append(0, np.where(same_block, column[:-1], 0))
         after = np.append(np.where(same_block, column[1:], 0), 0)
         larger: Floats = np.maximum(before, after)
         return larger
 
-    def mean(self, column: Floats) -> Floats:
+    def mean(self, column: Numbers) -> Floats:
         """Return the mean over the runs of each run's block."""
-        means: Floats = np.bincount(self.block_numbers, weights=column) / self._run_counts
-        return means[self.block_numbers]
+        means: Floats = np.bincount(self._blocks, column)[self._blocks] / self.run_counts
+        return means
 
 
 def run_columns(
-    index: ItemIndex, of_blocks: Mapping[int, BlockFeatures], work: CurrentWork, now: int
+    index: ItemIndex, history: History, of_blocks: Columns, work: CurrentWork
 ) -> Columns:
-    """Return the features of each run, starting with its block's. `now` is the last part."""
-    by_block = _RunsByBlock(index.runs)
-    block_table = np.array([of_blocks[block_id] for block_id in by_block.block_ids], float)
-    columns = _name_columns(BlockFeatures._fields, block_table[by_block.block_numbers])
-
-    said = []
-    first_lines = []
-    for run in index.runs:
-        said.append(_describe_said(run, index.last_said, now))
-        first_lines.append(run.lines[0] if run.lines else 0)
-    columns.update(_name_columns(_SaidFeatures._fields, np.array(said, float)))
-
-    # The number of its first line, or 0 if it is a whole block.
-    columns["first_line"] = np.array(first_lines, float)
-    # How far down its block it is, between 0 and 1.
-    columns["depth"] = by_block.depth()
-
+    """Return the features of each run, starting with those of its block."""
+    by_block = _RunsByBlock(history.run_blocks)
+    line_lengths = [len(run.text) / (run.text.count("\n") + 1) for run in index.runs]
+    columns = of_blocks | {
+        "source": history.sources,
+        "line_length": np.array(line_lengths),
+        # Where it stands in its block: in runs, and as a share.
+        "runs_above": by_block.runs_above,
+        "runs_below": by_block.run_counts - by_block.runs_above - 1,
+        "depth": (by_block.runs_above + 0.5) / by_block.run_counts,
+    }
+    columns.update(_value_columns(index, history))
+    columns.update(_line_columns(index, history))
+    columns.update(_topic_columns(index, history, of_blocks["prompts_since"].astype(int)))
     columns.update(_shared_word_columns(index.runs, work))
-    columns.update(_surrounding_columns(columns, by_block))
+    for name in _FOR_NEIGHBOURS:
+        columns[f"{name}_beside"] = by_block.larger_neighbour(columns[name])
+    for name in _FOR_BLOCKS:
+        columns[f"{name}_in_block"] = by_block.mean(columns[name])
     return columns
 
 
-def _name_columns(names: Sequence[str], table: Floats) -> Columns:
-    return dict(zip(names, table.T, strict=True))
+def _value_columns(index: ItemIndex, history: History) -> Columns:
+    """Return what became of each run's values. "Later" is after the run."""
+    runs, values = index.pairs.where(~index.is_line[index.pairs.strings])
+    count = len(index.runs)
+    value_counts = np.bincount(runs, minlength=count)
+    said_ages = history.said_ages[values]
+    seen_ages = history.seen_ages[values]
+    said_later = said_ages < history.run_ages[runs]
+    seen_later = seen_ages < history.run_ages[runs]
+    # Whole numbers, so that the order of a set cannot change a sum.
+    heats = 10**6 // ((said_ages + 5) * np.sqrt(np.bincount(values)[values]))
+
+    def share(flags: Numbers) -> Floats:
+        shares: Floats = total(runs, flags, count) / np.maximum(value_counts, 1)
+        return shares
+
+    return {
+        "values": value_counts,
+        "values_said": share(history.is_said[values]),
+        "values_told": share(history.is_told[values]),
+        "values_said_later": share(said_later),
+        "values_seen_later": share(seen_later),
+        "values_seen_lately": share(seen_later & (seen_ages < _SEEN_LATELY_CALLS)),
+        "values_said_lately": total(runs, said_later & (said_ages < _SAID_LATELY_CALLS), count),
+        # A count of those said later, in which a newer or a rarer value counts for more.
+        "value_heat": total(runs[said_later], heats[said_later], count),
+        "value_said_age": least(runs[said_later], said_ages[said_later], count),
+        "value_told_age": least(runs, history.told_ages[values], count),
+    }
 
 
-def _describe_said(run: Run, last_said: Mapping[str, int], now: int) -> _SaidFeatures:
-    ages = []
-    said_lately = 0
-    for value in run.values & last_said.keys():
-        age = now - last_said[value]
-        ages.append(age)
-        if age < RECENT_PARTS:
-            said_lately += 1
-    lines_said = run.long_lines & last_said.keys()
-    return _SaidFeatures(
-        values=len(run.values),
-        values_said=len(ages) / max(len(run.values), 1),
-        values_said_lately=said_lately,
-        value_age=min(ages, default=NEVER),
-        quotes_said=len(lines_said) / max(len(run.long_lines), 1),
-    )
+def _line_columns(index: ItemIndex, history: History) -> Columns:
+    """Return the shares of each run's long lines that were said later, or that other runs have."""
+    runs, lines = index.pairs.where(index.is_line[index.pairs.strings])
+    count = len(index.runs)
+    line_counts = np.bincount(runs, minlength=count)
+    said_later = history.said_ages[lines] < history.run_ages[runs]
+    is_shared = np.bincount(lines)[lines] > 1
+    return {
+        "long_lines": line_counts,
+        "lines_said_later": total(runs, said_later, count) / np.maximum(line_counts, 1),
+        "lines_shared": total(runs, is_shared, count) / np.maximum(line_counts, 1),
+    }
 
 
-class _WordMatch(NamedTuple):
-    """How well each run matches the words of one text. A rare word counts for more."""
+def _topic_columns(index: ItemIndex, history: History, run_turns: Integers) -> Columns:
+    """Return whether the work of each run's time is still going on.
 
-    of_all_words: Floats
-    """As a share of what a run would score that had every word which any run has."""
-    of_best_run: Floats
-    """As a share of what the best run scores."""
+    That is the share of the values which were said then, and have been seen again lately.
+    """
+    is_said = history.sources[index.pairs.runs] >= Source.NEW_TEXT
+    runs, values = index.pairs.where(is_said & ~index.is_line[index.pairs.strings])
+    ages = history.run_ages[runs]
+    came_up = history.seen_ages[values] < np.minimum(ages, _SEEN_LATELY_CALLS)
+
+    def in_nearby_calls(numbers: Numbers) -> Floats:
+        by_age = total(ages, numbers, history.run_ages.max() + 1)
+        sums = np.convolve(by_age, np.ones(2 * _NEARBY_CALLS + 1))
+        nearby: Floats = sums[history.run_ages + _NEARBY_CALLS]
+        return nearby
+
+    def in_turn(numbers: Numbers) -> Floats:
+        return total(run_turns[runs], numbers, run_turns.max() + 1)[run_turns]
+
+    ones = np.ones(len(runs))
+    return {
+        "nearby_work_goes_on": in_nearby_calls(came_up) / (in_nearby_calls(ones) + 3),
+        "turn_goes_on": in_turn(came_up) / (in_turn(ones) + 3),
+    }
 
 
 def _shared_word_columns(runs: Sequence[Run], work: CurrentWork) -> Columns:
-    """Return how well each run matches the goal, the recent work and the latest work."""
-    goal_words = set(find_words(work.goal))
-    recent_words = set(find_words(work.recent))
-    latest_words = set(find_words(work.latest))
-    any_words = goal_words | recent_words | latest_words
-    words_by_run = [any_words.intersection(find_words(run.text)) for run in runs]
+    """Return how well each candidate's run matches the goal and the latest work.
+
+    A rare word counts for more. `share_of_` is a share of what a run would score that had every
+    word which any run has, and `words_of_` is a share of what the best run scores.
+    """
+    wanted = {"goal": set(find_words(work.goal)), "latest": set(find_words(work.latest))}
+    any_words = wanted["goal"] | wanted["latest"]
+    words_by_run = []
+    for run in runs:
+        words_by_run.append(
+            any_words.intersection(find_words(run.text) if run.is_candidate else ())
+        )
     run_counts = Counter(chain.from_iterable(words_by_run))
 
-    goal = _match_words(goal_words, words_by_run, run_counts)
-    recent = _match_words(recent_words, words_by_run, run_counts)
-    latest = _match_words(latest_words, words_by_run, run_counts)
-    return {
-        "share_of_goal": goal.of_all_words,
-        "words_of_goal": goal.of_best_run,
-        "share_of_recent": recent.of_all_words,
-        "words_of_recent": recent.of_best_run,
-        "share_of_latest": latest.of_all_words,
-        "words_of_latest": latest.of_best_run,
-    }
-
-
-def _match_words(
-    wanted: set[str], words_by_run: Sequence[set[str]], run_counts: Counter[str]
-) -> _WordMatch:
-    """Score each run by the wanted words in it. `run_counts` is how many runs have each word."""
-    # Whole numbers, so that the order of a set cannot change a sum.
-    rarity = {}
-    for word in wanted & run_counts.keys():
-        rarity[word] = 10**6 // (run_counts[word] + 2)
-    scores = []
-    for words in words_by_run:
-        scores.append(sum(map(rarity.__getitem__, words & wanted)))
-    column = np.array(scores, float)
-    return _WordMatch(
-        of_all_words=column / max(sum(rarity.values()), 1),
-        of_best_run=column / max(max(scores), 1),
-    )
-
-
-def _surrounding_columns(columns: Columns, by_block: _RunsByBlock) -> Columns:
-    """Return four features again: for the better neighbour, and as the mean of the block."""
-    return {
-        "words_of_goal_beside": by_block.larger_neighbour(columns["words_of_goal"]),
-        "words_of_goal_in_block": by_block.mean(columns["words_of_goal"]),
-        "words_of_latest_beside": by_block.larger_neighbour(columns["words_of_latest"]),
-        "words_of_latest_in_block": by_block.mean(columns["words_of_latest"]),
-        "values_said_lately_beside": by_block.larger_neighbour(columns["values_said_lately"]),
-        "values_said_lately_in_block": by_block.mean(columns["values_said_lately"]),
-        "values_said_beside": by_block.larger_neighbour(columns["values_said"]),
-        "values_said_in_block": by_block.mean(columns["values_said"]),
-    }
+    columns = {}
+    for name, words in wanted.items():
+        # Whole numbers, so that the order of a set cannot change a sum.
+        rarity = {word: 10**6 // (run_counts[word] + 2) for word in words & run_counts.keys()}
+        scores = []
+        for of_run in words_by_run:
+            scores.append(sum(map(rarity.__getitem__, of_run & words)))
+        column = np.array(scores, float)
+        columns[f"share_of_{name}"] = column / max(sum(rarity.values()), 1)
+        columns[f"words_of_{name}"] = column / max(max(scores), 1)
+    return columns

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from lcc_providers_specialist._features.common import Columns, CurrentWork
+from lcc_providers_specialist._features.common import Columns, CurrentWork, History
 from lcc_providers_specialist._items import Floats, ItemIndex
 
 _WORD_PART_OR_LINE_FEED = re.compile(r"\n|[A-Z]?[a-z]{3,}+|[A-Z]{3,}+|[^\x00-\x7f\W]{2,}+")
@@ -71,13 +72,15 @@ class _WordParts:
         )
 
 
-def word_part_columns(index: ItemIndex, work: CurrentWork) -> Columns:
+def word_part_columns(index: ItemIndex, history: History, work: CurrentWork) -> Columns:
     """Return how common each item's word parts are, and whether the current work uses them."""
     parts = _WordParts(index.items)
     goal = parts.overlap_with(work.goal)
     recent = parts.overlap_with(work.recent)
     latest = parts.overlap_with(work.latest)
-    said = parts.overlap_with("\n".join(index.last_said))
+    said = parts.overlap_with(
+        "\n".join(compress(index.number_of, history.is_said & ~index.is_line))
+    )
     return {
         # How many word parts it has.
         "word_parts": parts.counts,
@@ -92,7 +95,7 @@ def word_part_columns(index: ItemIndex, work: CurrentWork) -> Columns:
         "rarest_part_in_recent": recent.rarity,
         "parts_in_latest": latest.share,
         "rarest_part_in_latest": latest.rarity,
-        # Their overlap with all the values and long lines that the user or the agent wrote.
+        # Their overlap with all the values that the user or the agent wrote.
         "parts_in_said": said.share,
         "rarest_part_in_said": said.rarity,
     }
