@@ -109,7 +109,8 @@ def run(request, home):
 
 def test_rounds_with_new_turns_between_them_are_restored_exactly(run):
     picture = item(message("user", "<image>", PICTURE, "</image>", "This one."), order=1)
-    turns = [turn("one", picture), turn("two", item(x.say(""))), turn("three"), turn("four")]
+    blank = [*step(s.log("before")), item(x.say(""))]
+    turns = [turn("one", picture), turn("two", *blank), turn("three"), turn("four")]
     data = rollout(*turns[0])
     for records, options in zip(turns[1:], [s.EVERYTHING, CALLS, MESSAGES], strict=True):
         data = run(lcc.compact, data + s.as_lines(records), **options)
