@@ -118,8 +118,7 @@ def test_files_rewind_to_a_prompt_whose_picture_and_calls_have_folded(claude, pr
         live.prompt("Draft it.", [write(claude, "plan", "first")])
         redo = [write(claude, "plan", "second"), write(claude, "added")]
         live.prompt([c.say("Redo it."), s.IMAGE], pause(), redo)
-        live.prompt("Add more.", pause(), [write(claude, "more")])
-        live.prompt("And the last.", pause(), [write(claude, "last")])
+        live.prompt("Add more.", pause(), [write(claude, "more")], [write(claude, "last")])
     lcc(claude, program, "compact", *DEEPEST)
     after = would_send(claude)
     assert '"image"' not in after and after.count('"name": "Write"') == 1

@@ -1,7 +1,7 @@
 """Carry the client's file checkpoints into a new history, so that files can still be rewound.
 
 A snapshot names its prompt by uuid. A delta adds a file to a snapshot when a call first changes
-it, and the client reads it only if the record that it names is live. That may be the prompt.
+it. The client may ignore one that names no live record, and takes the prompt for the call.
 """
 
 from __future__ import annotations
