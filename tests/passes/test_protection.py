@@ -42,6 +42,17 @@ def test_only_the_newest_error_and_plan_are_protected():
     assert list(map(s.is_stub, kept)) == [True, True, False, False]
 
 
+def test_a_deep_pass_protects_only_the_newest_of_many_long_skills():
+    builder = TranscriptBuilder()
+    for name in ("old", "new"):
+        builder.call("Bash", s.log(name, 300), command=f"cat skills/{name}/SKILL.md")
+    messages = builder.chat().messages
+    assert s.log("old", 300) in s.outputs(lcc.compact(messages, **EVERYTHING).messages)
+    deep = lcc.compact(messages, provider="recency", deep=True, keep_share=0)
+    assert "new_0 " in deep.text and "new_299 " in deep.text
+    assert "old_0 " not in deep.text
+
+
 def test_recent_parts_pending_calls_and_tiny_outputs_stay():
     builder = s.talk(0).call("Write", None, content=s.log("pending")).call("Bash", "ok")
     for step in range(5):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 _NO_PINS = Pins()
 _LARGE_INPUT_CHARACTERS = 400
 _FRESH_RECALL_CALLS = 10
+_DEEP_SKILL_TOKENS = 5000
+"""A deep pass ranks the older skills beyond so many tokens, which would else fill the window."""
 _GOAL_PROMPTS = 3
 _GOAL_CHARACTERS = 2000
 _TYPICAL_DIGEST = "a4685c71f6e6"
@@ -84,7 +87,11 @@ def prepare(
     stubs = stubs or Stubs()
     sizes = [estimate_size(block) for block in transcript.blocks]
     pinned = pinned_parts(transcript, sizes, stubs, pins, settings.keep_path, goal)
-    protected_parts = _protected_parts(transcript.blocks, settings.preserve_recent) | pinned
+    if depth is None and settings.deep and not transcript.is_plain_text:
+        depth = _depth_of_usual_window(transcript, settings)
+    skill_tokens = _DEEP_SKILL_TOKENS if depth else math.inf
+    protected_parts = _protected_parts(transcript.blocks, settings.preserve_recent, skill_tokens)
+    protected_parts |= pinned
     patterns = _keep_patterns(settings)
     protections = {}
     candidates = {}
@@ -105,8 +112,6 @@ def prepare(
     goal = goal or _latest_prompts(transcript)
     thinking = thinking_edits(transcript, settings)
     prepared = Prepared(transcript, goal, stubs, sizes, protections, candidates, thinking, sealed)
-    if depth is None and settings.deep and not transcript.is_plain_text:
-        depth = _depth_of_usual_window(transcript, settings)
     prepared = replace(prepared, depth=depth, pinned=pinned)
     return replace(prepared, layout=_lay_out(prepared, settings, protected_parts, patterns))
 
@@ -205,9 +210,9 @@ def _is_no_longer_than_its_stub(block: Block, size: int) -> bool:
     return len(block.text) <= len(stub) or size <= estimate_tokens(stub) + 2
 
 
-def _protected_parts(blocks: tuple[Block, ...], recent: int) -> dict[int, str]:
+def _protected_parts(blocks: tuple[Block, ...], recent: int, skill_tokens: float) -> dict[int, str]:
     """The parts that their place in the conversation protects, with the reason."""
-    reasons = _protected_calls(blocks)
+    reasons = _protected_calls(blocks, skill_tokens)
     parts = []
     for block in blocks:
         if block.kind in ("message", "input", "output"):
@@ -241,7 +246,7 @@ def _unseen_results(blocks: tuple[Block, ...]) -> list[int]:
     return parts
 
 
-def _protected_calls(blocks: tuple[Block, ...]) -> dict[int, str]:
+def _protected_calls(blocks: tuple[Block, ...], skill_tokens: float) -> dict[int, str]:
     """The parts of the calls that the agent is likely to be working from, with the reason."""
     answered = {block.call.id for block in blocks if block.call and block.kind == "output"}
     newest: dict[tuple[str, str], str] = {}
@@ -263,7 +268,10 @@ def _protected_calls(blocks: tuple[Block, ...]) -> dict[int, str]:
         elif call.kind == "plan" and is_newest(call, "plan", call.tool):
             reasons[block.part] = "the newest plan or to-do list"
         elif call.kind == "skill" and is_newest(call, "skill", call.target):
-            reasons[block.part] = "the body of a skill"
+            is_the_newest_skill = is_newest(call, "any skill")
+            skill_tokens -= estimate_size(block)
+            if is_the_newest_skill or skill_tokens >= 0:
+                reasons[block.part] = "the body of a skill"
         elif call.kind == "question":
             reasons[block.part] = "the user's answer to a question"
         elif call.kind == "recall" and len(calls_since) <= _FRESH_RECALL_CALLS:
