@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lcc._core.errors import InputError
@@ -16,7 +17,7 @@ from lcc._pass.policy import Policy
 from lcc._plugins.readers import read
 
 if TYPE_CHECKING:
-    from lcc._core.model import Transcript
+    from lcc._core.model import Block, Transcript
     from lcc._core.reports.passes import PassReport
     from lcc._plugins.readers import Reading
     from lcc._stash.store import Store
@@ -62,13 +63,14 @@ class Keeper:
         messages = list(given)
         continues = self._repeat_last_pass(messages) and _continues(messages, self.sent)
         self._note_count(messages, used, continues)
+        new = messages[len(self.sent) :] if continues else []
         self.sent = messages
         self._requests += 1
         turn_ended = _ends_with_a_prompt(messages)
         if self._is_due(self._upper_bound(), cache_warm, turn_ended):
             size = self._size()
             if self._is_due(size, cache_warm, turn_ended):
-                self._make_pass(given, size, cache_warm)
+                self._make_pass(given, new, size, cache_warm)
         return list(self.sent)
 
     def _repeat_last_pass(self, messages: list[Any]) -> bool:
@@ -124,13 +126,15 @@ class Keeper:
     def _read(self, messages: Sequence[Any]) -> Reading:
         return read(self._store.host, Source(data=as_json(messages)), "tool-calls")
 
-    def _estimate(self, messages: Sequence[Any]) -> int:
+    def _blocks_of(self, messages: Sequence[Any]) -> tuple[Block, ...]:
+        """The blocks of some messages, and that of a prompt after them."""
         if not messages:
-            return 0
+            return ()
         # A few messages on their own may have nothing by which a reader knows them.
-        return self._gauge.estimate(
-            self._read([*messages, {"role": "user", "content": "."}]).transcript.blocks
-        )
+        return self._read([*messages, {"role": "user", "content": "."}]).transcript.blocks
+
+    def _estimate(self, messages: Sequence[Any]) -> int:
+        return self._gauge.estimate(self._blocks_of(messages))
 
     def _calibrate(self, transcript: Transcript) -> None:
         """Make the gauge agree with the API's counts since the last pass."""
@@ -144,11 +148,17 @@ class Keeper:
         self._gauge = self._gauge.with_growth(growth, last.tokens - first.tokens)
         self._gauge = self._gauge.with_count(counted, last.tokens)
 
-    def _make_pass(self, given: Sequence[Any], size: float, cache_warm: bool) -> None:
+    def _make_pass(
+        self, given: Sequence[Any], new: list[Any], size: float, cache_warm: bool
+    ) -> None:
         reading = self._read(self.sent)
         if not reading.transcript.is_array:
             raise InputError("a window takes a list of messages")
         self._calibrate(reading.transcript)
+        # No request has held the new messages, even if they have more than one response.
+        new_parts = {block.part for block in self._blocks_of(new)}
+        recent = max(reading.host.settings.preserve_recent, len(new_parts) - 1)
+        reading = replace(reading, host=reading.host.with_options({"preserve_recent": recent}))
         live = LivePass(self._store, reading, self._policy, self._gauge)
         self._floor = live.size_after
         is_forced = size >= self._policy.tokens

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from lcc._pass.foldable.responses import as_after_a_pass
+from lcc._pass.foldable.responses import as_after_a_pass, is_prompt
 from lcc._stash.folds import is_conversation, key_of, opens_part
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ def group(
     last_folded = max(place for place, block in enumerate(blocks) if _is_out(block, folded))
     waits_for_thinking = _thinking_follows(layout, blocks[last_folded:])
 
+    before_prompts = _injected_before_prompts(blocks)
+
     groups: list[Group] = []
     current = None
     waiting: set[str] = set()
@@ -55,7 +58,7 @@ def group(
             elif waits_for_thinking and place > last_folded:
                 ends = block.id in layout.manual_thinking
             else:
-                ends = _opens_response_or_prompt(block)
+                ends = _opens_response_or_prompt(block) or block.id in before_prompts
             if ends:
                 current.before = layout.place_of.get(block.id, block.id)
                 current = None
@@ -81,6 +84,21 @@ def _opens_response_or_prompt(block: Block) -> bool:
     if block.role == "assistant":
         return block.is_sent
     return block.kind == "message" and block.role == "user"
+
+
+def _injected_before_prompts(blocks: Sequence[Block]) -> set[int]:
+    """The ids of the injected messages that follow a result and lead up to a prompt.
+
+    They came with that prompt, so no note parts them from it.
+    """
+    ids = set()
+    prompt_follows = False
+    for block, previous in pairwise(reversed(blocks)):
+        if block.kind != "message" or block.role != "system":
+            prompt_follows = is_prompt(block) and not block.folded
+        elif prompt_follows and previous.kind == "output":
+            ids.add(block.id)
+    return ids
 
 
 def _answered_inputs(blocks: Sequence[Block]) -> set[int]:
