@@ -259,6 +259,26 @@ def test_a_result_that_came_while_the_model_was_still_calling_is_unseen_too():
     assert sent[-4:] == streamed
 
 
+def test_what_came_since_the_last_request_stays_together_and_whole():
+    loop = Loop(keep_share=0).run(c.work(9))
+    reminder = "<system-reminder>The branch has changed.</system-reminder>"
+    new = [{"role": "user", "content": reminder}, {"role": "user", "content": "Now the export."}]
+    new += c.conversation(c.work(6, start=20))[1:]
+    sent = loop.window.fit(loop.kept + new, used=TOKENS - 2000)
+    assert len(sent) < len(loop.kept + new)
+    assert sent[-len(new) :] == new
+
+
+def test_messages_that_have_begun_to_fold_go_on_folding_at_each_pass():
+    steps = [Step(s.log(f"said{n}", 12), then=[f"Question {n}?"]) for n in range(60)]
+    loop = Loop(fixed=0).run(steps)
+    assert "said0_" not in json.dumps(loop.kept)
+    loop.run(c.work(30))
+    later = [Step(s.log(f"later{n}", 12), then=["And?"]) for n in range(8)]
+    loop.run(later).run(c.work(30, start=30))
+    assert "said59_" not in json.dumps(loop.kept)
+
+
 def test_the_tools_reach_what_left_this_conversation_and_no_other():
     ours, theirs = Loop().run(c.work(30)), Loop().run(c.work(30, start=100))
     found = ours.window.call("search", '{"query": "run2_30 wrote"}')

@@ -32,7 +32,7 @@ _LEAST_ROOM = 0.05
 _NEARLY_FULL = 0.65
 _FULLEST_AFTER_A_PASS = 0.75
 _MESSAGES_SHARE = 1 / 3
-_MESSAGES_LEFT = 0.6
+_MESSAGES_LEFT = 0.4
 _TRAFFIC_FOR_A_NEED = 0.2
 _LEAST_TRAFFIC = 0.3
 _MOST_TRAFFIC = 3.5
@@ -46,8 +46,9 @@ class Depth(NamedTuple):
     ceiling: float
     """The most that should stay of the whole transcript."""
     message_limit: float
-    """Messages fold only when they take more than this."""
+    """Messages begin to fold only when they take more than this."""
     messages_left: float
+    """What that pass, and each one after it, leaves of them."""
     framing: int
     """What a call costs beside its blocks."""
     least_saving: float = 0

@@ -96,13 +96,16 @@ def _select_deep(prepared: Prepared, ranked: Ranked, depth: Depth) -> Selection:
     message_tokens = 0
     calls = set()
     for block in prepared.transcript.blocks:
-        if block.kind == "message" and block.role != "system" and not block.bulk:
+        if _is_spoken(block):
             message_tokens += prepared.sizes[block.id]
         elif block.kind == "input" and block.is_sent:
             calls.add(block.part)
     of_messages = 0.0
-    if prepared.layout and prepared.layout.messages and message_tokens > depth.message_limit:
-        of_messages = message_tokens - depth.messages_left
+    layout = prepared.layout
+    if layout and layout.messages:
+        have_begun = any(map(_is_spoken, layout.blocks[len(prepared.transcript.blocks) :]))
+        if have_begun or message_tokens > depth.message_limit:
+            of_messages = max(message_tokens - depth.messages_left, 0)
     total = sum(prepared.sizes) + depth.framing * len(calls)
     for_room = total - _thinking_tokens(prepared) - depth.ceiling
 
@@ -113,6 +116,10 @@ def _select_deep(prepared: Prepared, ranked: Ranked, depth: Depth) -> Selection:
     # Messages that would leave no room fold too, since the client would summarise them.
     _fold_messages(tally, prepared, max(tally.saving + of_messages, for_room))
     return tally.selection(reached=tally.saving >= for_room)
+
+
+def _is_spoken(block: Block) -> bool:
+    return block.kind == "message" and block.role != "system" and not block.bulk
 
 
 def _traffic_to_save(prepared: Prepared, ranked: Ranked, depth: Depth) -> float:
