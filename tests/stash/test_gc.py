@@ -129,7 +129,9 @@ def test_gc_and_repair_read_a_compressed_rollout(cli, home, stash):
     zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
     folder = home / ".codex/sessions/2026"
     source = s.write(s.codex(s.talk().messages), folder / "rollout-source.jsonl")
-    small = lcc.compact(source, output=folder / "rollout-small.jsonl", **EVERYTHING).path
+    small = lcc.compact(
+        source, output=folder / "rollout-small.jsonl", fold="none", **EVERYTHING
+    ).path
     for path in (source, small):
         path.with_suffix(".jsonl.zst").write_bytes(zstd.compress(path.read_bytes()))
         path.unlink()
