@@ -1,6 +1,7 @@
 """Old calls leave whole, a note stands where they were, and everything comes back."""
 
 import json
+import shutil
 
 import pytest
 from hypothesis import given
@@ -427,3 +428,19 @@ def test_any_number_of_rounds_gives_valid_requests_and_restores_exactly(monkeypa
         assert lcc.restore(small).messages == whole
 
     play()
+
+
+def test_what_a_plain_provider_has_not_ranked_stays_while_its_proposals_are_enough():
+    _, result = folded(c.work(30), reduce=0.4)
+    assert result.report.target_met
+    assert all(f"new{n}_39" in result.text for n in range(1, 30, 3))
+
+
+@pytest.mark.parametrize("client", [s.claude, s.codex])
+def test_a_folded_copy_is_restored_from_its_source_when_the_stash_is_lost(client, stash):
+    messages = s.talk().messages
+    source = s.write(client(messages))
+    result = lcc.compact(source, copy=True, **ALL)
+    assert result.report.calls_folded
+    shutil.rmtree(stash)
+    assert s.sent(lcc.restore(result.path).content) == s.sent(source.read_bytes())

@@ -68,7 +68,7 @@ def test_a_damaged_blob_is_never_returned_and_the_next_store_heals_it(cli, blob,
 
 def test_a_wiped_cache_is_rebuilt_from_the_source_by_recall_and_restore(stash):
     messages = s.talk().call("shot", [s.IMAGE]).chat().messages
-    result = lcc.compact(s.write(s.claude(messages)), fold="none", **s.EVERYTHING)
+    result = lcc.compact(s.write(s.claude(messages)), **s.EVERYTHING)
     shutil.rmtree(stash)
     assert lcc.recall(s.ids_in(result.content)[-1]) == s.PNG
     assert len(list(stash.iterdir())) == 1

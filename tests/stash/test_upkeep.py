@@ -34,7 +34,7 @@ def test_verify_finds_damage_and_repair_mends_it(cli, backend):
 
 def test_repair_needs_no_ledger(cli, home):
     source = s.write(s.claude(s.talk().messages), home / ".claude/projects/p/a.jsonl")
-    small = lcc.compact(source, copy=True, fold="none").path
+    small = lcc.compact(source, copy=True).path
     for folder in set(home.iterdir()) - {home / ".claude"}:
         shutil.rmtree(folder)
     cli("stash", "repair")

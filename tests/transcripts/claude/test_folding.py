@@ -251,7 +251,7 @@ def test_a_checkpoint_with_folded_bulk_is_restored_without_the_stash(home, stash
     before = sent(path.read_bytes())
     lcc.compact(path, **DEEPEST)
     assert not has(path.read_bytes(), "derived_7") and not has(path.read_bytes(), "aaaa")
-    assert b"lcc-blob" not in lcc.compact(path, output="copy.jsonl", **DEEPEST).content
+    assert b"lcc-blob" not in lcc.compact(path, output="copy.jsonl", reduce=0).content
     shutil.rmtree(stash.parent)
     assert sent(lcc.restore(path, output="whole.jsonl").content) == before
 

@@ -60,8 +60,13 @@ def _with_folding(prepared: Prepared, ranked: Ranked) -> Ranked:
         return ranked
     from lcc._pass.foldable.view import fold_after_outputs
 
-    orders = fold_after_outputs(ranked.proposals, prepared.candidates, prepared.layout)
-    return replace(ranked, proposals=_interleave(*orders), losses=())
+    with_calls, by_age = fold_after_outputs(ranked.proposals, prepared.candidates, prepared.layout)
+    if prepared.depth:
+        return replace(ranked, proposals=_interleave(with_calls, by_age), losses=())
+    # The provider has counted on the inputs to stay, so they go only if its proposals fall short.
+    proposed = set(ranked.proposals)
+    calls = [proposal for proposal in with_calls if proposal not in proposed]
+    return replace(ranked, proposals=ranked.proposals + _interleave(calls, by_age), losses=())
 
 
 def _rank_automatically(host: Host, prepared: Prepared, *, local_only: bool) -> Ranked:

@@ -168,10 +168,11 @@ class Store:
         return blobs | find_originals(self._sources_of(missing), missing)
 
     def _sources_of(self, prefixes: Collection[str]) -> Iterator[Source]:
-        """The sources of the passes that stashed these blobs, as far as they still exist."""
+        """What the passes that stashed these blobs read and wrote, as far as it still exists."""
         from lcc._stash.references import open_recorded
 
-        references = [use.event.source for use in self.ledger.uses_of(prefixes)]
+        events = [use.event for use in self.ledger.uses_of(prefixes)]
+        references = [event.source for event in events] + [event.output for event in events]
         for reference in dict.fromkeys(references):
             with suppress(LccError):
                 source = open_recorded(self.host, reference)

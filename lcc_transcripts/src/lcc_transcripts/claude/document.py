@@ -143,7 +143,12 @@ class SessionFile:
     def render(self, edits: Edits, copy: Copy) -> Iterator[bytes]:
         with self._source.open() as stream:
             linked = self._as_one_chain(edits, stream)
-            for placed in heapq.merge(linked, self._unlinked(), key=lambda placed: placed.line):
+            # The client looks for the first prompt near the start, and for the name near the end.
+            line = next((node.line for node in self.nodes if node.type == "assistant"), 0)
+            blobs = [_Placed(line, record) for record in self._second_copies(edits)]
+            for placed in heapq.merge(
+                linked, self._unlinked(), blobs, key=lambda placed: placed.line
+            ):
                 yield dump_line(_with_session_id(placed.record, copy.session))
 
     def _as_one_chain(self, edits: Edits, stream: BinaryIO) -> Iterator[_Placed]:

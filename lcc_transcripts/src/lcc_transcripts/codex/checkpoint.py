@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 
 from lcc_transcripts._shared.records import Record, as_count, as_dict
@@ -11,7 +10,6 @@ from lcc_transcripts.codex.records import BLOBS_KEY, OWN_KEY, is_item, payload_o
 from lcc_transcripts.codex.replay import Replay
 from lcc_transcripts.codex.retained import retained_context
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _TURN_SETTINGS = ("model", "comp_hash", "realtime_active", "cyber_access_program")
 
 
@@ -29,8 +27,7 @@ def checkpoint_records(
     """
     baseline = _baseline(records)
     compacted = _compacted(replay, records, history, baseline)
-    # Codex would skip the whole line if it held a lone surrogate.
-    compacted[BLOBS_KEY] = [blob for blob in blobs if not _SURROGATE.search(blob)]
+    compacted[BLOBS_KEY] = list(blobs)
     usage = _lowered_usage(replay.latest.get("token_count", {}), tokens)
     # The count comes first, or a kill right after the checkpoint would bring on a summary.
     appended = [*usage, {"type": "compacted", "payload": compacted}]

@@ -22,7 +22,7 @@ from lcc_transcripts.codex.blocks import Context
 from lcc_transcripts.codex.checkpoint import checkpoint_records
 from lcc_transcripts.codex.copies import records_with_history
 from lcc_transcripts.codex.forks import Lineage
-from lcc_transcripts.codex.records import is_item, payload_of
+from lcc_transcripts.codex.records import BLOBS_KEY, is_item, payload_of
 from lcc_transcripts.codex.replay import Replay
 from lcc_transcripts.codex.truncation import rough_tokens
 
@@ -86,7 +86,7 @@ class Rollout:
         edited = self._context.edited_records(edits)
         spliced = self._context.foldable_history(edited).splice(self._folds)
         history = [located.item for located in spliced]
-        blobs = chain.from_iterable(blobs_not_in_file(self.transcript.blocks, edits, self._folds))
+        blobs = self._second_copies(edits)
         records = checkpoint_records(self._replay, edited, history, self._rough_size(edits), blobs)
         for ordinal, record in enumerate(records, self._replay.last_ordinal + 1):
             line: Record = {"timestamp": self._timestamp}
@@ -139,7 +139,17 @@ class Rollout:
     def _records_of_copy(self, edits: Edits) -> list[Record]:
         edited = self._context.edited_records(edits)
         history = self._context.foldable_history(edited).splice(self._folds)
-        return records_with_history(self._replay.header, edited, history)
+        records = []
+        for record in records_with_history(self._replay.header, edited, history):
+            records.append({key: value for key, value in record.items() if key != BLOBS_KEY})
+        blobs = self._second_copies(edits)
+        if blobs:
+            records[-1][BLOBS_KEY] = blobs
+        return records
+
+    def _second_copies(self, edits: Edits) -> list[str]:
+        blobs = blobs_not_in_file(self.transcript.blocks, edits, self._folds)
+        return list(chain.from_iterable(blobs))
 
 
 def _new_file_name(thread: str) -> str:
