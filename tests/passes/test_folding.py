@@ -261,7 +261,7 @@ def test_a_small_reminder_folds_with_its_call_and_its_last_copy_stays():
     reminder = "<system-reminder>Be brief.</system-reminder>"
     steps = [Step(uses=[bash(f"t{number}")], then=[reminder]) for number in range(5)]
     messages, result = folded(steps)
-    assert result.text.count("Be brief.") == 1
+    assert result.text.count("Be brief.") == 1 and "instruction" not in result.text
     assert lcc.restore(result.messages).messages == messages
 
 

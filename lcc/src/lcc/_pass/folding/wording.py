@@ -21,6 +21,7 @@ _NOTE_END = "end of lcc's note]"
 _CALL = "tool call"
 _RECALL = " · lcc recall "
 _TARGET_CHARACTERS = 100
+_REMINDER_CHARACTERS = 120
 _NAME_CHARACTERS = 60
 _CHANGE_OF_FOLDER = re.compile(r"^cd \S+ ?(?:&&|;) ")
 _LIKE_FRAMING = re.compile(
@@ -94,9 +95,17 @@ def _noun(block: Folded) -> str:
     return f"{block.role} message"
 
 
+def _is_small_reminder(block: Folded) -> bool:
+    """Whether it is a reminder that came with a result. Counted, it would seem to be a file."""
+    return block.role == "system" and not block.blob and len(block.text) < _REMINDER_CHARACTERS
+
+
 def write_note(blocks: Sequence[Folded], listed_calls: int) -> str:
     """Return a note without its own id. Its last `listed_calls` calls have a line in any case."""
-    counts = Counter(_noun(block) for block in blocks if block.opens_part)
+    parts = [block for block in blocks if block.opens_part]
+    if count_calls(blocks):
+        parts = [block for block in parts if not _is_small_reminder(block)]
+    counts = Counter(map(_noun, parts))
     amounts = []
     for noun, count in counts.items():
         if noun == _CALL:
