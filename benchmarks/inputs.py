@@ -95,7 +95,7 @@ def hook_event(session):
                 ],
             }
         )
-    event = {"session": "benchmark", "cwd": "/", "options": {}}
+    event = {"session": "benchmark", "cwd": "/", "trigger": "manual", "options": {}}
     return json.dumps(event | {"messages": rows, "api": messages}).encode()
 
 

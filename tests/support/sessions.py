@@ -127,7 +127,7 @@ def rows(messages):
 
 
 def hook_event(messages, options=None, **more):
-    event = {"session": SESSION, "cwd": "/srv/app", "options": options or {}}
+    event = {"session": SESSION, "cwd": "/srv/app", "trigger": "manual", "options": options or {}}
     return json.dumps(event | {"messages": rows(messages), "api": messages} | more).encode()
 
 

@@ -81,8 +81,8 @@ def test_a_pass_at_the_end_of_a_turn_never_falls_back_to_a_summary(hook, stash):
 def test_an_unwritable_stash_means_a_summary_and_no_stub(hook):
     Path("file").touch()
     reply = hook("compact", s.hook_event(s.talk().messages, {"stash": "file/stash"}))
-    assert "summary" in reply and "Nothing could be stashed" in reply["toast"]
-    assert "lcc" not in json.dumps(reply["rows"])
+    assert "rows" not in reply and "Nothing could be stashed" in reply["toast"]
+    assert "lcc" not in json.dumps(reply["summary"])
 
 
 def test_a_carried_prompt_is_word_for_word_whatever_follows_it(hook):

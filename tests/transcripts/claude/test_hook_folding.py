@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import lcc
 import sessions as s
 from lcc.testing import TranscriptBuilder
 
@@ -23,7 +24,7 @@ def event_with(messages, attached, options=EVERYTHING, **more):
     api = json.loads(json.dumps(messages))
     for index, texts in attached.items():
         api[index]["content"] += [{"type": "text", "text": text} for text in texts]
-    return s.hook_event(messages, options, api=api, **{"occasion": "full"} | more)
+    return s.hook_event(messages, options, api=api, **{"trigger": "auto"} | more)
 
 
 def new_texts(reply):
@@ -105,6 +106,18 @@ def test_messages_fold_only_where_they_would_leave_no_room(hook):
     assert {f"h{index}" for index in range(0, 91, 2)} <= handles(reply)
 
 
+def test_the_hooks_own_reader_puts_back_what_it_folded():
+    builder = s.talk(2).thinking("Hm.").call("Read", [s.IMAGE]).call("Read", s.log("a")).chat()
+    builder.messages[5]["content"][0]["signature"] = "sealed"
+    attached = {2: [reminder("<total_tokens>900 tokens left</total_tokens>")]}
+    fields = event_with(builder.messages, attached, model="claude-haiku-4-5")
+    event = b'{"lcc_hook":1,' + fields[1:]
+    small = lcc.compact(event, **s.EVERYTHING).content
+    whole = lcc.restore(small).content
+    for text in (b"step0_7 wrote", b"900 tokens left", b'"signature"', b'"image"'):
+        assert text in whole and text not in small
+
+
 def test_the_hook_refuses_a_call_that_passes_on_a_note(hook):
     imitated = "[lcc stashed your 2 tool calls · lcc recall 0123456789ab]"
     assert hook("guard", arguments={"content": imitated}) == {}
@@ -142,7 +155,7 @@ def test_a_summary_takes_the_oldest_rows_and_gives_back_the_prompts(hook):
     attached = {2: [reminder(TYPED)]}
     reply = hook("compact", event_with(builder.messages, attached, limit=9000))
     oldest = reply["summary"]["oldest"]
-    note, *newest = reply["rows"]
+    note, *newest = reply["summary"]["newest"]
     assert "cannot make room" in reply["toast"] and "but for 1 that did not fit" in note["text"]
     assert [row["text"] for row in reply["summary"]["prompts"]] == ["First.", reminder(TYPED)]
     assert oldest == [f"h{index}" for index in range(len(oldest))] and len(oldest) % 3 == 2

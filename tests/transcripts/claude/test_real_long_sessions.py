@@ -168,7 +168,7 @@ def test_a_timer_starts_a_pass_once_the_cache_has_expired(claude, setup):
         live.wait_for("result")
         (claude.work / "idle").unlink()
         live.prompt("Carry on.")
-    assert "The prompt cache had expired" in toasts(live.events)[0]
+    assert "Cache expired" in toasts(live.events)[0]
     assert passes(claude) == 1 and NOTE.search(sent(claude)) and claude.api.summaries == []
 
 
@@ -181,7 +181,7 @@ def test_a_resume_passes_before_its_first_request_only_if_the_cache_has_expired(
     assert passes(claude) == 0
     claude.file.write_text(re.sub(r'("timestamp":")\d{4}', r"\g<1>2025", claude.file.read_text()))
     events = claude.prompt("Much later.", options=window)
-    assert "The prompt cache had expired" in toasts(events)[0]
+    assert "Cache expired" in toasts(events)[0]
     assert c.size_of(claude.api.turns[-1]) < warm_size * 0.75 and "Much later." in sent(claude)
     assert [event["type"] for event in events].count("result") == 1
 

@@ -86,7 +86,8 @@ class ContextEvent(HookEvent):
     """What the client says of its context. The event `due` has no more."""
 
     session: str | None = None
-    occasion: Literal["request", "full", "turn_end", "mid_turn", "cold_cache"] = "request"
+    occasion: Literal["turn_end", "mid_turn", "cold_cache"] | None = None
+    """Why the plugin asks, or has started this compaction. `None` if it has not."""
     tokens: float | None = None
     """The size of the main conversation's last request, even in a subagent's event."""
     limit: float | None = None
@@ -98,6 +99,8 @@ class ContextEvent(HookEvent):
 class CompactEvent(ContextEvent):
     agent: str | None = None
     """The id of the subagent, if it is a subagent's conversation."""
+    trigger: str | None = None
+    """`auto` if the client finds the context full, or the API has refused it."""
     refused_again: bool = False
     """The API has refused the very first request after a pass as too long."""
     instructions: str | None = None
@@ -157,12 +160,14 @@ class StartOutput(msgspec.Struct):
 
 
 class Summary(msgspec.Struct):
-    """Have the client summarise only the oldest rows. The reply's `rows` follow the summary."""
+    """Have the client summarise only the oldest rows."""
 
     oldest: list[str]
     """Their handles."""
     prompts: list[Row]
     """The user's prompts among them."""
+    newest: list[Row]
+    """What follows the summary and those prompts."""
 
 
 class CompactReply(Reply):

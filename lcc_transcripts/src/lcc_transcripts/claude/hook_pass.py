@@ -94,7 +94,7 @@ class _Compaction:
     def _toast_of_pass(self, draft: Draft) -> str:
         opening = "Compacted a subagent" if self._event.agent else "Compacted"
         if self._context.occasion is Occasion.COLD_CACHE:
-            opening = "The prompt cache had expired, so lcc compacted"
+            opening = "Cache expired. Compacted"
         saved = 1 - draft.size_after / draft.size_before
         return (
             f"{opening} with no summary: about {draft.size_before:,.0f} → {draft.size_after:,.0f} "
@@ -130,7 +130,7 @@ class _Compaction:
         except LccError as error:
             outcome = f"Nothing could be stashed: {error}"
             plan = plan._replace(note="")
-        reply = partial_summary(document, plan)
+        reply = CompactReply(summary=partial_summary(document, plan))
         if len(encode(reply)) > _MAX_REPLY_BYTES:
             return CompactReply(toast=f"Claude summarises, because {why}.")
         reply.toast = f"Claude summarises the oldest turns, because {why}. {outcome}"
@@ -156,7 +156,7 @@ def _source_of(fields: Record) -> Source:
 
 def _context_of(event: CompactEvent) -> LiveContext:
     """The context, with the file that will have the stubs. A subagent has a file of its own."""
-    context = live_context(event)
+    context = live_context(event, Occasion.FULL if event.trigger == "auto" else Occasion.REQUEST)
     name = f"agent-{event.agent}" if event.agent else context.session.id
     path = next(files_of_session(name), None)
     context = context._replace(session=Session(CLIENT, context.session.id, path))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from lcc_transcripts.claude.hook_events import CompactReply, Summary
+from lcc_transcripts.claude.hook_events import Summary
 from lcc_transcripts.claude.hook_rows import rows_for_client, user_row
 from lcc_transcripts.claude.hook_texts import is_typed
 
@@ -15,15 +15,15 @@ if TYPE_CHECKING:
     from lcc_transcripts.claude.hook_document import Rows
 
 
-def partial_summary(document: Rows, plan: SummaryPlan) -> CompactReply:
-    """Return the reply that has the client summarise no more than the plan says."""
+def partial_summary(document: Rows, plan: SummaryPlan) -> Summary:
+    """Return the rows to summarise, which are no more than the plan says, and those that stay."""
     cut = _cut_after(document, document.row_of(plan.keep_from))
     oldest = [row["handle"] for row in document.rows[:cut] if "handle" in row]
     rows = [user_row(plan.note, injected=True)] if plan.note else []
     for in_place in document.revised_rows(plan.edits)[cut:]:
         rows += in_place
     prompts = rows_for_client(_prompts_before(document, cut, plan))
-    return CompactReply(rows_for_client(rows), Summary(oldest, prompts))
+    return Summary(oldest, prompts, rows_for_client(rows))
 
 
 def _cut_after(document: Rows, wanted: int) -> int:

@@ -6,6 +6,7 @@
 
 const TIMEOUT_MS = 120_000;
 const TOAST_MS = 10_000;
+const TOAST_CHARACTERS = 120; // the terminal cuts a longer one
 const AFTER_EXPIRY_MS = 100;
 const OWN_TOOL = /^mcp__lcc__(recall|search)$/;
 const CACHE_SECONDS = { "5m": 300, "1h": 3600 };
@@ -180,13 +181,12 @@ function rowForLcc({ role, text, toolUses, toolResults, handle }) {
   };
 }
 
-// Returns why the client compacts, in the words of `ContextEvent.occasion`.
+// Returns why lcc has started this compaction, if it has.
 async function takeOccasion($, event) {
   // A lowered threshold also catches a subagent that is far from full.
-  if (event.agentId) return lowered ? "mid_turn" : "full";
-  let occasion = event.trigger === "auto" ? "full" : "request";
+  if (event.agentId) return lowered ? "mid_turn" : undefined;
   const isExpected = lowered ? event.trigger === "auto" : event.trigger !== "auto";
-  if (ownOccasion && isExpected) occasion = ownOccasion;
+  const occasion = isExpected ? ownOccasion : undefined;
   await restoreThreshold($);
   ownOccasion = undefined;
   isResumedCold = false;
@@ -197,7 +197,8 @@ async function askForPass($, event, occasion) {
   try {
     return await askLcc($, "compact", {
       occasion,
-      refusedAgain: occasion === "full" && awaitingResponse.has(event.agentId),
+      trigger: event.trigger,
+      refusedAgain: event.trigger === "auto" && awaitingResponse.has(event.agentId),
       agent: event.agentId,
       instructions: event.instructions,
       cwd: await $.session.cwd(),
@@ -208,7 +209,7 @@ async function askForPass($, event, occasion) {
     });
   } catch (error) {
     const why = `lcc could not run (${error.message}); try \`lcc doctor\`.`;
-    if (occasion !== "full" && occasion !== "request") return { skip: why };
+    if (occasion) return { skip: why };
     return { toast: `${why} Claude summarises instead.` };
   }
 }
@@ -219,14 +220,15 @@ function rowsForClient(event, rows) {
   return rows.map((row) => rowByHandle.get(row) ?? row);
 }
 
-async function summariseOldest(event, next, { summary, rows }) {
+async function summariseOldest(event, next, summary) {
   const result = await next({ ...event, messages: rowsForClient(event, summary.oldest) });
   if (result.skip) return result;
   // The client keeps the last of those rows too. Their thinking is void after a summary.
   const [summaryRow, ...kept] = result.messages;
   const tail = kept.filter((row) => row.role === "user" || row.text || row.toolUses.length > 0);
   const prompts = summary.prompts.filter(({ text }) => !tail.some((row) => row.text === text));
-  return { ...result, messages: [summaryRow, ...prompts, ...tail, ...rowsForClient(event, rows)] };
+  const newest = rowsForClient(event, summary.newest);
+  return { ...result, messages: [summaryRow, ...prompts, ...tail, ...newest] };
 }
 
 async function compact($, event, next) {
@@ -234,12 +236,13 @@ async function compact($, event, next) {
   const occasion = await takeOccasion($, event);
   const reply = await askForPass($, event, occasion);
   if (reply.toast) await $.ui.toast(reply.toast, { timeoutMs: TOAST_MS });
+  if (reply.toast?.length > TOAST_CHARACTERS) await $.ui.log(reply.toast);
   if (reply.skip) return { skip: reply.skip };
   if (!event.agentId) askAgainAt = 0;
   startOutputByAgent.set(event.agentId, reply.startOutput);
-  if (reply.summary) return summariseOldest(event, next, reply);
+  if (reply.summary) return summariseOldest(event, next, reply.summary);
   if (!reply.rows) return next(event);
-  if (occasion === "full") awaitingResponse.add(event.agentId);
+  if (event.trigger === "auto" && !occasion) awaitingResponse.add(event.agentId);
   return { messages: rowsForClient(event, reply.rows) };
 }
 
