@@ -94,7 +94,8 @@ def test_a_carried_prompt_is_word_for_word_whatever_follows_it(hook):
     assert [row["text"] for row in rows if isinstance(row, dict)] == ["", typed]
 
 
-def test_blank_rows_that_cannot_be_told_from_thinking_stay(hook):
+def test_blank_rows_that_cannot_be_told_from_thinking_stay(hook, monkeypatch):
+    monkeypatch.setenv("LCC_FOLD", "none")
     builder = s.TranscriptBuilder().user("Go.").thinking("Out of view.").assistant("Early.")
     builder.messages += s.talk().thinking("In view.").assistant(" ").chat().messages
     rows = hook("compact", s.hook_event(builder.messages, api=builder.messages[3:]))["rows"]

@@ -174,11 +174,11 @@ def is_due(hook):
 @pytest.mark.parametrize(
     ("occasion", "limit", "options", "too_small", "large_enough"),
     [
-        ("turn_end", 167_000, {}, 120_000, 165_000),
+        ("turn_end", 167_000, {}, 60_000, 165_000),
         ("turn_end", 167_000, {"turnEndTokens": 50_000}, 49_999, 50_000),
-        ("mid_turn", 967_000, {}, 150_000, 400_000),
-        ("mid_turn", 167_000, {"turnEndTokens": 50_000}, 160_000, 170_000),
-        ("cold_cache", 167_000, {}, 40_000, 110_000),
+        ("mid_turn", 967_000, {}, 100_000, 400_000),
+        ("mid_turn", 167_000, {"turnEndTokens": 50_000}, 60_000, 170_000),
+        ("cold_cache", 167_000, {}, 25_000, 70_000),
     ],
 )
 def test_a_pass_is_due_once_and_again_only_after_growth(
@@ -187,6 +187,14 @@ def test_a_pass_is_due_once_and_again_only_after_growth(
     tries = (too_small, large_enough, large_enough + 1000, large_enough * 2)
     answers = [is_due(size, occasion, limit, **options) for size in tries]
     assert answers == [False, True, False, True]
+
+
+def test_many_small_steps_bring_a_pass_forward(hook):
+    def is_due(requests):
+        size = {"tokens": 110_000, "limit": 167_000, "fixed": 15_000, "occasion": "mid_turn"}
+        return "compact" in hook("due", requests=requests, **size)
+
+    assert not is_due(10) and is_due(300)
 
 
 def test_what_a_pass_left_decides_when_the_next_is_due(hook, is_due):

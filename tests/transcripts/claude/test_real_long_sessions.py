@@ -163,7 +163,7 @@ export function register(on) {
 def test_a_timer_starts_a_pass_once_the_cache_has_expired(claude, setup):
     setup()
     with claude.live(*claude.with_plugin(SHORT_CACHE), "--autocompact", "200000") as live:
-        live.prompt("Look.", *reads(claude, "log", 9), [c.use("Bash", command="touch idle")])
+        live.prompt("Look.", *reads(claude, "log", 5), [c.use("Bash", command="touch idle")])
         live.wait_for("compact_boundary")
         live.wait_for("result")
         (claude.work / "idle").unlink()
@@ -175,7 +175,7 @@ def test_a_timer_starts_a_pass_once_the_cache_has_expired(claude, setup):
 def test_a_resume_passes_before_its_first_request_only_if_the_cache_has_expired(claude, setup):
     setup()
     window = ("--autocompact", "200000")
-    claude.prompt("Look.", *reads(claude, "log", 9), options=window)
+    claude.prompt("Look.", *reads(claude, "log", 5), options=window)
     claude.prompt("At once.", options=window)
     warm_size = c.size_of(claude.api.turns[-1])
     assert passes(claude) == 0

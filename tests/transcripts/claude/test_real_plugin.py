@@ -258,7 +258,7 @@ def test_the_summary_takes_over_and_a_toast_says_why(claude, setup, option, caus
     assert cause in toasts(claude.prompt("/compact"))
     assert len(claude.api.summaries) == 1
     if searchable:
-        searches = [c.use("mcp__lcc__search", query=q) for q in ("onea_42 wrote", "Look at one")]
+        searches = [c.use("mcp__lcc__search", query=q) for q in ("onea_42 wrote", "Reading one")]
         claude.prompt("Find it.", searches)
         found = " ".join(c.results(claude.api.turns[-1])[-2:])
-        assert "onea_42 wrote 332598" in found and ":1: Look at one." in found
+        assert "onea_42 wrote 332598" in found and ":1: Reading one." in found

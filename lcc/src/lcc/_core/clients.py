@@ -61,15 +61,17 @@ class LiveContext(NamedTuple):
     """The API's count of the last request, or 0 if there has been none since a compaction."""
     fixed: float = 0
     """The client's estimate of its system prompt and tools, or 0 if it has none."""
+    requests: int = 0
+    """How many requests were made since the last compaction, or 0 if that is unknown."""
     chosen_threshold: float = 0
-    """The size from which the user wants passes, or 0 to leave that to the policy."""
+    """The size from which the user wants a pass after a turn, or 0 to leave that to the policy."""
     is_subagent: bool = False
 
 
 class Advice(NamedTuple):
     is_due: bool
     ask_again_at: float
-    """Within a turn, no pass will be due under this size while the prompt cache is warm."""
+    """Within a turn, there is no need to ask under this size while the prompt cache is warm."""
 
 
 class Verdict(Enum):

@@ -28,7 +28,9 @@ _ERROR_OF_FLOOR = 0.8
 def policy_of(context: LiveContext, settings: Settings) -> Policy:
     """Return the policy that says when a pass pays. The user may have made its window smaller."""
     limit = context.limit or USUAL_WINDOW
-    return Policy(min(limit, context.chosen_threshold or limit), settings.keep_share)
+    if context.chosen_threshold and context.occasion is not Occasion.MID_TURN:
+        limit = min(limit, context.chosen_threshold)
+    return Policy(limit, settings.keep_share)
 
 
 def advise(store: Store, context: LiveContext) -> Advice:
@@ -39,29 +41,26 @@ def advise(store: Store, context: LiveContext) -> Advice:
     turn_ended = context.occasion is Occasion.TURN_END
 
     floor = policy.first_floor(context.fixed)
-    retry_at = 0.0
+    earliest = 0.0
     last = _last_try(store, context)
     if last:
         floor = last.tokens_after
-        retry_at = policy.next_try(floor)
+        earliest = policy.next_try(floor)
         if last.outcome is not Outcome.COMPACTED and cache_warm:
-            retry_at = policy.next_try(last.tokens_before)
+            earliest = policy.next_try(last.tokens_before)
 
-    in_turn_from = max(Policy(context.limit or USUAL_WINDOW, 0).threshold, context.chosen_threshold)
-    earliest = 0.0
-    if context.occasion is Occasion.MID_TURN:
-        earliest = in_turn_from
-    elif turn_ended:
-        earliest = context.chosen_threshold
+    if cache_warm:
+        earliest = max(earliest, context.chosen_threshold)
     is_due = (
-        size >= max(earliest, retry_at)
+        size >= earliest
         and policy.is_worth_it(size, floor, cache_warm=cache_warm)
-        and policy.is_due(size, floor, cache_warm=cache_warm, turn_ended=turn_ended)
+        and policy.is_due(
+            size, floor, cache_warm=cache_warm, turn_ended=turn_ended, requests=context.requests
+        )
     )
     if is_due:
         record_try(store, context, Outcome.ASKED, context.occasion.value, size, size)
-    ask_again_at = in_turn_from if size < in_turn_from else policy.next_try(size)
-    return Advice(is_due, math.ceil(ask_again_at))
+    return Advice(is_due, math.ceil(max(policy.next_try(size), earliest)))
 
 
 def _last_try(store: Store, context: LiveContext) -> Event | None:

@@ -86,7 +86,7 @@ def _compare_result(result: Record, blocks: list[Record]) -> str:
                 return sent.removeprefix(shown)
     appended: list[str] = []
     blocks = list(blocks)
-    while _REMINDER not in shown and _REMINDER in text_of(blocks[-1]):
+    while blocks and _REMINDER not in shown and _REMINDER in text_of(blocks[-1]):
         own, *reminder = text_of(blocks.pop()).partition(_REMINDER)
         appended.insert(0, "".join(reminder))
         if own.strip() or not blocks:

@@ -94,6 +94,8 @@ class ContextEvent(HookEvent):
     """The size at which the client compacts."""
     fixed: float | None = None
     """Its estimate of the system prompt and the tools."""
+    requests: int | None = None
+    """How many were made since the last compaction, if the plugin has seen them all."""
 
 
 class CompactEvent(ContextEvent):

@@ -32,5 +32,6 @@ def live_context(event: ContextEvent, default: Occasion) -> LiveContext:
         limit=event.limit or 0,
         tokens=event.tokens or 0,
         fixed=event.fixed or 0,
+        requests=event.requests or 0,
         chosen_threshold=chosen,
     )

@@ -20,6 +20,8 @@ let ownOccasion;
 let lowered;
 // Within a turn, lcc need not be asked under this size while the prompt cache is warm.
 let askAgainAt = 0;
+// How many requests were made since the last compaction. After a resume that is unknown.
+let requests;
 let isResumedCold = false;
 let isInTurn = false;
 let cacheTimer;
@@ -61,6 +63,10 @@ async function contextSize($) {
 
 // Starting a pass
 
+function countRequest() {
+  if (requests !== undefined) requests += 1;
+}
+
 function isCacheCold(promptCache) {
   if (isResumedCold) return true;
   return promptCache?.expiresAt !== undefined && !promptCache.isWarm;
@@ -71,7 +77,7 @@ async function isPassDue($, occasion) {
   if (options.turnEndTokens === 0 || ownOccasion) return false;
   const size = await contextSize($);
   if (!size.tokens) return false; // nothing has been added since the last compaction
-  const reply = await askLcc($, "due", { occasion, ...size }).catch(() => ({}));
+  const reply = await askLcc($, "due", { occasion, requests, ...size }).catch(() => ({}));
   askAgainAt = reply.askAgainAt ?? Infinity;
   if (reply.compact) ownOccasion = occasion;
   return Boolean(reply.compact);
@@ -124,6 +130,7 @@ async function endBatch($, event, next) {
   const result = await next(event);
   awaitingResponse.delete(event.agent_id);
   if (!event.agent_id) {
+    countRequest();
     await restoreThreshold($); // in case the client did not compact
     await passBeforeRequest($);
   }
@@ -150,6 +157,7 @@ async function endTurn($, event, next) {
   awaitingResponse.delete(event.agentId);
   if (event.agentId) return result;
   isInTurn = false;
+  countRequest();
   await restoreThreshold($);
   if (event.reason === "answer" && (await isPassDue($, "turn_end"))) {
     // A headless client refuses this call.
@@ -238,7 +246,10 @@ async function compact($, event, next) {
   if (reply.toast) await $.ui.toast(reply.toast, { timeoutMs: TOAST_MS });
   if (reply.toast?.length > TOAST_CHARACTERS) await $.ui.log(reply.toast);
   if (reply.skip) return { skip: reply.skip };
-  if (!event.agentId) askAgainAt = 0;
+  if (!event.agentId) {
+    askAgainAt = 0;
+    requests = 0;
+  }
   startOutputByAgent.set(event.agentId, reply.startOutput);
   if (reply.summary) return summariseOldest(event, next, reply.summary);
   if (!reply.rows) return next(event);
@@ -259,6 +270,7 @@ async function runStartHooks($, event, next) {
   if (event.source !== "compact") {
     startOutputByAgent.clear();
     askAgainAt = 0;
+    requests = ["startup", "clear"].includes(event.source) ? 0 : undefined;
     isResumedCold = Boolean(event.prompt_cache_likely_expired);
   }
   const startOutput = startOutputByAgent.get(event.agent_id);
