@@ -99,6 +99,8 @@ class ResponsesApi:
             self.summaries.append(body)
             self.input_tokens = 1000
             items = [say("The agent read some logs.")]
+            if body["input"][-1]["type"] == "compaction_trigger":  # the server is to summarise
+                items = [{"type": "compaction", "encrypted_content": uuid.uuid4().hex}]
         elif "x-openai-subagent" in request.headers:
             self.subagent_turns.append(body)
             items = [say("At your service.")]

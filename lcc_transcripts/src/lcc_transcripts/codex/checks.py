@@ -1,4 +1,4 @@
-"""Check that Codex and its registration of the MCP server are in working order."""
+"""Check that Codex and its registrations of the MCP server and the hook are in working order."""
 
 from __future__ import annotations
 
@@ -12,14 +12,18 @@ from lcc_transcripts._shared.programs import find_program, run_program
 from lcc_transcripts.codex.config import (
     Registration,
     config_path,
-    read_registration,
+    open_config,
+    open_hooks_file,
+    registration_in,
     variables_passed_on,
 )
-from lcc_transcripts.codex.setup import require_mcp_package
+from lcc_transcripts.codex.hook_entry import approval_of, find_entry, hook_command
+from lcc_transcripts.codex.setup import HOW_TO_APPROVE, WAIT_SETTING, require_mcp_package
 from lcc_transcripts.codex.variables import S3_ENDPOINT, missing_variables
 
 _PROGRAM = "Codex"
 _SERVER = "Its MCP server"
+_HOOK = "Its hook"
 
 
 def check_program() -> Finding:
@@ -36,12 +40,13 @@ def check_program() -> Finding:
 def check_server(services: Services) -> Finding:
     """The line of `lcc doctor` about the registration."""
     try:
-        server = read_registration()
+        config = open_config()
+        server = registration_in(config)
         if not server:
             advice = "not registered; `lcc setup codex` gives Codex recall and search"
             return Finding(Status.NOTE, _SERVER, advice)
         require_mcp_package()
-        fault = _fault_of(server, services)
+        fault = _fault_of(server, WAIT_SETTING in config.data(), services)
     except LccError as error:
         return Finding(Status.FIX, _SERVER, str(error))
     if fault:
@@ -49,13 +54,17 @@ def check_server(services: Services) -> Finding:
     return Finding(Status.OK, _SERVER, f"registered in {config_path()}")
 
 
-def _fault_of(server: Registration, services: Services) -> str:
+def _fault_of(server: Registration, is_awaited: bool, services: Services) -> str:
     """What setup would repair in a registration, or an empty string."""
     command = str(server.get("command"))
     if not shutil.which(command):
         return f"`{command}` cannot be found"
-    if not (server.get("required") and "deferred" in server.get("omit_tools_from", ())):
+    if server.get("required"):
+        return "Codex would not start without lcc"
+    if not (is_awaited and "deferred" in server.get("omit_tools_from", ())):
         return "recall is not listed in the first request"
+    if "enabled_tools" not in server:
+        return "Codex is offered more tools than recall and search"
     missing = missing_variables(server, services)
     if len(missing) > 1:
         return f"Codex does not pass it {missing[0]} and {len(missing) - 1} more"
@@ -64,12 +73,38 @@ def _fault_of(server: Registration, services: Services) -> str:
     return ""
 
 
+def check_hook(services: Services) -> list[Finding]:
+    """The line of `lcc doctor` about the hook, if lcc is set up for Codex."""
+    try:
+        config = open_config()
+        if not registration_in(config):
+            return []
+    except LccError:
+        return []  # the line about the server says why
+    try:
+        entry = find_entry([config, open_hooks_file()])
+        command = hook_command(services.executable())
+    except LccError as error:
+        return [Finding(Status.FIX, _HOOK, str(error))]
+    if not entry:
+        return [Finding(Status.FIX, _HOOK, "not registered; run `lcc setup codex`")]
+    if entry.handler["command"] != command:
+        advice = "it runs another lcc; `lcc setup codex` makes it run this one"
+        return [Finding(Status.NOTE, _HOOK, advice)]
+    approval = approval_of(entry, config)
+    if approval.is_turned_off:
+        return [Finding(Status.NOTE, _HOOK, "turned off in Codex, so a summary gets no note")]
+    if not approval.is_given:
+        return [Finding(Status.NOTE, _HOOK, f"not approved yet; {HOW_TO_APPROVE}")]
+    return [Finding(Status.OK, _HOOK, f"approved, in {entry.file.path}")]
+
+
 def may_hide_s3_endpoint() -> bool:
     """Whether Codex started this process without the variables that choose an S3 endpoint."""
     if os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"):
         return False
     try:
-        server = read_registration()
+        server = registration_in(open_config())
         passed_on = variables_passed_on(server)
     except (InputError, OSError):
         server = {}

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from lcc import InputError
 from lcc.plugin import PluginInfo, hookimpl
+from lcc_transcripts.codex import HOOK_EVENT
 
 if TYPE_CHECKING:
     from lcc.plugin import Finding, Services, Session
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 @hookimpl
 def lcc_describe_plugin() -> PluginInfo:
     return PluginInfo(
-        api=1, summary="Register the MCP server, so that Codex can recall.", title="Codex"
+        api=1, summary="Give Codex recall and search, also after its summaries.", title="Codex"
     )
 
 
@@ -72,15 +73,24 @@ def lcc_set_up_client(services: Services, options: Sequence[str], remove: bool) 
     if options:
         raise InputError("the setup of Codex has no options; leave out --config")
     if remove:
-        return setup.unregister_server()
-    return setup.register_server(services)
+        return setup.remove()
+    return setup.install(services)
 
 
 @hookimpl
 def lcc_check_client(services: Services) -> list[Finding]:
-    from lcc_transcripts.codex.checks import check_program, check_server
+    from lcc_transcripts.codex.checks import check_hook, check_program, check_server
 
-    return [check_program(), check_server(services)]
+    return [check_program(), check_server(services), *check_hook(services)]
+
+
+@hookimpl
+def lcc_answer_hook(event: str, data: bytes) -> bytes | None:
+    if event != HOOK_EVENT:
+        return None
+    from lcc_transcripts.codex.hook import answer_session_start
+
+    return answer_session_start(data)
 
 
 @hookimpl

@@ -1,42 +1,82 @@
-"""Read Codex's `config.toml`, in which lcc's MCP server is registered."""
+"""Read and write Codex's `config.toml` and `hooks.json`."""
 
 from __future__ import annotations
 
+import json
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
 from lcc import InputError
+from lcc.plugin import make_private_folder, write_output
 from lcc_transcripts.codex.files import codex_home
 
 Registration = Mapping[str, Any]
 """The table `[mcp_servers.lcc]`. The user may have edited it."""
+
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+class SettingsFile:
+    """One of the two files. Edits go to `text`, and reach the disk with `save`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.is_json = path.suffix == ".json"
+        try:
+            self._saved = path.read_bytes().decode() if path.exists() else ""
+            self.text = self._saved.removeprefix(_BYTE_ORDER_MARK)
+            self.data()
+        except ValueError as error:
+            form = "JSON" if self.is_json else "TOML"
+            raise InputError(
+                f"{path} is not valid {form}, so it was left alone: {error}"
+            ) from error
+
+    def data(self) -> Any:
+        """What the text says. That of a missing file is empty."""
+        if self.is_json:
+            return json.loads(self.text.strip() or "{}")
+        return tomllib.loads(self.text)
+
+    def edit(self, text: str) -> bool:
+        """Take a new text, and return whether it differs."""
+        has_changed = text != self.text
+        self.text = text
+        try:
+            self.data()
+        except ValueError as error:
+            message = f"lcc cannot edit {self.path} as it is laid out, so it was left alone"
+            raise InputError(f"{message}: {error}") from error
+        return has_changed
+
+    def save(self) -> None:
+        text = self.text
+        if self._saved.startswith(_BYTE_ORDER_MARK):
+            text = _BYTE_ORDER_MARK + text
+        if text != self._saved:
+            make_private_folder(self.path.parent)
+            write_output(self.path, text.encode())
 
 
 def config_path() -> Path:
     return codex_home() / "config.toml"
 
 
-def read_config() -> tomlkit.TOMLDocument:
-    """Parse the file in a way that keeps its comments and layout. A missing file is empty."""
-    path = config_path()
-    if not path.exists():
-        return tomlkit.document()
-    try:
-        config = tomlkit.parse(path.read_bytes().decode("utf-8-sig"))
-    except (TOMLKitError, ValueError) as error:
-        raise InputError(f"{path} is not valid TOML, so it was left alone: {error}") from error
-    if not isinstance(config.get("mcp_servers", {}), dict):
-        raise InputError(f"mcp_servers in {path} is not a table")
-    return config
+def open_config() -> SettingsFile:
+    return SettingsFile(config_path())
 
 
-def read_registration() -> Registration:
+def open_hooks_file() -> SettingsFile:
+    return SettingsFile(codex_home() / "hooks.json")
+
+
+def registration_in(config: SettingsFile) -> Registration:
     """The registration of lcc's server, which is empty if there is none."""
-    servers = read_config().get("mcp_servers", {})
+    servers = config.data().get("mcp_servers", {})
+    if not (isinstance(servers, dict) and isinstance(servers.get("lcc", {}), dict)):
+        raise InputError(f"mcp_servers in {config.path} is not a table of tables")
     return dict(servers.get("lcc", {}))
 
 
