@@ -92,6 +92,57 @@ def test_copies_with_a_new_system_prompt_and_moving_cache_marks_keep_the_decisio
     assert 2 <= len(reports) - 1 <= 4
 
 
+@pytest.mark.parametrize("in_place", [False, True])
+def test_cache_marks_that_move_off_what_a_pass_replaced_neither_stay_nor_undo_it(in_place):
+    window = lcc.Window(TOKENS, provider="recency")
+    history = [c.OPENING]
+    reports = []
+    for step in c.work(40):
+        step.thinking = "Let me see."  # which a pass takes out, up to the newest response
+        history += c.anthropic(step)
+        given = history if in_place else copy.deepcopy(history)
+        for message in given[1:]:
+            message["content"][-1].pop("cache_control", None)
+        for message in given[1:][-4:]:
+            message["content"][-1]["cache_control"] = {"type": "ephemeral"}
+        assert json.dumps(window.fit(given)).count("cache_control") <= 4
+        if window.report and not any(window.report is each for each in reports):
+            reports.append(window.report)
+    assert 1 <= len(reports) <= 4
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_retry_with_a_longer_last_message_fits(in_place):
+    loop = Loop().run(c.work(8)).run(c.work(1, start=8, lines=250))
+    assert not loop.passes
+    if not in_place:
+        loop.kept[-1] = copy.deepcopy(loop.kept[-1])
+    loop.kept[-1]["content"].append({"type": "text", "text": s.log("pasted", 400)})
+    assert loop.size(loop.kept) > TOKENS
+    assert loop.size(loop.window.fit(loop.kept)) <= TOKENS
+
+
+def test_a_rewind_keeps_what_the_counts_have_taught():
+    loop = Loop(fixed=10_000).run(c.work(8))
+    assert not loop.passes
+    branch = loop.kept[:-10] + c.messages_of(c.work(9, start=50))
+    assert loop.size(branch) > TOKENS
+    assert loop.size(loop.window.fit(branch, used=loop.sizes[-1])) <= TOKENS
+
+
+def test_an_old_count_that_is_given_again_after_a_failed_request_is_ignored():
+    def sizes(gives_it_again):
+        loop = Loop()
+        steps = iter(c.work(45))
+        while not loop.passes:
+            loop.run([next(steps)])
+        loop.kept.append({"role": "user", "content": "Try again."})
+        loop.window.fit(loop.kept, used=loop.sizes[-2] if gives_it_again else None)
+        return loop.run(steps).sizes
+
+    assert sizes(gives_it_again=True) == sizes(gives_it_again=False)
+
+
 def test_a_history_that_is_changed_after_a_pass_still_fits():
     loop = Loop(keeps=False).run(c.work(30))
     assert loop.passes

@@ -75,13 +75,56 @@ class Replacement(NamedTuple):
         while start + same_at_end < shorter and given[~same_at_end] is result[~same_at_end]:
             same_at_end += 1
         old = given[start : len(given) - same_at_end]
-        return Replacement(start, list(old), list(result[start : len(result) - same_at_end]))
-
-    def is_due_in(self, messages: list[Any]) -> bool:
-        return messages[self.start : self.start + len(self.old)] == self.old
+        of_the_caller = set(map(id, given))
+        new = []
+        for message in result[start : len(result) - same_at_end]:
+            # The caller cannot move a mark off our copy, and the API allows only four.
+            new.append(message if id(message) in of_the_caller else _without_cache_marks(message))
+        return Replacement(start, list(old), new)
 
     def is_made_in(self, messages: list[Any]) -> bool:
-        return messages[self.start : self.start + len(self.new)] == self.new
+        return _are_alike(messages[self.start : self.start + len(self.new)], self.new)
+
+    def due_in(self, messages: list[Any]) -> Replacement | None:
+        """Return the replacement for these messages, or `None` if they lack what it replaces."""
+        old = messages[self.start : self.start + len(self.old)]
+        if old == self.old:
+            return self
+        if not _are_alike(old, self.old):
+            return None
+        successors = dict(zip(map(id, self.old), old, strict=True))
+        new = [successors.get(id(message), message) for message in self.new]
+        return Replacement(self.start, old, new)
 
     def make_in(self, messages: list[Any]) -> None:
         messages[self.start : self.start + len(self.old)] = self.new
+
+
+def _are_alike(messages: list[Any], others: list[Any]) -> bool:
+    """Whether they are the same but for the marks of the prompt cache, which callers move."""
+    if messages == others:
+        return True
+    if len(messages) != len(others):
+        return False
+    for message, other in zip(messages, others, strict=True):
+        if message != other and _as_compared(message) != _as_compared(other):
+            return False
+    return True
+
+
+def _as_compared(message: Any) -> Any:
+    """A message with no marks, and with a string as the block that it must be to have one."""
+    plain = _without_cache_marks(json.loads(as_json(message)))
+    if isinstance(plain, dict) and isinstance(plain.get("content"), str):
+        plain["content"] = [{"type": "text", "text": plain["content"]}]
+    return plain
+
+
+def _without_cache_marks(value: Any) -> Any:
+    """Return a copy of a message or a block, with no mark on it or in its content."""
+    if not isinstance(value, dict):
+        return value
+    unmarked = {key: item for key, item in value.items() if key != "cache_control"}
+    if isinstance(value.get("content"), list):
+        unmarked["content"] = list(map(_without_cache_marks, value["content"]))
+    return unmarked

@@ -28,6 +28,7 @@ _MARGIN_OF_WINDOW = 0.005
 _MOST_TOKENS_FOR_A_BYTE = 1.0
 _LEAST_TOKENS_FOR_A_MESSAGE = 200
 _FEW_MESSAGES = 8
+_BYTES_OF_CACHE_MARKS = 400
 
 
 class _Count(NamedTuple):
@@ -35,6 +36,9 @@ class _Count(NamedTuple):
 
     messages: int
     tokens: float
+
+    def plus(self, tokens: float) -> _Count:
+        return _Count(self.messages, self.tokens + tokens)
 
 
 class Keeper:
@@ -53,6 +57,9 @@ class Keeper:
         self._last_count: _Count | None = None
         self._estimated = _Count(0, 0)
         """The last count by the API, with the estimate of some of the messages after it."""
+        self._last_used: int | None = None
+        self._bytes_at_end = 0
+        """The size of the last few messages that were sent, which a caller may yet change."""
         self._floor: float | None = None
         """What the last pass left, or would have left."""
         self._size_at_last_try = 0.0
@@ -63,6 +70,8 @@ class Keeper:
         messages = list(given)
         continues = self._repeat_last_pass(messages) and _continues(messages, self.sent)
         self._note_count(messages, used, continues)
+        if continues:
+            self._note_growth_at_end(messages)
         new = messages[len(self.sent) :] if continues else []
         self.sent = messages
         self._requests += 1
@@ -71,6 +80,7 @@ class Keeper:
             size = self._size()
             if self._is_due(size, cache_warm, turn_ended):
                 self._make_pass(given, new, size, cache_warm)
+        self._bytes_at_end = byte_size(self.sent[-_FEW_MESSAGES:])
         return list(self.sent)
 
     def _repeat_last_pass(self, messages: list[Any]) -> bool:
@@ -78,16 +88,21 @@ class Keeper:
         replacement = self._replacement
         if not replacement:
             return True
-        if replacement.is_due_in(messages):
-            replacement.make_in(messages)
+        self._replacement = replacement.due_in(messages)
+        if self._replacement:
+            self._replacement.make_in(messages)
             return True
-        self._replacement = None  # the caller has kept the result, or has changed its history
+        # The caller has kept the result, or has changed its history.
         return replacement.is_made_in(messages)
 
     def _note_count(self, messages: list[Any], used: int | None, continues: bool) -> None:
         """Take in the API's count of the last request, unless these messages do not continue it."""
         length = len(self.sent)
+        if used == self._last_used:
+            used = None  # the last request failed, so the caller still has the count before it
         if not continues:
+            if self._last_count:
+                self._calibrate(self._read(self.sent).transcript)
             self._first_count = self._last_count = self._floor = None
             self._estimated = _Count(0, self._gauge.fixed)
             self._size_at_last_try = self._requests = 0
@@ -97,8 +112,22 @@ class Keeper:
         elif len(messages) == length:
             return  # the same request again, so the count is that of the one before it
         if used and length:
+            self._last_used = used
             self._estimated = self._last_count = _Count(length, used)
             self._first_count = self._first_count or self._last_count
+
+    def _note_growth_at_end(self, messages: list[Any]) -> None:
+        """Count what the caller has added to the last messages that were sent, as in a retry."""
+        start = max(len(self.sent) - _FEW_MESSAGES, 0)
+        end = messages[start : len(self.sent)]
+        size = byte_size(end)
+        growth = size - self._bytes_at_end
+        if growth <= _BYTES_OF_CACHE_MARKS or self._estimated.messages <= start:
+            return
+        tokens = _MARGIN_OF_NEW * self._gauge.ratio * self._estimate(end) * growth / size
+        self._estimated = self._estimated.plus(tokens)
+        if self._last_count and self._last_count.messages > start:
+            self._last_count = self._last_count.plus(tokens)
 
     def _is_due(self, size: float, cache_warm: bool, turn_ended: bool) -> bool:
         if size < self._policy.next_try(self._size_at_last_try):
