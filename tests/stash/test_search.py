@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import conversations as c
 import lcc
 import sessions as s
 from stash_state import stashed
@@ -222,6 +223,70 @@ def test_recall_of_a_path_names_the_edits_that_it_cannot_apply_and_refuses_to_gu
     assert recalled.stdout == "one\ntwo\n"
     patch_id = recalled.said.split("It lacks 1 later edit; recall ")[1][:12]
     assert b"+three" in lcc.recall(patch_id)
+
+
+@pytest.mark.parametrize(
+    "command", ["head -1 /a/x.py", "cat /a/x.py | head -1", "sed -n 1p /a/x.py"]
+)
+def test_recall_of_a_path_takes_no_part_of_a_file_for_the_whole(command):
+    builder = s.talk(0).call("Write", "Done.", file_path="/a/x.py", content="one\ntwo\n")
+    builder.call("Bash", "one\n", command=command)
+    builder.call("view", "2\ttwo\n", path="/a/x.py", view_range=[2, 2])
+    assert lcc.recall("x.py", source=s.write(s.claude(builder.messages))) == b"one\ntwo\n"
+
+
+def test_recall_of_a_path_keeps_a_first_column_of_numbers():
+    builder = s.talk(0).call("Bash", "7\tseven\n8\teigth\n", command="cat /a/x.tsv")
+    builder.call("Edit", "Done.", file_path="/a/x.tsv", old_string="gth", new_string="ght")
+    path = s.write(s.claude(builder.messages))
+    assert lcc.recall("x.tsv", source=path) == b"7\tseven\n8\teight\n"
+
+
+def writing(content, path="/a/x.py", call_id="call_0"):
+    use = c.Use(call_id, "Write", {"file_path": path, "content": content}, "Done.")
+    return c.anthropic(c.Step(uses=[use]))
+
+
+def test_recall_of_a_path_where_the_model_uses_one_id_for_every_call():
+    window = lcc.Window(20_000)
+    messages = [c.OPENING]
+    for content in ("one", "two", "one"):
+        messages += writing(content)
+        window.fit(messages)
+        assert window.call("recall", {"id": "x.py"}).endswith(f"\n{content}")
+
+
+def test_what_folded_on_an_abandoned_branch_is_not_the_last_version():
+    window = lcc.Window(8000, provider="recency")
+    window.fit([c.OPENING, *writing("abandoned", call_id="a"), *c.messages_of(c.work(20))])
+    window.fit([c.OPENING, *writing("current", call_id="b")])
+    assert window.call("recall", {"id": "x.py"}).endswith("\ncurrent")
+    assert "abandoned" in window.call("search", {"query": "abandoned"})
+
+
+def test_recall_of_a_path_names_a_later_change_under_another_spelling():
+    window = lcc.Window(20_000)
+    window.fit([c.OPENING, *writing("one", "x.py", "a"), *writing("two", "/a/x.py", "b")])
+    assert "changed /a/x.py, which may be the same file" in window.call("recall", {"id": "x.py"})
+
+
+def test_a_long_write_that_was_waiting_at_one_search_is_known_at_the_next(tmp_path):
+    builder = s.talk(60, lines=200).call("Write", "Done.", file_path="/a/x.py", content="old")
+    builder.call("Write", "Done.", file_path="/a/x.py", content="new\n" * 40_000)
+    records = s.claude(builder.chat().messages)
+    count = next(place for place, record in enumerate(records) if "new\\nnew" in str(record)) + 1
+    path = s.write(records[:count], tmp_path / "session.jsonl")
+    assert lcc.recall("x.py", source=path) == b"old"
+    append(path, records[count:])
+    assert lcc.recall("x.py", source=path, lines="1") == b"new\n"
+
+
+def test_a_lone_surrogate_in_the_models_arguments_gets_an_answer_that_can_be_sent():
+    window = lcc.Window(20_000)
+    window.fit([c.OPENING, *writing("one")])
+    for name in ("tool", "path"):
+        assert "No match" in window.call("search", {"query": "one", name: "\ud800"})
+    assert window.call("recall", {"id": "\ud800"}).encode().startswith(b"Error: ")
 
 
 def test_grep_gives_context_and_windows_in_a_huge_line(cli):

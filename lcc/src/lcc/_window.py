@@ -104,7 +104,8 @@ class Window:
             else:
                 reply = tools.call_search(self._store, _parsed(arguments), self._scopes)
         except LccError as error:
-            return f"Error: {error}"
+            # The text may repeat a lone surrogate of the model's, which an SDK cannot send.
+            return f"Error: {error}".encode(errors="backslashreplace").decode()
         finally:
             self._log_notices()
         return _as_content(reply, self._dialect)

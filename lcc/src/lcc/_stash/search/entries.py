@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -43,6 +44,8 @@ class Entry:
     number: int = 0
     """How many calls there were up to it. The index sets this."""
     row: int = 0
+    repeat: int = 0
+    """How many earlier calls had its id and outputs. Some models use one id for every call."""
 
     @property
     def outputs(self) -> list[Text]:
@@ -51,7 +54,12 @@ class Entry:
     @property
     def key(self) -> str:
         """A name that is the same before and after it has left."""
-        return " ".join([self.call.id if self.call else "", *(text.id for text in self.outputs)])
+        call = f"{self.call.id} {self.repeat}" if self.call else ""
+        return " ".join([call, *(text.id for text in self.outputs)])
+
+    @property
+    def lacks_its_call(self) -> bool:
+        return self.call is not None and not any(text.is_input for text in self.texts)
 
 
 class _Item(NamedTuple):
@@ -142,7 +150,16 @@ def _entries(items: Iterable[_Item]) -> list[Entry]:
         entry.in_context = entry.in_context and not has_left
         if text:
             entry.texts.append(text)
+    _number_repeats(entries)
     return entries
+
+
+def _number_repeats(entries: Iterable[Entry]) -> None:
+    counts: Counter[str] = Counter()
+    for entry in entries:
+        key = entry.key
+        entry.repeat = counts[key]
+        counts[key] += 1
 
 
 def _is_worth_finding(entry: Entry) -> bool:

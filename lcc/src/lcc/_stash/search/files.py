@@ -15,7 +15,7 @@ from lcc._core.text import encode
 if TYPE_CHECKING:
     from lcc._plugins.host import Host
 
-_FORM = 1
+_FORM = 2
 """Raise it whenever the tables or the terms change, so that every index is built anew."""
 _UNUSED_SECONDS = 7 * 86_400
 

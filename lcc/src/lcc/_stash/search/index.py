@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from lcc._stash.search.terms import terms_of
 
 _LOCK_WAIT_SECONDS = 120
 _CALL_CHARACTERS = 2000
+_EARLIEST_ROW = -(2**31)
 _WEIGHTS = "3.0, 1.0, 1.0"
 """Of the columns `call`, `said` and `body`."""
 
@@ -43,6 +45,11 @@ class Filters(NamedTuple):
 
 def plain_path(path: str) -> str:
     return path.replace("\\", "/").removeprefix("./")
+
+
+def _storable(text: str) -> str:
+    """A text without lone surrogates, which SQLite refuses."""
+    return encode(text).decode(errors="replace")
 
 
 def _file_name(path: str) -> bytes:
@@ -108,28 +115,36 @@ class Index:
         rows = [(blob_id,) for blob_id in ids]
         self._database.executemany("INSERT OR IGNORE INTO known VALUES (?)", rows)
 
+    def has(self, entry: Entry) -> bool:
+        return bool(self._rows("SELECT 1 FROM entries WHERE key = ?", encode(entry.key)))
+
     def add(self, entries: Iterable[Entry]) -> None:
         """Add those of the entries that are new, which come after all others."""
         number = self.call_count
-        for entry in entries:
-            if self._rows("SELECT 1 FROM entries WHERE key = ?", encode(entry.key)):
-                continue
+        row = max(self._rows("SELECT max(row) FROM entries")[0][0] or 0, 0)
+        for entry in filterfalse(self.has, entries):
             if entry.call:
                 number += 1
-            self._insert(entry, number)
+            row += 1
+            self._insert(entry, row, number)
         self.note_fact("calls", number)
 
-    def _insert(self, entry: Entry, number: int) -> None:
+    def add_earlier(self, entries: Iterable[Entry]) -> None:
+        """Add those of the entries that are new, which come before all that `add` is given."""
+        row = self._rows("SELECT max(row) FROM entries WHERE row < 0")[0][0] or _EARLIEST_ROW
+        for entry in filterfalse(self.has, entries):
+            row += 1
+            self._insert(entry, row, 0)
+
+    def _insert(self, entry: Entry, row: int, number: int) -> None:
         call = entry.call or Call("", "")
         texts = [(text.id, text.is_input, text.arguments) for text in entry.texts]
         said = [entry.said_before, entry.said_after]
         rest = json.dumps([entry.what, entry.time, said, astuple(call), texts])
-        tool = encode(call.tool.lower()).decode(errors="replace")
+        tool = _storable(call.tool.lower())
         columns = (encode(entry.key), tool, call.kind, encode(call.target), entry.failed)
-        row = self._database.execute(
-            "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*columns, entry.in_context, number, rest),
-        ).lastrowid
+        query = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        self._rows(query, row, *columns, entry.in_context, number, rest)
         for text in entry.texts:
             self._rows("REPLACE INTO texts VALUES (?, ?, ?)", text.id, encode(text.text), row)
         self.note_known(text.id for text in entry.texts)
@@ -154,7 +169,7 @@ class Index:
 
     @property
     def entry_count(self) -> int:
-        return int(self._rows("SELECT max(row) FROM entries")[0][0] or 0)
+        return int(self._rows("SELECT count(*) FROM entries")[0][0])
 
     def entry(self, row: int) -> Entry:
         query = "SELECT failed, in_context, number, rest FROM entries WHERE row = ?"
@@ -191,13 +206,13 @@ class Index:
             conditions.append("failed")
         if filters.tool:
             conditions.append("(tool GLOB ? OR kind = ? AND tool != '')")
-            values += [filters.tool.lower()] * 2
+            values += [_storable(filters.tool.lower())] * 2
         if filters.path:
             conditions.append(
                 "(CAST(target AS TEXT) GLOB ? OR "
                 "row IN (SELECT entry FROM paths WHERE CAST(path AS TEXT) GLOB ?))"
             )
-            values += ["*" + plain_path(filters.path).replace("[", "[[]") + "*"] * 2
+            values += ["*" + _storable(plain_path(filters.path)).replace("[", "[[]") + "*"] * 2
         query = f"SELECT {columns} FROM {rest} AND {' AND '.join(conditions)} ORDER BY {order}"
         return self._rows(query, *parameters, *values)
 

@@ -95,7 +95,8 @@ class Updater:
         index.note_fact("reader", reading.reader.info.appends_lines and reading.reader.name)
         entries: list[Entry] = []
         for stretch in reading.history():
-            entries = self._add_transcript(stretch.transcript)
+            entries, notes = self._entries_in(stretch.transcript)
+            self._add(entries, notes)
         if not transcript.session:
             self._take_as_input_of_a_pass(transcript, entries)
         index.set_context(entries)
@@ -115,25 +116,32 @@ class Updater:
             stretches = list(history_by(self._store.host.plugins.load("reader", reader), end))
         if len(stretches) != 1:
             return False  # after a compaction, other entries are in the context
-        self._add_transcript(stretches[0].transcript)
+        entries, notes = self._entries_in(stretches[0].transcript)
+        if any(entry.lacks_its_call and not self._index.has(entry) for entry in entries):
+            return False  # that call lies further back
+        self._add(entries, notes)
         return True
 
-    def _add_transcript(self, transcript: Transcript) -> list[Entry]:
+    def _add(self, entries: list[Entry], note_ids: set[str]) -> None:
+        self._index.add(entries)
+        self._index.note_known(note_ids)
+
+    def _entries_in(self, transcript: Transcript) -> tuple[list[Entry], set[str]]:
+        """Return a transcript's entries, and the ids of the notes that they cover in full."""
         index = self._index
         stubs = resolve_stubs(self._store, transcript, known_notes=index)
         wanted: set[str] = set()
         for note in stubs.notes.values():
             wanted.update(note.content_digests)
         blobs = self._fetch(wanted)
-        entries = entries_of(transcript, stubs, blobs)
-        index.add(entries)
+        note_ids: set[str] = set()
         for note in stubs.notes.values():
             if blobs.keys() >= set(note.content_digests):
-                index.note_known(short_ids([note.list_digest, note.fold_digest]))
+                note_ids |= short_ids([note.list_digest, note.fold_digest])
         self._gaps.missing |= stubs.missing
         if transcript.is_plain_text:
             self._loose += sorted(stubs.found)
-        return entries
+        return entries_of(transcript, stubs, blobs), note_ids
 
     def _take_as_input_of_a_pass(self, transcript: Transcript, entries: list[Entry]) -> None:
         """Count as gone what a pass took out of this very array or text."""
@@ -164,7 +172,9 @@ class Updater:
             fold = decode_fold(data) if data.startswith(FOLD_START.encode()) else None
             if fold:
                 blobs = self._fetch({block.blob for block in fold.folded if block.blob})
-                self._index.add(entries_of_fold(fold.folded, blobs))
+                # What the source lacks is from a branch that it has left, or from before it.
+                add = self._index.add_earlier if self._scope.source else self._index.add
+                add(entries_of_fold(fold.folded, blobs))
                 self._index.note_known(short_ids([digest, fold_digest or digest]))
             else:
                 others[digest[:ID_DIGITS]] = data

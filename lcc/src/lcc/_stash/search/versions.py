@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from lcc._stash.store import Store
 
 _LINE_NUMBER = re.compile(r"^ *\d+[\t→](.*\n?)", re.M)
+_LATER_LINE_NUMBER = re.compile(r" *(?:[2-9]|[1-9]\d+)[\t→]")
+_PRINTS_A_PART = re.compile(r"(?:^|\| ?)(?:head|tail|sed) |^Get-Content .* -(?:Total|Tail|Head)")
+_PRINTS_NO_NUMBERS = re.compile(r"(?:cat|Get-Content) (?!-n )")
 _LISTED = 5
 _EMPTY_ID = digest_of(b"")[:ID_DIGITS]
 
@@ -33,24 +36,42 @@ def last_version(store: Store, path: str, scopes: Sequence[Scope]) -> Version:
     """Return the last whole read or write of a file, with the edits since then applied."""
     for scope in scopes:
         index, _ = updated_index(store, scope)
-        rows = _rows_of(index, path)
-        if rows:
-            return _version_in(store, index, rows)
+        found, rows = _rows_of(index, path)
+        if not rows:
+            continue
+        version = _version_in(store, index, rows)
+        other = _changed_under_another_spelling(index, found, rows[0])
+        if other:
+            doubt = f"A later call changed {other}, which may be the same file."
+            return version._replace(source=f"{version.source} {doubt}")
+        return version
     raise RecallError("no call of this session read or wrote such a file")
 
 
-def _rows_of(index: Index, path: str) -> list[int]:
-    """The calls that read or changed the file, newest first."""
+def _rows_of(index: Index, path: str) -> tuple[str, list[int]]:
+    """The file's path as the index has it, and the calls that read or changed it, newest first."""
     rows_by_path: dict[str, list[int]] = {}
     for row, kind, found in index.with_file(path, Filters()):
         if kind in ("read", "edit", "skill"):
             rows_by_path.setdefault(found, []).append(row)
     if plain_path(path) in rows_by_path:
-        return rows_by_path[plain_path(path)]
+        return plain_path(path), rows_by_path[plain_path(path)]
     if len(rows_by_path) > 1:
         listed = ", ".join(list(rows_by_path)[:_LISTED])
         raise RecallError(f"as a path it could be {listed}; give more of its path")
-    return next(iter(rows_by_path.values()), [])
+    return next(iter(rows_by_path.items()), ("", []))
+
+
+def _changed_under_another_spelling(index: Index, path: str, after_row: int) -> str:
+    """A path that a later call changed, if one of the two is relative and ends the other.
+
+    An array does not say in which folder its calls ran.
+    """
+    for row, kind, other in index.with_file(path.rpartition("/")[2], Filters()):
+        is_alike = other.endswith(f"/{path}") or path.endswith(f"/{other}")
+        if is_alike and kind == "edit" and row > after_row:
+            return other
+    return ""
 
 
 def _arguments(entry: Entry, holds: str) -> list[str]:
@@ -69,7 +90,14 @@ def _is_whole(entry: Entry) -> bool:
     assert entry.call
     if entry.call.kind == "edit":
         return len(_arguments(entry, "content")) == 1
-    return entry.call.span is None
+    if entry.call.span or _PRINTS_A_PART.search(entry.call.target):
+        return False
+    return not (_may_be_numbered(entry) and _LATER_LINE_NUMBER.match(_main_text(entry).text))
+
+
+def _may_be_numbered(read: Entry) -> bool:
+    """Whether numbers that open the lines are the tool's, and not a table's first column."""
+    return read.call is not None and not _PRINTS_NO_NUMBERS.match(read.call.target)
 
 
 def _version_in(store: Store, index: Index, rows: list[int]) -> Version:
@@ -87,7 +115,9 @@ def _version_in(store: Store, index: Index, rows: list[int]) -> Version:
 
     main = _main_text(base)
     content = (_arguments(base, "content") or [main.text])[0]
-    text, applied = _with_edits(content, edits, is_numbered=base in reads)
+    text, applied = _with_edits(
+        content, edits, is_numbered=base in reads and _may_be_numbered(base)
+    )
     source = f"From {origin_of(base, index)}"
     if not _is_whole(base):
         source += ", which has only a part of the file"
