@@ -194,6 +194,16 @@ def test_one_of_several_parallel_calls_can_fold(monkeypatch):
     assert lcc.restore(result.messages).messages == messages
 
 
+@pytest.mark.parametrize("blank", ["\n\n", [{"type": "text", "text": ""}]])
+def test_chats_parallel_calls_stay_one_message_beside_a_blank_text(monkeypatch, blank):
+    keeping(monkeypatch, "wanted")
+    steps = [Step(blank, [bash("wanted1"), bash("gone"), bash("wanted2")])]
+    messages, result = folded([*steps, Step(uses=[bash("last")])], c.chat, provider="keeper")
+    assert c.calls_in(result.messages[:2]) == ["wanted1", "wanted2"]
+    assert result.messages[1]["content"] == blank
+    assert lcc.restore(result.messages).messages == messages
+
+
 def test_calls_that_follow_openais_reasoning_fold_only_with_it_and_together(monkeypatch):
     keeping(monkeypatch, "wanted_")
     steps = [
@@ -205,6 +215,36 @@ def test_calls_that_follow_openais_reasoning_fold_only_with_it_and_together(monk
     assert c.calls_in(result.messages) == ["tied", "wanted", "last"]
     assert result.text.count('"reasoning"') == 1
     assert lcc.restore(result.messages).messages == messages
+
+
+def test_openais_reasoning_leaves_with_the_item_that_followed_it_and_with_no_other():
+    def reasoning(name):
+        return {"type": "reasoning", "id": name, "summary": [], "encrypted_content": "x"}
+
+    call, result = c.responses(Step(uses=[bash("first")]))
+    said = {"role": "assistant", "content": "That is running."}
+    unknown = {"type": "tool_search_call", "id": "ts", "arguments": {}}
+    messages = [c.OPENING, reasoning("of_call"), call, said, result]
+    messages += [reasoning("of_unknown"), unknown, reasoning("of_second")]
+    steps = [Step(uses=[bash("second")]), Step(uses=[bash("last")]), *SMALL_TALK]
+    messages += c.messages_of(steps, c.responses)
+    small = lcc.compact(messages, **ALL).messages
+    assert c.calls_in(small) == ["last"]
+    assert [item["id"] for item in small if "id" in item] == ["of_unknown", "ts"]
+    assert lcc.restore(small).messages == messages
+
+
+@pytest.mark.parametrize("dialect", [c.chat, c.responses])
+def test_a_blank_message_comes_back_in_its_place(monkeypatch, dialect):
+    keeping(monkeypatch, "wanted_")
+    messages = [c.OPENING]
+    for names in (["a"], ["wanted", "b"], ["c"], ["last"]):
+        messages += dialect(Step("Next.", [bash(name) for name in names]))
+        messages.append({"role": "assistant", "content": ""})
+    messages += c.messages_of(SMALL_TALK, dialect)
+    small = lcc.compact(messages, **ALL | {"provider": "keeper"}).messages
+    assert c.calls_in(small) == ["wanted", "last"]
+    assert lcc.restore(small).messages == messages
 
 
 def test_the_last_turn_still_opens_with_manual_thinking(monkeypatch):
@@ -376,6 +416,24 @@ def test_explain_says_what_folded_and_the_counts_add_up(cli):
     assert "folded" in shown
     assert "part1.py" in shown
     assert "part4.py" not in shown
+
+
+def test_explain_says_why_a_call_cannot_fold_and_names_bulk(cli):
+    steps = [
+        Step(uses=[bash("kept"), bash("old")], thinking="first", then=[REPORT]),
+        Step(uses=[bash("broken", failed=True)]),
+        Step(uses=[bash("newest")]),
+    ]
+    _, result = folded(steps, c.responses, keep_regex=["kept_3"])
+    reasons = {}
+    for decision in result.report.decisions:
+        if decision.kind == "input":
+            reasons[decision.target.removeprefix("./run ")] = decision.reason
+    assert reasons["kept"] == "its call cannot fold: matches --keep-regex"
+    assert "the same reasoning" in reasons["old"]
+    assert "the newest good call of its tool" in reasons["newest"]
+    (report,) = [each for each in result.report.decisions if each.role == "system"]
+    assert "attachment: <task-notification>" in cli("explain", report.id).stdout
 
 
 def test_a_provider_that_does_not_fold_is_shown_only_outputs(monkeypatch):

@@ -49,6 +49,28 @@ def test_a_plan_file_stays_by_default(path):
     assert whole_files(reading(path, "/app/explan.md", "/app/plan.py"), 3) == [0]
 
 
+def test_a_plan_that_has_shrunk_keeps_only_its_last_version():
+    builder = reading("/app/PLAN.md")
+    for number in range(3):
+        builder.call("Write", "Done.", file_path="/app/PLAN.md", content=source(f"v{number}", 8))
+    small = lcc.compact(builder.chat().messages, **ALL).text
+    assert [name for name in ("file0_5", "v0_5", "v1_5", "v2_5") if name in small] == ["v2_5"]
+
+
+def test_what_lcc_pins_by_itself_cannot_fill_a_window(caplog):
+    builder = reading("/app/PLAN.md")
+    for number in range(20):
+        edit = {"old_string": "TODO", "new_string": source(f"step{number}")}
+        builder.call("Edit", "Done.", file_path="/app/PLAN.md", **edit)
+        builder.call("recall", source(f"lines{number}"), id="a4685c71f6e6", lines=str(number))
+    for _ in range(11):
+        builder.call("Bash", "ok", command="true")
+    sent = str(lcc.Window(10_000, provider="recency").fit(builder.chat().messages))
+    assert "more than the window holds" not in caplog.text
+    for kept in ("file0_29", "step19_29", "lines19_29"):
+        assert kept in sent
+
+
 def test_a_plan_that_a_newer_one_has_long_replaced_can_leave():
     builder = reading("/app/plans/old.md", "/app/plans/new.md")
     assert whole_files(builder, 2) == [0, 1]

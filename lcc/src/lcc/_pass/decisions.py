@@ -8,13 +8,15 @@ from lcc._core.edits import KeepAsMessage, RemoveThinking, Replace, TakeOut
 from lcc._core.masking import mask_secrets
 from lcc._core.reports.passes import Decision, Run
 from lcc._core.stubs import ID_DIGITS, blob_of
-from lcc._core.text import count_lines
+from lcc._core.text import count_lines, one_line
 
 if TYPE_CHECKING:
     from lcc._core.model import Block
     from lcc._pass.plan import Plan
 
 MORE_NEEDED = "ranked as more needed than what left"
+_OPENING_CHARACTERS = 60
+_MASKED_CHARACTERS = 1000
 
 
 def decide_all(plan: Plan, before: list[int], after: list[int]) -> tuple[Decision, ...]:
@@ -27,7 +29,7 @@ def decide_all(plan: Plan, before: list[int], after: list[int]) -> tuple[Decisio
             kind=_kind_shown(block),
             role=block.role,
             tool=block.call.tool if block.call else "",
-            target=mask_secrets(block.call.target) if block.call else "",
+            target=_target_shown(block),
             action="kept",
             reason=_why_kept(plan, block, block.id in proposed),
             protected=_is_protected(plan, block.id),
@@ -46,7 +48,19 @@ def decide_all(plan: Plan, before: list[int], after: list[int]) -> tuple[Decisio
 def _kind_shown(block: Block) -> str:
     if block.kind == "output" and block.image and block.image.media_type.startswith("image/"):
         return "image"
-    return block.kind
+    return "attachment" if block.bulk else block.kind
+
+
+def _target_shown(block: Block) -> str:
+    """A call's target, or what bulk opens with."""
+    if block.call:
+        return mask_secrets(block.call.target)
+    if not block.bulk:
+        return ""
+    if block.image:
+        return block.image.media_type
+    opening = block.text.lstrip().removeprefix("<system-reminder>").lstrip().partition("\n")[0]
+    return one_line(mask_secrets(opening[:_MASKED_CHARACTERS]), _OPENING_CHARACTERS)
 
 
 def _is_protected(plan: Plan, block_id: int) -> bool:
@@ -57,6 +71,9 @@ def _is_protected(plan: Plan, block_id: int) -> bool:
 
 def _why_kept(plan: Plan, block: Block, was_proposed: bool) -> str:
     if _is_protected(plan, block.id):
+        layout = plan.prepared.layout
+        if layout and block.id in layout.unfoldable and block.is_sent and not plan.settings.inputs:
+            return f"its call cannot fold: {layout.unfoldable[block.id]}"
         return plan.prepared.protections[block.id]
     if plan.fits_already:
         return "the context is under the size already"

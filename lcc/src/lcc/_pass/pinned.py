@@ -21,6 +21,8 @@ _PLAN_FILE = re.compile(r"(?:/plans/[^/]+|[/_.-]plan)\.md$", re.IGNORECASE)
 _CALLS_UNTIL_A_PLAN_IS_OLD = 50
 _MOST_RECALLED_TOKENS = 15_000
 """Of what was recalled twice, only the newest stays, or it would fill the window in the end."""
+_SHARE_OF_ROOM = 0.2
+"""The most that plans take of what a deep pass may leave, and the same for what was recalled."""
 _CLAUSE_END = re.compile(r"[;\n]|[.!?](?:\s|$)|\b(?:but|and (?=drop|forget|remove|discard))\b")
 _KEEP = re.compile(r"\b(?:keep|preserve|retain|pin)\b", re.IGNORECASE)
 _DROP = re.compile(r"\b(?:drop|forget|remove|discard|not|never|no need|except)\b|n['’]t\b", re.I)
@@ -34,8 +36,9 @@ def pinned_parts(
     pins: Pins,
     keep_paths: Sequence[str],
     goal: str,
+    room: float,
 ) -> dict[int, str]:
-    """Return, by part, why it stays."""
+    """Return, by part, why it stays. `room` is the most tokens that the pass should leave."""
     calls = pair_calls(transcript.blocks)
     reasons = {}
 
@@ -47,10 +50,10 @@ def pinned_parts(
     def is_free(name: str) -> bool:
         return not any(matches_path(name, each) for each in pins.unpinned)
 
-    protect(
-        _current_versions(calls, sizes, _plan_files(calls, is_free).__contains__), "a plan file"
-    )
-    protect(_recalled_twice(calls, sizes, stubs, is_free), "recalled twice")
+    most = _SHARE_OF_ROOM * room
+    protect(_first_up_to(most, _on_plans(calls, sizes, is_free), sizes), "a plan file")
+    recalled = _recalled_twice(calls, stubs, is_free)
+    protect(_first_up_to(min(most, _MOST_RECALLED_TOKENS), recalled, sizes), "recalled twice")
     for glob in keep_paths:
         protect(_on_files(calls, sizes, glob), "named by --keep-path")
     for name in _names_to_keep(goal):
@@ -73,6 +76,25 @@ def matches_path(path: str, glob: str) -> bool:
     return fnmatchcase(path, f"*/{ending}") or fnmatchcase(path, f"*/{ending}/*")
 
 
+def _first_up_to(
+    tokens: float, calls: Iterable[PairedCall], sizes: Sequence[int]
+) -> Iterator[PairedCall]:
+    """Yield calls until they have taken more than so many tokens."""
+    for paired in calls:
+        if tokens < 0:
+            return
+        tokens -= _size(paired, sizes)
+        yield paired
+
+
+def _on_plans(
+    calls: Sequence[PairedCall], sizes: Sequence[int], is_free: Callable[[str], bool]
+) -> list[PairedCall]:
+    """The current versions of the plans: the whole ones first, and then the newest changes."""
+    on_plans = _current_versions(calls, sizes, _plan_files(calls, is_free).__contains__)
+    return sorted(on_plans, key=lambda paired: (not _is_whole(paired), -paired.inputs[0].id))
+
+
 def _on_files(calls: Sequence[PairedCall], sizes: Sequence[int], glob: str) -> list[PairedCall]:
     return list(_current_versions(calls, sizes, lambda path: matches_path(path, glob)))
 
@@ -91,7 +113,8 @@ def _current_versions(
         for paired in reversed(on_file):
             yield paired
             # By its size, a read that was cut short is told from one of the whole file.
-            if _is_whole(paired) and 2 * _size(paired, sizes) >= largest:
+            is_cut_short = paired.call.kind == "read" and 2 * _size(paired, sizes) < largest
+            if _is_whole(paired) and not is_cut_short:
                 break
 
 
@@ -125,7 +148,7 @@ def _subject_of_recall(call: Call) -> str:
 
 
 def _recalled_twice(
-    calls: Sequence[PairedCall], sizes: Sequence[int], stubs: Stubs, is_free: Callable[[str], bool]
+    calls: Sequence[PairedCall], stubs: Stubs, is_free: Callable[[str], bool]
 ) -> Iterator[PairedCall]:
     recalls = [each for each in calls if each.call.kind == "recall" and not each.has_failed]
     if not recalls:
@@ -137,16 +160,12 @@ def _recalled_twice(
             if is_result and folded.call and folded.call.kind == "recall":
                 counts[_subject_of_recall(folded.call)] += 1
     seen = set()
-    tokens = 0
     for paired in reversed(recalls):
         subject = _subject_of_recall(paired.call)
         contents = tuple(block.content for block in paired.outputs)
         if counts[subject] < 2 or contents in seen or not is_free(subject):
             continue
-        if tokens > _MOST_RECALLED_TOKENS:
-            return
         seen.add(contents)
-        tokens += _size(paired, sizes)
         yield paired
 
 

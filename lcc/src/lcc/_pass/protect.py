@@ -86,9 +86,10 @@ def prepare(
     """Size the blocks, and divide them into protected ones and candidates."""
     stubs = stubs or Stubs()
     sizes = [estimate_size(block) for block in transcript.blocks]
-    pinned = pinned_parts(transcript, sizes, stubs, pins, settings.keep_path, goal)
     if depth is None and settings.deep and not transcript.is_plain_text:
         depth = _depth_of_usual_window(transcript, settings)
+    room = depth.ceiling if depth else math.inf
+    pinned = pinned_parts(transcript, sizes, stubs, pins, settings.keep_path, goal, room)
     skill_tokens = _DEEP_SKILL_TOKENS if depth else math.inf
     protected_parts = _protected_parts(transcript.blocks, settings.preserve_recent, skill_tokens)
     protected_parts |= pinned
@@ -132,19 +133,23 @@ def _lay_out(
         return None
     from lcc._pass.foldable.layout import lay_out
 
-    def is_protected(block: Block) -> bool:
+    def why_protected(block: Block) -> str:
         if block.id in prepared.stubs.dead or block.id in prepared.stubs.unknown:
-            return True
-        if not block.is_sent or (block.part in protected_parts and block.kind != "reasoning"):
-            return True
-        return _is_named_tool(block, settings) or _matches(block.text, patterns)
+            return "holds a stub whose blob is missing"
+        if not block.is_sent:
+            return "not sent to the model"
+        if block.part in protected_parts and block.kind != "reasoning":
+            return protected_parts[block.part]
+        if _is_named_tool(block, settings):
+            return "named by --keep-tool"
+        return "matches --keep-regex" if _matches(block.text, patterns) else ""
 
     return lay_out(
         transcript,
         prepared.sizes,
         prepared.stubs.notes,
         prepared.thinking_edits,
-        is_protected,
+        why_protected,
         manual_thinking=manual_thinking(transcript, settings),
         framing=prepared.depth.framing if prepared.depth else 0,
         with_messages=level == "messages",

@@ -44,13 +44,19 @@ def dump_saved(saved: Mapping[int, Record]) -> dict[int, str]:
 
 class Splicer:
     def __init__(
-        self, messages: Sequence[Any], message_of: Sequence[int], cells: Mapping[int, JsonPath]
+        self,
+        messages: Sequence[Any],
+        message_of: Sequence[int],
+        cells: Mapping[int, JsonPath],
+        blanks_after: Mapping[int, Sequence[int]] | None = None,
     ) -> None:
         """`message_of` has the index of each block's message, and `cells` the path of its cell.
 
         A path is `(index,)`, `(index, key)` or `(index, key, position)`. A block with no cell is
-        in the fields around the cells, and leaves with the last of them.
+        in the fields around the cells, and leaves with the last of them. `blanks_after` has, by
+        a message's index, the blank messages that leave with its last cell and so keep their place.
         """
+        self._blanks_after = blanks_after or {}
         self._messages = messages
         self._message_of = message_of
         self._cells = cells
@@ -70,6 +76,9 @@ class Splicer:
                         "joins_previous": place > 0,
                         "joins_next": place < len(slivers) - 1,
                     }
+                    if place == len(slivers) - 1 and index in self._blanks_after:
+                        blanks = [self._messages[each] for each in self._blanks_after[index]]
+                        saved[block_ids[0]]["blanks_after"] = blanks
         return saved
 
     def splice(self, folds: Folds, make_note: Callable[[str], Record] = user_note) -> list[Placed]:
@@ -92,9 +101,12 @@ class Splicer:
 
         def inserted_before(block_id: int) -> Iterator[Placed]:
             for what in folds.inserted.get(block_id, ()):
-                yield _placed(what, make_note)
+                yield from _placed(what, make_note)
 
+        blanks_that_leave: Sequence[int] = ()
         for index, message in enumerate(self._messages):
+            if index in blanks_that_leave:
+                continue
             waiting = touched.get(index, [])
             is_first = [each for each in waiting if self._opens_message(each)]
             if waiting == is_first and folds.removed.isdisjoint(waiting):
@@ -105,7 +117,10 @@ class Splicer:
             for block_ids, sliver in self._slivers(index):
                 while waiting and (not block_ids or waiting[0] <= block_ids[-1]):
                     yield from inserted_before(waiting.pop(0))
-                if not (block_ids and block_ids[0] in folds.removed):
+                if block_ids and block_ids[0] in folds.removed:
+                    blanks_that_leave = self._blanks_after.get(index, ())
+                else:
+                    blanks_that_leave = ()
                     yield Placed(sliver, index)
             for block_id in waiting:
                 yield from inserted_before(block_id)
@@ -151,12 +166,15 @@ def _values_of_cells(
     return values
 
 
-def _placed(what: Note | Saved, make_note: Callable[[str], Record]) -> Placed:
+def _placed(what: Note | Saved, make_note: Callable[[str], Record]) -> Iterator[Placed]:
     if isinstance(what, Note):
-        return Placed(make_note(what.text))
+        yield Placed(make_note(what.text))
+        return
     saved = parse(what.json.encode())
     flags = saved.get("joins_previous", False), saved.get("joins_next", False)
-    return Placed(saved["message"], None, saved, *flags)
+    yield Placed(saved["message"], None, saved, *flags)
+    for blank in saved.get("blanks_after", ()):
+        yield Placed(blank, None, saved)
 
 
 def _with_notes_inside(pieces: list[Placed]) -> Iterator[Placed]:
@@ -187,7 +205,9 @@ def _join(first: Placed, second: Placed) -> Placed | None:
     message = dict(first.message)
     for key, value in second.message.items():
         held = message.get(key)
-        if key not in _CELL_KEYS or not value:
+        # A blank text beside Chat's calls is no cell, so each of their slivers has it.
+        is_shared = key == "content" and held == value and first.message.get("tool_calls")
+        if key not in _CELL_KEYS or not value or is_shared:
             message.setdefault(key, value)
         elif isinstance(held, list) and isinstance(value, list):
             message[key] = held + value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from lcc.plugin import dump_json
+from lcc.plugin import dump_json, note_id
 from lcc_transcripts._shared import ai_sdk
 from lcc_transcripts._shared.builder import API_SUMMARY, Builder, call_id_of, is_tool_message
 from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
@@ -66,7 +66,19 @@ class Context:
         message_of = [-1] * self._first_block
         for index, block_ids in enumerate(self._block_ids):
             message_of += [index] * len(block_ids)
-        return Splicer(messages, message_of, self.builder.cells)
+        return Splicer(messages, message_of, self.builder.cells, self._blanks_after())
+
+    def _blanks_after(self) -> dict[int, list[int]]:
+        """By a message's index, those of the messages with no block that follow it."""
+        blanks: dict[int, list[int]] = {}
+        owner = None
+        for index, block_ids in enumerate(self._block_ids):
+            if block_ids:
+                # A note is not saved when it leaves, so it can take nothing along.
+                owner = None if note_id(self.builder.blocks[block_ids[-1]].text) else index
+            elif owner is not None:
+                blanks.setdefault(owner, []).append(index)
+        return blanks
 
     def _add_request(self, body: Record) -> None:
         """Add what a request body sends beside its messages."""

@@ -179,7 +179,7 @@ def label_of(decision: Decision) -> str:
         return f"{decision.tool} {decision.kind}: {decision.target}".rstrip(": ")
     if decision.kind == "message":
         return f"{decision.role} message"
-    return decision.kind
+    return f"{decision.kind}: {decision.target}" if decision.target else decision.kind
 
 
 def _reasons(decision: Decision) -> str:

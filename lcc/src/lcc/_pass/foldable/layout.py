@@ -45,6 +45,8 @@ class Layout:
     manual_thinking: list[int] = field(default_factory=list)
     """The blocks right before one of which the last note must stand, if there are any."""
     units: list[Unit] = field(default_factory=list)
+    unfoldable: dict[int, str] = field(default_factory=dict)
+    """By an input's id, why its call cannot fold."""
     repeats: list[Unit] = field(default_factory=list)
     reminders: set[int] = field(default_factory=set)
     """The ids of the bulk and the repeats that are so small that they only fold with a call."""
@@ -58,13 +60,13 @@ def lay_out(
     sizes: Sequence[int],
     notes: Mapping[int, ResolvedNote],
     thinking_edits: Sequence[ThinkingEdit],
-    is_protected: Callable[[Block], bool],
+    why_protected: Callable[[Block], str],
     *,
     manual_thinking: Collection[int],
     framing: int,
     with_messages: bool,
 ) -> Layout:
-    """Return the layout. `is_protected` speaks for the blocks that may not leave in any way."""
+    """Return the layout. `why_protected` speaks for the blocks that may not leave in any way."""
     layout = Layout(list(transcript.blocks), list(sizes))
     _add_earlier_blocks(layout, notes)
     blocks = as_after_a_pass(transcript.blocks, thinking_edits)
@@ -73,14 +75,24 @@ def lay_out(
     end = layout.manual_thinking[-1] if layout.manual_thinking else len(transcript.blocks)
     unseen = _unseen_and_newest_bulk(transcript.blocks)
 
-    def may_leave(block: Block) -> bool:
-        return block.id not in unseen and block.id not in notes and not is_protected(block)
+    def why_it_cannot_leave(block: Block) -> str:
+        if block.id in unseen:
+            return "the model has not seen it yet"
+        return "a note of an earlier pass" if block.id in notes else why_protected(block)
+
+    def why_it_cannot_fold(block: Block) -> str:
+        if not block.foldable:
+            return "the client or the API needs it in its place"
+        if block.id >= end:
+            return "the last turn must open with its thinking"
+        return why_it_cannot_leave(block)
 
     def may_fold(block: Block) -> bool:
-        return block.foldable and block.id < end and may_leave(block)
+        return not why_it_cannot_fold(block)
 
     bulk, layout.repeats, layout.reminders = injected_units(blocks, sizes, may_fold)
-    layout.units += call_units(blocks, layout.responses, may_fold, framing) + bulk
+    calls, layout.unfoldable = call_units(blocks, layout.responses, why_it_cannot_fold, framing)
+    layout.units += calls + bulk
     if with_messages:
         remarks = _remarks_on_folded_calls(layout)
         layout.messages = message_units(blocks, layout.responses, sizes, may_fold, remarks)
@@ -88,7 +100,7 @@ def lay_out(
         for block_id in unit.outputs + unit.inputs:
             layout.candidates[block_id] = layout.blocks[block_id]
     for block in blocks:
-        if block.bulk and block.body and not block.held and may_leave(block):
+        if block.bulk and block.body and not block.held and not why_it_cannot_leave(block):
             layout.candidates[block.id] = block
     return layout
 

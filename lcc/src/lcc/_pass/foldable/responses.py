@@ -50,21 +50,34 @@ def responses_in(blocks: Iterable[Block]) -> Iterator[Response]:
 
 
 def reasoning_left_alone(responses: Iterable[Response], folded: Collection[int]) -> list[int]:
-    """Return the ids of the reasoning after which nothing of its response stays.
+    """Return the ids of the reasoning that must fold too, since the APIs would refuse it.
 
-    The APIs refuse a response that ends so, and so that reasoning folds too.
+    That is any after which nothing of its response stays, and OpenAI's whose next item folds.
     """
     alone = []
     for response in responses:
-        follows_folded = False
+        leaving = None
+        rest_leaves = True
         for block in reversed(response):
             if block.id in folded:
-                follows_folded = True
+                leaving = block
             elif not is_reasoning(block):
-                break
-            elif follows_folded:
+                leaving = None
+                rest_leaves = False
+            elif leaving and _goes_with(block, leaving, rest_leaves):
                 alone.append(block.id)
+                leaving = block
+            else:
+                leaving = None
     return alone
+
+
+def _goes_with(reasoning: Block, leaving: Block, rest_leaves: bool) -> bool:
+    """Whether reasoning folds with the next block of its response."""
+    if reasoning.kind == "thinking":
+        return rest_leaves
+    # An item between them is one that lcc does not know, which stays and needs its reasoning.
+    return leaving.id == reasoning.id + 1 or (rest_leaves and not is_reasoning(leaving))
 
 
 def openings_of_last_turn(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _LONG_PROMPT_TOKENS = 500
 
 MayLeave = Callable[["Block"], bool]
+WhyItStays = Callable[["Block"], str]
 
 
 class MessageUnit(NamedTuple):
@@ -35,7 +36,7 @@ def _examples(calls: Sequence[PairedCall]) -> set[int]:
     return set(newest.values())
 
 
-def _ties(responses: Iterable[Response], may_leave: MayLeave) -> dict[int, Block]:
+def _ties(responses: Iterable[Response], why_it_stays: WhyItStays) -> dict[int, Block]:
     """For each input that the API ties to reasoning, the block of that reasoning.
 
     OpenAI's reasoning must be followed by the very item that followed it. Claude's thinking only
@@ -48,7 +49,7 @@ def _ties(responses: Iterable[Response], may_leave: MayLeave) -> dict[int, Block
             if block.kind == "input":
                 if reasoning:
                     ties[block.id] = reasoning
-            elif block.kind == "reasoning" or (is_reasoning(block) and not may_leave(block)):
+            elif block.kind == "reasoning" or (is_reasoning(block) and why_it_stays(block)):
                 reasoning = block
             else:
                 reasoning = None
@@ -56,32 +57,52 @@ def _ties(responses: Iterable[Response], may_leave: MayLeave) -> dict[int, Block
 
 
 def call_units(
-    blocks: Sequence[Block], responses: Sequence[Response], may_leave: MayLeave, framing: int
-) -> list[Unit]:
-    """Return the calls that can fold. `framing` is what one call costs beside its blocks."""
+    blocks: Sequence[Block], responses: Sequence[Response], why_it_stays: WhyItStays, framing: int
+) -> tuple[list[Unit], dict[int, str]]:
+    """Return the calls that can fold, and by the id of each other input, why its call cannot.
+
+    `framing` is what one call costs beside its blocks.
+    """
     calls = pair_calls(blocks)
     examples = _examples(calls)
-    ties = _ties(responses, may_leave)
+    ties = _ties(responses, why_it_stays)
     batches: dict[int, list[PairedCall]] = {}
     for call in calls:
         first = call.inputs[0]
         batches.setdefault(ties.get(first.id, first).id, []).append(call)
 
     units = []
+    unfoldable = {}
     for batch in batches.values():
+        reasons = [_why_call_stays(call, examples, why_it_stays) for call in batch]
+        reasoning = ties.get(batch[0].inputs[0].id)
+        of_batch = ""
+        if reasoning and why_it_stays(reasoning):
+            of_batch = "the reasoning before it stays"
+        elif any(reasons):
+            of_batch = "another call after the same reasoning stays"
         inputs: list[Block] = []
         outputs: list[Block] = []
-        for call in batch:
+        for call, reason in zip(batch, reasons, strict=True):
             inputs += call.inputs
             outputs += call.outputs
-        reasoning = ties.get(inputs[0].id)
-        if reasoning and not may_leave(reasoning):
-            continue
-        if any(call.inputs[0].id in examples or not call.outputs for call in batch):
-            continue
-        if all(map(may_leave, inputs + outputs)):
+            if of_batch:
+                unfoldable.update(dict.fromkeys(_ids(call.inputs), reason or of_batch))
+        if not of_batch:
             units.append(Unit(_ids(outputs), _ids(inputs), framing * len(batch)))
-    return units
+    return units, unfoldable
+
+
+def _why_call_stays(call: PairedCall, examples: set[int], why_it_stays: WhyItStays) -> str:
+    if not call.outputs:
+        return "it has no result"
+    for block in call.outputs + call.inputs:
+        reason = why_it_stays(block)
+        if reason:
+            return reason
+    if call.inputs[0].id in examples:
+        return "the newest good call of its tool shows the model its form"
+    return ""
 
 
 def _ids(blocks: Iterable[Block]) -> tuple[int, ...]:
