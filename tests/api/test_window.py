@@ -143,6 +143,14 @@ def test_an_old_count_that_is_given_again_after_a_failed_request_is_ignored():
     assert sizes(gives_it_again=True) == sizes(gives_it_again=False)
 
 
+def test_counts_that_come_a_request_late_cost_no_message():
+    loop = Loop()
+    for step in c.work(60):
+        loop.run([step], used=loop.sizes[-2] if len(loop.sizes) > 1 else None)
+    assert loop.passes
+    assert c.spoken(loop.kept) == c.spoken(loop.whole)
+
+
 def test_a_history_that_is_changed_after_a_pass_still_fits():
     loop = Loop(keeps=False).run(c.work(30))
     assert loop.passes

@@ -98,8 +98,8 @@ class Keeper:
     def _note_count(self, messages: list[Any], used: int | None, continues: bool) -> None:
         """Take in the API's count of the last request, unless these messages do not continue it."""
         length = len(self.sent)
-        if used == self._last_used:
-            used = None  # the last request failed, so the caller still has the count before it
+        if used and self._is_of_an_earlier_request(used):
+            used = None
         if not continues:
             if self._last_count:
                 self._calibrate(self._read(self.sent).transcript)
@@ -115,6 +115,14 @@ class Keeper:
             self._last_used = used
             self._estimated = self._last_count = _Count(length, used)
             self._first_count = self._first_count or self._last_count
+
+    def _is_of_an_earlier_request(self, used: int) -> bool:
+        """Whether a count is the last one again, as after a failure, or is from before the pass."""
+        if self._last_used is None:
+            return False
+        follows_a_pass = self.report is not None and self._requests == 0
+        is_too_large = used > _MARGIN_OF_NEW * self._estimated.tokens
+        return used == self._last_used or (follows_a_pass and is_too_large)
 
     def _note_growth_at_end(self, messages: list[Any]) -> None:
         """Count what the caller has added to the last messages that were sent, as in a retry."""
