@@ -84,6 +84,18 @@ def test_a_note_after_the_first_prompt_is_rewritten_and_the_prompt_keeps_its_row
     assert json.dumps(builder.messages).count("[lcc stashed") == 1
 
 
+@pytest.mark.parametrize(
+    ("lines", "other", "leaves"),
+    [(900, "# Environment", True), (30, "# Environment", False), (900, "SessionStart:x", False)],
+)
+def test_a_file_leaves_the_first_prompt_only_if_that_pays(hook, lines, other, leaves):
+    file = reminder(f"Result of calling the Read tool:\n{s.log('spec', lines)}")
+    attached = {0: [file, reminder(f"{other}\n{s.log('rule', 100)}")]}
+    reply = hook("compact", event_with(s.talk().messages, attached))
+    assert ("h0" not in reply["rows"]) == (attached[0][1] in new_texts(reply)) == leaves
+    assert file not in new_texts(reply)
+
+
 def test_a_prompt_that_a_fold_of_the_file_left_on_its_note_is_not_lost(hook, home):
     builder = s.talk()
     builder.messages[:] = after(hook("compact", event_with(builder.messages, {})), builder.messages)

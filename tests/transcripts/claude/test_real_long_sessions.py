@@ -219,6 +219,22 @@ def test_attached_files_and_screenshots_leave_and_come_back(claude, setup, progr
     assert sent(claude).count('"image"') == 3 and "spec_7 " in sent(claude)
 
 
+def test_a_large_file_leaves_the_first_prompt_and_its_instructions_stay(claude, setup):
+    setup(*EVERYTHING)
+    claude.env["LCC_REDUCE"] = "1"
+    (claude.work / "spec").write_text(s.log("spec", 900))
+    (claude.work / "CLAUDE.md").write_text("Use tabs.")
+    standing = ("See @spec", "Use tabs.", "Primary working directory", "The following skills are")
+    with claude.live() as live:
+        live.prompt("See @spec", *reads(claude, "one", 1))
+        live.prompt("/compact")
+        live.prompt("Go on.", *reads(claude, "two", 1))
+        assert "spec_7 " not in sent(claude) and all(text in sent(claude) for text in standing)
+        live.prompt("/compact")
+    claude.prompt("Carry on.")
+    assert {text: sent(claude).count(text) for text in standing} == dict.fromkeys(standing, 1)
+
+
 def test_reports_of_subagents_and_tasks_leave_and_their_ends_are_not_told_twice(
     claude, setup, program
 ):

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from lcc.plugin import note_id
+from lcc_transcripts._shared.bulk import is_bulk
 from lcc_transcripts._shared.records import Record, as_list, as_str
 from lcc_transcripts._shared.roles import role_of
 from lcc_transcripts.claude.hook_rows import (
@@ -32,6 +33,7 @@ from lcc_transcripts.claude.hook_texts import (
 from lcc_transcripts.claude.state import HAS_STATE, is_listing, is_stateless, unwrapped
 
 _HIDDEN = "rebuilding it would lose something that the hook cannot see"
+_CHARACTERS_FOR_A_PICTURE = 5000
 _THINKING = "rebuilding its call would lose the thinking before it"
 
 
@@ -61,6 +63,26 @@ def _first_call(response: Sequence[Record]) -> int:
 def _has_one_part(row: Record) -> bool:
     parts = len(as_list(row.get("toolUses"))) + len(as_list(row.get("toolResults")))
     return parts + bool(text_of(row).strip()) <= 1
+
+
+def _is_first_prompt_with_large_files(exchange: Exchange) -> bool:
+    """Whether the files on a session's first prompt outweigh the announcements on it.
+
+    Once those are rows, the client makes them again, and they are sent twice until the next pass
+    folds the old copies. Unlike those after a summary, they have no other state beside them.
+    """
+    if exchange.response or any(is_summary(text_of(row)) for row in exchange.prompts):
+        return False
+    balance = 0
+    for row in exchange.attached:
+        if unwrapped(text_of(row)).startswith("SessionStart"):
+            return False  # as a row, it could not be dropped once it is out of date
+        balance += _CHARACTERS_FOR_A_PICTURE * len(records_at(row, "blocks"))
+        if needs_its_record(text_of(row)):
+            balance -= len(text_of(row))
+        elif is_bulk(text_of(row)):
+            balance += len(text_of(row))
+    return balance > 0
 
 
 def _without_handle(row: Record) -> Record:
@@ -95,6 +117,7 @@ class Rebuilder:
             for row in exchange.attached:
                 if is_listing(text_of(row)) or unwrapped(text_of(row)) in repeated:
                     self._added_again.add(id(row))
+        self._carries_announcements = _is_first_prompt_with_large_files(exchange)
         self._carriers = {id(row): row for row in self._find_carriers()}
 
     def _has_prompt(self) -> bool:
@@ -167,7 +190,8 @@ class Rebuilder:
         if is_summary(text_of(row)):
             return HAS_STATE
         if row.get("injected") and id(row) not in self._added_again:
-            return HAS_STATE if needs_its_record(text_of(row)) else ""
+            is_fixed = needs_its_record(text_of(row)) and not self._carries_announcements
+            return HAS_STATE if is_fixed else ""
         for use in records_at(row, "toolUses"):
             if not is_stateless(as_str(use.get("tool"))):
                 return HAS_STATE
