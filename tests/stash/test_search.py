@@ -215,7 +215,7 @@ def test_recall_of_a_path_names_the_edits_that_it_cannot_apply_and_refuses_to_gu
     builder.call("Write", "Done.", file_path="/a/x.py", content="one\ntwo\n")
     builder.call("Write", "No.", failed=True, file_path="/a/x.py", content="refused\n")
     builder.call("Read", "File unchanged since last read.", file_path="/a/x.py")
-    builder.call("apply_patch", "Done.", input="*** Update File: /a/x.py\n-two\n+three\n")
+    builder.call("apply_patch", "Done.", input="*** Update File: /a/x.py\n-2\n+three\n")
     builder.call("Read", "other", file_path="/b/x.py")
     path = s.write(s.claude(builder.messages))
     assert "could be /b/x.py, /a/x.py" in cli("recall", "x.py", "--session", path, code=2).said
@@ -306,3 +306,12 @@ def test_an_id_with_a_wrong_digit_gets_a_suggestion(cli):
     wrong = blob[:5] + ("0" if blob[5] != "0" else "1") + blob[6:]
     assert f"Did you mean {blob}?" in cli("recall", wrong, code=2).said
     assert "Did you mean" not in cli("recall", "a4685c71f6e6", code=2).said
+
+
+def test_recall_of_a_path_follows_patches():
+    added = "*** Add File: lib/x.py\n+one\n+\n+two\n*** Add File: y.py\n+other\n*** End Patch"
+    updated = "*** Update File: lib/x.py\n@@ top\n one\n+half\n@@\n-two\n+three\n*** End Patch"
+    builder = s.talk(0).call("apply_patch", "Done.", input=added)
+    session = s.as_lines(s.codex(builder.call("apply_patch", "Done.", input=updated).messages))
+    assert lcc.recall("x.py", source=session) == b"one\nhalf\n\nthree\n"
+    assert lcc.recall("y.py", source=session) == b"other\n"

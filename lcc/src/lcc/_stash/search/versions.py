@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from lcc._core.errors import RecallError
 from lcc._core.pages.page import plural
 from lcc._core.stubs import ID_DIGITS, digest_of
+from lcc._stash.search.changes import Change, change_to
 from lcc._stash.search.entries import Entry, Text
 from lcc._stash.search.find import make_recallable, origin_of, updated_index
 from lcc._stash.search.index import Filters, Index, plain_path
@@ -39,7 +40,7 @@ def last_version(store: Store, path: str, scopes: Sequence[Scope]) -> Version:
         found, rows = _rows_of(index, path)
         if not rows:
             continue
-        version = _version_in(store, index, rows)
+        version = _version_in(store, index, found, rows)
         other = _changed_under_another_spelling(index, found, rows[0])
         if other:
             doubt = f"A later call changed {other}, which may be the same file."
@@ -74,22 +75,14 @@ def _changed_under_another_spelling(index: Index, path: str, after_row: int) -> 
     return ""
 
 
-def _arguments(entry: Entry, holds: str) -> list[str]:
-    """The strings of a call that hold a file's `content`, or an edit's `old` or `new` text."""
-    found = []
-    for text in entry.texts:
-        lines = text.text.split("\n")
-        for argument in text.arguments if text.is_input else ():
-            if argument.holds == holds:
-                found.append("\n".join(lines[: argument.line_count]))
-            lines = lines[argument.line_count :]
-    return found
+def _is_edit(entry: Entry) -> bool:
+    return entry.call is not None and entry.call.kind == "edit"
 
 
-def _is_whole(entry: Entry) -> bool:
+def _is_whole(entry: Entry, path: str) -> bool:
     assert entry.call
-    if entry.call.kind == "edit":
-        return len(_arguments(entry, "content")) == 1
+    if _is_edit(entry):
+        return change_to(path, entry).content is not None
     if entry.call.span or _PRINTS_A_PART.search(entry.call.target):
         return False
     return not (_may_be_numbered(entry) and _LATER_LINE_NUMBER.match(_main_text(entry).text))
@@ -100,26 +93,28 @@ def _may_be_numbered(read: Entry) -> bool:
     return read.call is not None and not _PRINTS_NO_NUMBERS.match(read.call.target)
 
 
-def _version_in(store: Store, index: Index, rows: list[int]) -> Version:
+def _version_in(store: Store, index: Index, path: str, rows: list[int]) -> Version:
     later: list[Entry] = []
     for entry in map(index.entry, rows):
         if not entry.failed:
             later.append(entry)
-            if _is_whole(entry):
+            if _is_whole(entry, path):
                 break
-    reads = [entry for entry in later if entry.call and entry.call.kind != "edit"]
+    reads = [entry for entry in later if not _is_edit(entry)]
     if not later:
         raise RecallError("every call on that file failed; search finds their errors")
-    base = later[-1] if _is_whole(later[-1]) or not reads else reads[0]
+    base = later[-1] if _is_whole(later[-1], path) or not reads else reads[0]
     edits = [entry for entry in reversed(later) if entry.row > base.row and entry not in reads]
 
     main = _main_text(base)
-    content = (_arguments(base, "content") or [main.text])[0]
-    text, applied = _with_edits(
-        content, edits, is_numbered=base in reads and _may_be_numbered(base)
+    written = change_to(path, base).content if _is_edit(base) else None
+    text, applied = _with_changes(
+        main.text if written is None else written,
+        [change_to(path, entry) for entry in edits],
+        is_numbered=base in reads and _may_be_numbered(base),
     )
     source = f"From {origin_of(base, index)}"
-    if not _is_whole(base):
+    if not _is_whole(base, path):
         source += ", which has only a part of the file"
     if applied:
         source += f", with {plural(applied, 'later edit')} applied"
@@ -133,21 +128,19 @@ def _version_in(store: Store, index: Index, rows: list[int]) -> Version:
 
 
 def _main_text(entry: Entry) -> Text:
-    is_edit = entry.call is not None and entry.call.kind == "edit"
-    return max(entry.texts if is_edit else entry.outputs, key=lambda text: len(text.text))
+    return max(entry.texts if _is_edit(entry) else entry.outputs, key=lambda text: len(text.text))
 
 
-def _with_edits(content: str, edits: Sequence[Entry], *, is_numbered: bool) -> tuple[str, int]:
-    """Apply edits in order, up to the first that cannot be. Returns the text and how many were."""
+def _with_changes(content: str, changes: Sequence[Change], *, is_numbered: bool) -> tuple[str, int]:
+    """Apply changes in order, up to the first that cannot be. Also returns how many were."""
     text = content
     if is_numbered and _LINE_NUMBER.match(content):
         text = "".join(_LINE_NUMBER.findall(content))
     applied = 0
-    for entry in edits:
-        old, new = _arguments(entry, "old"), _arguments(entry, "new")
-        if len(old) != 1 or len(new) != 1 or not old[0] or old[0] not in text:
+    for change in changes:
+        changed = change.applied_to(text)
+        if changed is None:
             break
-        # An edit of a text that occurs twice succeeds only if it is meant for all of them.
-        text = text.replace(old[0], new[0])
+        text = changed
         applied += 1
     return (text if applied else content), applied
