@@ -247,18 +247,17 @@ def test_a_blank_message_comes_back_in_its_place(monkeypatch, dialect):
     assert lcc.restore(small).messages == messages
 
 
-def test_the_last_turn_still_opens_with_manual_thinking(monkeypatch):
+def test_the_last_turn_still_opens_with_manual_thinking():
     steps = [Step(uses=[bash(f"t{n}")], thinking="Hm." if n % 4 == 0 else "") for n in range(15)]
     steps[2].uses[0].tool = "Grep"  # the only one of its tool, so it stays
     steps[11].uses[0].tool = "Glob"
     messages = c.conversation(steps)
-    monkeypatch.setenv("LCC_MODEL", "claude-haiku-4-5")
-    small = lcc.compact(messages, **ALL).messages
+    small = lcc.compact(messages, model="claude-haiku-4-5", **ALL).messages
     c.check_valid(small)
     last_note = max(n for n, message in enumerate(small) if c.notes_in([message]))
     assert small[last_note + 1]["content"][0]["type"] == "thinking"
     assert len(c.calls_in(small)) < 8
-    assert lcc.restore(small).messages == messages
+    assert lcc.restore(small, model="claude-haiku-4-5").messages == messages
 
 
 def test_a_model_that_uses_one_id_for_every_call():
@@ -502,3 +501,9 @@ def test_a_folded_copy_is_restored_from_its_source_when_the_stash_is_lost(client
     assert result.report.calls_folded
     shutil.rmtree(stash)
     assert s.sent(lcc.restore(result.path).content) == s.sent(source.read_bytes())
+
+
+def test_of_failed_calls_with_one_id_only_the_newest_is_protected():
+    uses = [Use("call_0", "Bash", {"command": "./x"}, s.log(f"try{n}"), True) for n in range(3)]
+    _, result = folded([Step(uses=[use]) for use in uses])
+    assert [f"try{n}_3 " in result.text for n in range(3)] == [False, False, True]

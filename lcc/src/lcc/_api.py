@@ -62,9 +62,11 @@ def _open(host: Host, given: Input) -> Source:
     return Source(data=as_json(given))
 
 
-def _store_to_read(stash: StrPath | None) -> Store:
+def _store_to_read(stash: StrPath | None, model: str = "") -> Store:
     """Open the store so that a bad setting does not block the way back."""
-    return open_store(Host.for_user({"stash": stash or None}, forgiving=True))
+    return open_store(
+        Host.for_user({"stash": stash or None, "model": model or None}, forgiving=True)
+    )
 
 
 def _check_mode(mode: Mode | None) -> Mode | None:
@@ -116,13 +118,14 @@ def restore(
     output: StrPath | None = None,
     copy: bool = False,
     mode: Mode | None = None,
+    model: str = "",
     stash: StrPath | None = None,
 ) -> Result[RestoreReport]:
     """Put back what every stub and note stands for.
 
     If blobs are missing it restores the others, and raises a `RecallError` that has the `result`.
     """
-    store = _store_to_read(stash)
+    store = _store_to_read(stash, model)
     result = restoring.restore(
         store,
         _open(store.host, source),

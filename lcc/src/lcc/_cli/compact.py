@@ -114,9 +114,10 @@ def compact_command(
 @click.option("-o", "--output", type=PATH, help="Default: as for compact.")
 @copy_option
 @mode_option
+@click.option("--model", metavar="NAME", help="The language model, if the input has none.")
 @stash_option
 def restore_command(
-    file: Path, output: Path | None, copy: bool, mode: Mode | None, stash: str | None
+    file: Path, output: Path | None, copy: bool, mode: Mode | None, **flags: Any
 ) -> None:
     """Put back what every stub and note stands for.
 
@@ -128,7 +129,7 @@ def restore_command(
     from lcc._pass.restore import describe_missing, restore
     from lcc._stash.carry_over import open_store
 
-    host = make_host(stash=stash, forgiving=True)
+    host = make_host(forgiving=True, **flags)
     with stdout_guarded():
         store = open_store(host)
         source = open_input(host, file)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from lcc._core.stubs import note_id, write_stub
 from lcc._core.text import split_runs
 from lcc._core.tokens.estimate import estimate_tokens
+from lcc._pass.calls import pair_calls
 from lcc._pass.gauge import Gauge
 from lcc._pass.pinned import pinned_parts
 from lcc._pass.policy import USUAL_WINDOW, Depth, Policy
@@ -19,7 +20,7 @@ from lcc._stash.pins import Pins
 from lcc._stash.resolve import Stubs
 
 if TYPE_CHECKING:
-    from lcc._core.model import Block, Call, Transcript
+    from lcc._core.model import Block, Transcript
     from lcc._core.patterns import Pattern
     from lcc._pass.foldable.layout import Layout
     from lcc._plugins.providers import InputKind
@@ -253,34 +254,31 @@ def _unseen_results(blocks: tuple[Block, ...]) -> list[int]:
 
 def _protected_calls(blocks: tuple[Block, ...], skill_tokens: float) -> dict[int, str]:
     """The parts of the calls that the agent is likely to be working from, with the reason."""
-    answered = {block.call.id for block in blocks if block.call and block.kind == "output"}
-    newest: dict[tuple[str, str], str] = {}
+    newest: dict[tuple[str, str], int] = {}
 
-    def is_newest(call: Call, sort: str, subject: str = "") -> bool:
-        return newest.setdefault((sort, subject), call.id) == call.id
+    def is_newest(age: int, sort: str, subject: str = "") -> bool:
+        return newest.setdefault((sort, subject), age) == age
 
     reasons: dict[int, str] = {}
-    calls_since = set()
-    for block in reversed(blocks):
-        call = block.call
-        if not call:
-            continue
-        calls_since.add(call.id)
-        if call.id not in answered:
-            reasons[block.part] = "a call that is still waiting for its result"
-        elif block.failed and is_newest(call, "error"):
-            reasons[block.part] = "the newest error"
-        elif call.kind == "plan" and is_newest(call, "plan", call.tool):
-            reasons[block.part] = "the newest plan or to-do list"
-        elif call.kind == "skill" and is_newest(call, "skill", call.target):
-            is_the_newest_skill = is_newest(call, "any skill")
-            skill_tokens -= estimate_size(block)
-            if is_the_newest_skill or skill_tokens >= 0:
-                reasons[block.part] = "the body of a skill"
+    for age, paired in enumerate(reversed(pair_calls(blocks))):
+        call = paired.call
+        reason = ""
+        if not paired.outputs:
+            reason = "a call that is still waiting for its result"
+        elif call.kind == "plan" and is_newest(age, "plan", call.tool):
+            reason = "the newest plan or to-do list"
+        elif call.kind == "skill" and is_newest(age, "skill", call.target):
+            skill_tokens -= sum(map(estimate_size, paired.blocks))
+            if is_newest(age, "any skill") or skill_tokens >= 0:
+                reason = "the body of a skill"
         elif call.kind == "question":
-            reasons[block.part] = "the user's answer to a question"
-        elif call.kind == "recall" and len(calls_since) <= _FRESH_RECALL_CALLS:
-            reasons[block.part] = "a fresh recall"
+            reason = "the user's answer to a question"
+        elif call.kind == "recall" and age < _FRESH_RECALL_CALLS:
+            reason = "a fresh recall"
+        if reason:
+            reasons |= dict.fromkeys([block.part for block in paired.blocks], reason)
+        if paired.has_failed and is_newest(age, "error"):
+            reasons |= dict.fromkeys([block.part for block in paired.outputs], "the newest error")
     return reasons
 
 
