@@ -23,7 +23,7 @@ def history(seed, steps=40):
     """An agent that goes on using names from its first output, and from none of the others."""
     draw = random.Random(seed)
     builder = s.TranscriptBuilder().user("Migrate the shards.")
-    builder.call("Read", s.log(f"plan{seed}"), file_path="/plan.md")
+    builder.call("Read", s.log(f"plan{seed}"), file_path="/shards.md")
     for step in range(steps):
         name = f"plan{seed}_{step}" if step >= steps // 2 else "nothing"
         builder.call("Bash", s.log(f"noise{draw.random():.6f}x", 12), command=f"./move {name}")

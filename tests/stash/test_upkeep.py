@@ -20,7 +20,7 @@ def backend(location, tmp_path):
 
 def test_verify_finds_damage_and_repair_mends_it(cli, backend):
     source = s.write(s.codex(s.talk().messages))
-    lcc.compact(source, provider="recency", reduce=1)
+    lcc.compact(source, provider="recency", reduce=1, fold="none")
     damaged, missing, *_ = before = digests(cli)
     backend.put({damaged: b"rot"})
     backend.delete([missing])

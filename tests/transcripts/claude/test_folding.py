@@ -324,7 +324,8 @@ def test_a_subagents_file_folds_within_its_sidechain(home):
     path = s.write([record | {"isSidechain": True, "agentId": "a1"} for record in records])
     data = folded(path)
     assert "run onea" not in sent(data)
-    assert all(record["isSidechain"] and record["agentId"] for record in s.records_in(data))
+    linked = [record for record in s.records_in(data) if "uuid" in record]
+    assert all(record["isSidechain"] and record["agentId"] for record in linked)
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def _wrapped(text: str, width: int, indent: str = "") -> Iterator[str]:
         )
 
 
-def _table_of_figures(table: Table) -> list[str]:
+def _table_of_figures(table: Table, room: int) -> list[str]:
     """Return a table in aligned columns: names to the left and figures to the right."""
     rows = []
     for row in (table.header, *table.rows):
@@ -41,10 +41,14 @@ def _table_of_figures(table: Table) -> list[str]:
     for column in zip(*rows, strict=True):
         widths.append(max(map(len, column)))
     name_width, *figure_widths = widths
+    room_for_names = room - sum(figure_widths) - 2 * len(figure_widths)
+    name_width = min(name_width, max(room_for_names, _NARROWEST))
 
     lines = []
     for name, *figures in rows:
-        cells = [name.ljust(name_width)]
+        *first_lines, last_line = textwrap.wrap(name, name_width, subsequent_indent="  ") or [""]
+        lines += first_lines
+        cells = [last_line.ljust(name_width)]
         for figure, width in zip(figures, figure_widths, strict=True):
             cells.append(figure.rjust(width))
         lines.append("  ".join(cells))
@@ -85,7 +89,7 @@ def lcc_render_report(report: Report) -> str:
         if section.table and section.table.prose:
             lines += _table_of_prose(section.table, width)
         elif section.table:
-            lines += _table_of_figures(section.table)
+            lines += _table_of_figures(section.table, width)
         for paragraph in section.paragraphs:
             lines += _wrapped(paragraph, width)
         if section.command:

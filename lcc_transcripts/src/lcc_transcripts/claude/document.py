@@ -208,7 +208,7 @@ class SessionFile:
     def _second_copies(self, edits: Edits) -> Iterator[Record]:
         """Records with the blobs that the file lacks, so that a lost stash can be made from it."""
         for blobs in blobs_not_in_file(self.transcript.blocks, edits, self._folds or Folds()):
-            yield {"type": BLOB_TYPE, "blobs": blobs}
+            yield {"type": BLOB_TYPE, "blobs": blobs, "sessionId": self.transcript.session}
 
 
 def _read_live_record(stream: BinaryIO, node: Node) -> Record:
