@@ -12,6 +12,7 @@ if TYPE_CHECKING:
         Finding,
         LiveContext,
         Occasion,
+        Progress,
         Services,
         Status,
         SummaryPlan,
@@ -84,8 +85,8 @@ else:
         __name__,
         {
             "lcc._stash.files": "FileStash",
-            "lcc._core.clients": "Advice Draft Finding LiveContext Occasion Services Status "
-            "SummaryPlan ToolDefinition ToolReply Verdict",
+            "lcc._core.clients": "Advice Draft Finding LiveContext Occasion Progress Services "
+            "Status SummaryPlan ToolDefinition ToolReply Verdict",
             "lcc._core.bm25": "bm25_scores",
             "lcc._core.connection": "Connection NotSent",
             "lcc._core.contracts": "API_VERSION PluginInfo PluginSettings Stash StashEntry",
@@ -148,6 +149,7 @@ __all__ = [
     "Piece",
     "PluginInfo",
     "PluginSettings",
+    "Progress",
     "Proposal",
     "Ranking",
     "Report",

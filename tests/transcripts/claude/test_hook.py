@@ -129,7 +129,7 @@ def test_lone_surrogates_in_an_event_come_back_as_they_were(hook):
 
 
 @pytest.mark.parametrize("event", ["not json", "[]", '{"session": "a", "options": 3}'])
-@pytest.mark.parametrize("name", ["tools", "call", "guard", "due", "compact"])
+@pytest.mark.parametrize("name", ["tools", "call", "guard", "due", "compact", "command"])
 def test_an_event_of_another_shape_asks_for_a_new_setup(cli, name, event):
     assert "run `lcc setup claude`" in cli("hook", name, stdin=event, code=2).said
 

@@ -74,6 +74,20 @@ class Advice(NamedTuple):
     """Within a turn, there is no need to ask under this size while the prompt cache is warm."""
 
 
+class Progress(NamedTuple):
+    """What the passes have done in a running session. Sizes are in the model's own tokens."""
+
+    tokens: float
+    """The context's size: the API's count, or else what the last pass left, or else 0."""
+    passes: Sequence[tuple[int, int]]
+    """The sizes before and after each pass, oldest first, without any that was taken back."""
+    subagent_passes: int
+    summaries: int
+    due_at: float
+    """About the size from which the end of a turn brings the next pass."""
+    pins: Sequence[str]
+
+
 class Verdict(Enum):
     PASS = "pass"
     LEAVE = "leave"
@@ -190,3 +204,15 @@ class Services(Protocol):
 
     def archive(self, transcript: Transcript, context: LiveContext, why: str) -> None:
         """Stash a whole context that the client is about to summarise, for search and recall."""
+
+    def progress(self, context: LiveContext) -> Progress:
+        """Say what the passes have done so far, and when the next is due. It changes nothing."""
+
+    def last_report(self, session_id: str) -> PassReport:
+        """The report of a session's last pass, made or declined. Raises if there is none."""
+
+    def pin(self, session: Session, name: str) -> str:
+        """Keep a path or an id through a session's passes. Returns what to tell the user."""
+
+    def unpin(self, session: Session, name: str) -> str:
+        """Let it leave again. Returns what to tell the user."""

@@ -22,8 +22,17 @@ from lcc._stash import tools
 from lcc._stash.carry_over import open_store
 
 if TYPE_CHECKING:
-    from lcc._core.clients import Advice, Draft, LiveContext, SummaryPlan, ToolDefinition, ToolReply
+    from lcc._core.clients import (
+        Advice,
+        Draft,
+        LiveContext,
+        Progress,
+        SummaryPlan,
+        ToolDefinition,
+        ToolReply,
+    )
     from lcc._core.model import Transcript, Usage
+    from lcc._core.reports.passes import PassReport
     from lcc._core.source import Source
     from lcc._plugins.readers import Reading
     from lcc._stash.scope import Scope
@@ -160,3 +169,29 @@ class HostServices:
         from lcc._pass.summary import archive
 
         archive(self._store, transcript, context, why)
+
+    def progress(self, context: LiveContext) -> Progress:
+        from lcc._pass.progress import progress
+
+        return progress(self._store, context)
+
+    def last_report(self, session_id: str) -> PassReport:
+        from lcc._stash.past_reports import latest_report_of
+
+        return latest_report_of(self._host, session_id)
+
+    def pin(self, session: Session, name: str) -> str:
+        from lcc._pass.pinning import pin
+        from lcc._plugins.clients import open_session
+        from lcc._plugins.readers import read
+
+        reading = None
+        if session.path:
+            with suppress(InputError):  # a new session has nothing to read yet
+                reading = read(self._host, open_session(self._host, session))
+        return pin(self._store, session.id, name, reading)
+
+    def unpin(self, session: Session, name: str) -> str:
+        from lcc._pass.pinning import unpin
+
+        return unpin(self._store, session.id, name)

@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from lcc._plugins.settings import Settings
     from lcc._stash.store import Store
 
-_MAIN = "hook"
-_SUBAGENT = "subagent"
+MAIN = "hook"
+SUBAGENT = "subagent"
 _EVENTS_TO_READ = 50
+_SIZE_STEP = 1000
 _ERROR_OF_FLOOR = 0.8
 """A context under this share of what the last pass left has been rewound since."""
 
@@ -36,13 +37,31 @@ def policy_of(context: LiveContext, settings: Settings) -> Policy:
 def advise(store: Store, context: LiveContext) -> Advice:
     """Say whether a pass is due. If so it counts as tried, even if the client never makes it."""
     policy = policy_of(context, store.host.settings)
+    advice = _advice(policy, context, _last_try(store, context))
+    if advice.is_due:
+        size = context.tokens
+        record_try(store, context, Outcome.ASKED, context.occasion.value, size, size)
+    return advice
+
+
+def size_of_next_pass(store: Store, context: LiveContext) -> float:
+    """Return about the size from which a pass will be due, if the steps are of the usual size."""
+    policy = policy_of(context, store.host.settings)
+    last = _last_try(store, context)
+    limit = context.limit or USUAL_WINDOW
+    for size in range(_SIZE_STEP, int(limit), _SIZE_STEP):
+        if _advice(policy, context._replace(tokens=size, requests=0), last).is_due:
+            return size
+    return limit
+
+
+def _advice(policy: Policy, context: LiveContext, last: Event | None) -> Advice:
     size = context.tokens
     cache_warm = context.occasion is not Occasion.COLD_CACHE
     turn_ended = context.occasion is Occasion.TURN_END
 
     floor = policy.first_floor(context.fixed)
     earliest = 0.0
-    last = _last_try(store, context)
     if last:
         floor = last.tokens_after
         earliest = policy.next_try(floor)
@@ -58,8 +77,6 @@ def advise(store: Store, context: LiveContext) -> Advice:
             size, floor, cache_warm=cache_warm, turn_ended=turn_ended, requests=context.requests
         )
     )
-    if is_due:
-        record_try(store, context, Outcome.ASKED, context.occasion.value, size, size)
     return Advice(is_due, math.ceil(max(policy.next_try(size), earliest)))
 
 
@@ -68,10 +85,10 @@ def _last_try(store: Store, context: LiveContext) -> Event | None:
     if not context.session.id:
         return None
     for event in store.ledger.events(session_id=context.session.id, limit=_EVENTS_TO_READ):
-        if event.via == _SUBAGENT:
+        if event.via == SUBAGENT:
             continue
         is_rewound = context.tokens < _ERROR_OF_FLOOR * event.tokens_after
-        if event.via != _MAIN or event.outcome is Outcome.SUMMARY or is_rewound:
+        if event.via != MAIN or event.outcome is Outcome.SUMMARY or is_rewound:
             return None
         return event
     return None
@@ -83,7 +100,7 @@ def live_event(
     """Return an event of a running conversation, with its sizes in the model's own tokens."""
     return Event(
         time.time(),
-        _SUBAGENT if context.is_subagent else _MAIN,
+        SUBAGENT if context.is_subagent else MAIN,
         outcome,
         tokens_before=round(before),
         tokens_after=round(after),

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from lcc.plugin import Finding, Services, Session
 
-_HOOK_EVENTS = ("tools", "call", "guard", "due", "compact")
+_HOOK_EVENTS = ("tools", "call", "guard", "due", "compact", "command")
 
 
 @hookimpl

@@ -10,6 +10,7 @@ from lcc_transcripts.claude.hook_events import (
     CallError,
     CallEvent,
     CallReply,
+    CommandEvent,
     CompactEvent,
     ContextEvent,
     GuardEvent,
@@ -39,6 +40,10 @@ def answer(services: Services, name: str, data: bytes) -> bytes:
         from lcc_transcripts.claude.hook_timing import is_pass_due
 
         reply = is_pass_due(services, decode(data, ContextEvent))
+    elif name == "command":
+        from lcc_transcripts.claude.hook_command import run_command
+
+        reply = run_command(services, decode(data, CommandEvent))
     else:
         from lcc_transcripts.claude.hook_pass import compact
 

@@ -16,6 +16,8 @@ from lcc.plugin import to_json
 
 Row = str | dict[str, Any]
 """The handle of a row that stays, or the fields from which the client builds one."""
+Request = Literal["summary"]
+"""The forms of `/lcc` that change the history, which only a compaction can."""
 
 
 class Options(msgspec.Struct, rename="camel", frozen=True):
@@ -98,7 +100,17 @@ class ContextEvent(HookEvent):
     """How many were made since the last compaction, if the plugin has seen them all."""
 
 
+class CommandEvent(ContextEvent):
+    """The user has typed `/lcc`."""
+
+    words: str = ""
+    """What follows the command."""
+    columns: int = 80
+
+
 class CompactEvent(ContextEvent):
+    request: Request | None = None
+    """What the user has asked of `/lcc`, if that has started this compaction."""
     agent: str | None = None
     """The id of the subagent, if it is a subagent's conversation."""
     trigger: str | None = None
@@ -148,6 +160,14 @@ class DueReply(Reply):
     compact: bool = False
     ask_again_at: float = 0
     """Within a turn, the size under which there is no need to ask while the cache is warm."""
+
+
+class CommandReply(Reply):
+    text: str = ""
+    """For the user alone."""
+    request: Request | None = None
+    """Start a compaction, whose event has this and the `instructions`."""
+    instructions: str = ""
 
 
 class StartOutput(msgspec.Struct):

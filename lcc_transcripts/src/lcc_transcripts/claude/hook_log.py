@@ -13,6 +13,7 @@ from lcc_transcripts._shared.records import Record, as_count, as_dict, as_list, 
 
 _KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _MARK_OF_FILE_NOTE = b'"name":"lcc"'
+_OWN_TOOL = "mcp__lcc__"
 _NOTE_ID = re.compile(rb"lcc recall ([0-9a-f]{12})")
 
 
@@ -30,6 +31,22 @@ def notes_written_to_file(session_file: Path | None) -> list[str]:
         if found:
             ids.append(found[1].decode())
     return ids
+
+
+def calls_of_own_tools(session_file: Path | None) -> list[tuple[str, Record]]:
+    """Return the name and the arguments of each call of `recall` or `search`, oldest first."""
+    call_by_id = {}  # each compaction writes the calls that it keeps again
+    for line in _lines(session_file):
+        if b'"tool_use"' not in line or _OWN_TOOL.encode() not in line:
+            continue
+        with suppress(ValueError, RecursionError):
+            message = as_dict(as_dict(json.loads(line)).get("message"))
+            for block in map(as_dict, as_list(message.get("content"))):
+                name = as_str(block.get("name"))
+                if name.startswith(_OWN_TOOL):
+                    call = name.removeprefix(_OWN_TOOL), as_dict(block.get("input"))
+                    call_by_id[as_str(block.get("id"))] = call
+    return list(call_by_id.values())
 
 
 def usage_in(session_file: Path | None, transcript: Transcript) -> list[Usage]:

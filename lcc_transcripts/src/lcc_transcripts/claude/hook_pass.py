@@ -50,12 +50,21 @@ class _Compaction:
         self._usage = usage_in(self._context.session.path, self._transcript)
 
     def run(self) -> CompactReply:
+        if self._event.request == "summary":
+            return self._summarise_all()
         if self._event.refused_again:
             return self.give_up("the API found the context too long even after a pass")
         try:
             return self._make_pass()
         except LccError as error:
             return self.give_up(f"the pass failed: {error}")
+
+    def _summarise_all(self) -> CompactReply:
+        try:
+            self._services.archive(self._transcript, self._context, "the user asked for it")
+        except LccError as error:
+            return CompactReply(skip=f"lcc left the session as it is, unable to stash it: {error}")
+        return CompactReply(toast="The conversation is stashed, so search and recall reach it.")
 
     def _make_pass(self) -> CompactReply:
         start_hooks = StartHooks(self._context.session.path)
@@ -119,7 +128,7 @@ class _Compaction:
 
         Before a summary the whole conversation is stashed, so that search and recall reach it.
         """
-        if self._context.occasion not in (Occasion.REQUEST, Occasion.FULL):
+        if self._event.request or self._context.occasion not in (Occasion.REQUEST, Occasion.FULL):
             self._services.record_failure(self._context, why)
             return CompactReply(skip=f"lcc left the session as it is: {why}")
         document = Rows(self._fields([]))

@@ -16,6 +16,8 @@ const NEW_START_OUTPUT = "SessionStart:compact hook success: ";
 let options = {};
 // Why lcc has asked for the compaction that comes next, if it has.
 let ownOccasion;
+// What the user has asked of `/lcc`, if that has started the compaction that comes next.
+let ownRequest;
 // While the client's threshold is lowered, the value that the variable had before.
 let lowered;
 // Within a turn, lcc need not be asked under this size while the prompt cache is warm.
@@ -201,10 +203,19 @@ async function takeOccasion($, event) {
   return occasion;
 }
 
+function takeRequest(event) {
+  if (event.agentId || event.trigger !== "manual") return undefined;
+  const request = ownRequest;
+  ownRequest = undefined;
+  return request;
+}
+
 async function askForPass($, event, occasion) {
+  const request = takeRequest(event);
   try {
     return await askLcc($, "compact", {
       occasion,
+      request,
       trigger: event.trigger,
       refusedAgain: event.trigger === "auto" && awaitingResponse.has(event.agentId),
       agent: event.agentId,
@@ -217,7 +228,7 @@ async function askForPass($, event, occasion) {
     });
   } catch (error) {
     const why = `lcc could not run (${error.message}); try \`lcc doctor\`.`;
-    if (occasion) return { skip: why };
+    if (occasion || request) return { skip: why };
     return { toast: `${why} Claude summarises instead.` };
   }
 }
@@ -301,6 +312,38 @@ function keepOneCopy($, event, next) {
   return next(event);
 }
 
+// The command /lcc
+
+async function registerCommand($, event, next) {
+  await $.command.register({
+    name: "lcc",
+    description: "Show what lcc has done to the context, or steer it",
+    argumentHint: "[pin PATH|ID | unpin PATH|ID | explain | summary]",
+  });
+  return registerTools($, event, next);
+}
+
+function startRequest($, { request, instructions }) {
+  ownRequest = request;
+  $.command.run({ command: "compact", args: instructions ?? "" }).catch((error) => {
+    ownRequest = undefined;
+    return $.ui.log(`Claude Code did not start the compaction: ${error.message}`);
+  });
+}
+
+async function answerCommand($, event) {
+  let reply;
+  try {
+    const fields = { words: event.args, columns: event.presentation?.columns };
+    reply = await askLcc($, "command", { ...fields, ...(await contextSize($)) });
+  } catch (error) {
+    reply = { text: `lcc could not run (${error.message}); try \`lcc doctor\`.` };
+  }
+  // The client takes no command while this one runs.
+  if (reply.request) $.clock.after(0, () => startRequest($, reply));
+  return { text: reply.text, isTextDisplayOnly: true };
+}
+
 // Tools
 
 async function registerTools($, event, next) {
@@ -359,7 +402,8 @@ async function callTool($, event, next) {
 
 export function register(on, configured) {
   options = configured;
-  on("session.start", registerTools);
+  on("session.start", registerCommand);
+  on("command.run", { command: "lcc" }, answerCommand);
   on("session.compact", compact);
   on("classic.SessionStart", runStartHooks);
   on("prompt.attachment", { type: "hook_success" }, keepOneCopy);
