@@ -165,7 +165,7 @@ def test_it_learns_how_the_model_counts_and_what_the_system_prompt_takes(ratio, 
     loop = Loop(ratio=ratio, fixed=fixed).run(c.work(80, lines=25))
     assert 0.85 * TOKENS < max(loop.sizes) <= TOKENS
     after = [later for earlier, later in pairwise(loop.sizes) if later < earlier]
-    assert 0.15 * TOKENS < after[0] - fixed < 0.45 * TOKENS
+    assert 0.1 * TOKENS < after[0] - fixed < 0.45 * TOKENS
 
 
 def test_without_counts_it_errs_on_the_high_side():

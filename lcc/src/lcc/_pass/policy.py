@@ -32,7 +32,9 @@ _LEAST_ROOM = 0.05
 _NEARLY_FULL = 0.65
 _FULLEST_AFTER_A_PASS = 0.75
 _MESSAGES_SHARE = 1 / 3
-_MESSAGES_LEFT = 0.4
+_ANSWERS_LEFT = 0.2
+_MESSAGES_LEFT = 0.6
+# These three are multiples of `Depth.traffic`.
 _TRAFFIC_FOR_A_NEED = 0.2
 _LEAST_TRAFFIC = 0.3
 _MOST_TRAFFIC = 3.5
@@ -48,7 +50,9 @@ class Depth(NamedTuple):
     message_limit: float
     """Messages begin to fold only when they take more than this."""
     messages_left: float
-    """What that pass, and each one after it, leaves of them."""
+    """The most that such a pass leaves of them. Prompts fold only to get under this."""
+    answers_left: float
+    """What that pass, and each one after it, leaves of the assistant's messages."""
     framing: int
     """What a call costs beside its blocks."""
     least_saving: float = 0
@@ -139,5 +143,6 @@ class Policy:
             ceiling=_FULLEST_AFTER_A_PASS * room / gauge.ratio,
             message_limit=message_limit / gauge.ratio,
             messages_left=_MESSAGES_LEFT * message_limit / gauge.ratio,
+            answers_left=_ANSWERS_LEFT * message_limit / gauge.ratio,
             framing=gauge.framing,
         )

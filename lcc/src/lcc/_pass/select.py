@@ -82,10 +82,14 @@ def _take_into(
         tally.add(block, lines, reason)
 
 
-def _fold_messages(tally: Tally, prepared: Prepared, wanted: float) -> None:
-    """Fold messages in their order, until all that has left saves `wanted` tokens."""
+def _fold_messages(tally: Tally, prepared: Prepared, wanted: float, by_answers: float = 0) -> None:
+    """Fold messages in their order, until all that has left saves `wanted` tokens.
+
+    The assistant's messages go on until it saves `by_answers`, if that is more.
+    """
     for unit in prepared.layout.messages if prepared.layout else ():
-        if tally.saving >= wanted:
+        is_prompt = prepared.transcript.blocks[unit.blocks[0]].role == "user"
+        if tally.saving >= (wanted if is_prompt else max(wanted, by_answers)):
             break
         if all(map(tally.has_folded, unit.calls)):
             tally.fold(unit.blocks, "the messages alone took too much room")
@@ -93,29 +97,42 @@ def _fold_messages(tally: Tally, prepared: Prepared, wanted: float) -> None:
 
 def _select_deep(prepared: Prepared, ranked: Ranked, depth: Depth) -> Selection:
     """Take all but the most needed traffic, and messages if they take too much room."""
-    message_tokens = 0
     calls = set()
     for block in prepared.transcript.blocks:
-        if _is_spoken(block):
-            message_tokens += prepared.sizes[block.id]
-        elif block.kind == "input" and block.is_sent:
+        if block.kind == "input" and block.is_sent:
             calls.add(block.part)
-    of_messages = 0.0
-    layout = prepared.layout
-    if layout and layout.messages:
-        have_begun = any(map(_is_spoken, layout.blocks[len(prepared.transcript.blocks) :]))
-        if have_begun or message_tokens > depth.message_limit:
-            of_messages = max(message_tokens - depth.messages_left, 0)
     total = sum(prepared.sizes) + depth.framing * len(calls)
     for_room = total - _thinking_tokens(prepared) - depth.ceiling
+    of_answers, of_messages = _messages_to_save(prepared, depth)
 
     tally = Tally(prepared)
     of_traffic = _traffic_to_save(prepared, ranked, depth)
-    wanted = max(of_traffic, for_room - of_messages, depth.least_saving)
+    wanted = max(of_traffic, for_room - max(of_answers, of_messages), depth.least_saving)
     _take_into(tally, prepared, ranked.proposals, wanted)
     # Messages that would leave no room fold too, since the client would summarise them.
-    _fold_messages(tally, prepared, max(tally.saving + of_messages, for_room))
+    with_messages = max(tally.saving + of_messages, for_room)
+    _fold_messages(tally, prepared, with_messages, by_answers=tally.saving + of_answers)
     return tally.selection(reached=tally.saving >= for_room)
+
+
+def _messages_to_save(prepared: Prepared, depth: Depth) -> tuple[float, float]:
+    """How many tokens a deep pass frees of the assistant's messages, and at least of all."""
+    layout = prepared.layout
+    if not (layout and layout.messages):
+        return 0, 0
+    tokens = 0
+    of_assistant = 0
+    for block in filter(_is_spoken, prepared.transcript.blocks):
+        tokens += prepared.sizes[block.id]
+        if block.role == "assistant":
+            of_assistant += prepared.sizes[block.id]
+    of_answers = max(of_assistant - depth.answers_left, 0)
+    if tokens > depth.message_limit:
+        return of_answers, tokens - depth.messages_left
+    folded_earlier = layout.blocks[len(prepared.transcript.blocks) :]
+    if any(map(_is_spoken, folded_earlier)):
+        return of_answers, 0
+    return 0, 0
 
 
 def _is_spoken(block: Block) -> bool:
