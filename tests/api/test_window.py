@@ -397,3 +397,19 @@ def test_the_tools_and_a_recalled_picture_are_in_each_apis_form():
 def test_a_mistake_of_the_callers_names_its_cause(make, cause):
     with pytest.raises(lcc.InputError, match=cause):
         make()
+
+
+@pytest.mark.parametrize("lines", [650, 2000])
+def test_a_huge_new_result_costs_no_message_unless_that_makes_it_fit(lines):
+    loop = Loop().run(c.work(12))
+    loop.run([Step(uses=[Use("huge", "Bash", {"command": "./dump"}, s.log("huge", lines))])])
+    assert loop.passes
+    assert c.spoken(loop.kept) == c.spoken(loop.whole)
+
+
+def test_messages_fold_when_only_that_makes_a_request_fit():
+    talk = [Step(s.log(f"said{n}", 20), then=[f"Question {n}?"]) for n in range(12)]
+    loop = Loop().run(talk)
+    loop.run([Step(uses=[Use("huge", "Bash", {"command": "./dump"}, s.log("huge", 600))])])
+    assert max(loop.sizes) <= TOKENS
+    assert "said0_" not in json.dumps(loop.kept)

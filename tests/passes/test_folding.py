@@ -507,3 +507,12 @@ def test_of_failed_calls_with_one_id_only_the_newest_is_protected():
     uses = [Use("call_0", "Bash", {"command": "./x"}, s.log(f"try{n}"), True) for n in range(3)]
     _, result = folded([Step(uses=[use]) for use in uses])
     assert [f"try{n}_3 " in result.text for n in range(3)] == [False, False, True]
+
+
+def test_a_note_shows_the_end_of_a_long_path_and_the_example_keeps_its_short_result():
+    path = "/srv/" + "folder/" * 20 + "zones.py"
+    said = f"The file {path} has been updated successfully, as you asked."
+    uses = [Use(f"t{n}", "Edit", {"file_path": path}, said) for n in range(2)]
+    _, result = folded([Step(uses=[use]) for use in uses])
+    assert "folder/zones.py`" in c.notes_in(result.messages)[0]
+    assert result.text.count(said) == 1

@@ -70,6 +70,13 @@ def one_line(text: str, width: int = 120) -> str:
     return line[: width - 1] + "…"
 
 
+def short_target(target: str, width: int) -> str:
+    """Return a command's start, or a path's end, in at most `width` characters."""
+    if " " in target or len(target) <= width:
+        return one_line(target, width)
+    return "…" + target[1 - width :]
+
+
 def split_runs(block: Block, size: int) -> list[tuple[Lines | None, str]]:
     """Divide a block into runs of about `size` characters, and return each with its text.
 

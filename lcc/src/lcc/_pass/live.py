@@ -43,8 +43,8 @@ class LivePass:
         self._goal = goal
         self._depth = depth or policy.depth(gauge)
 
-    def _try(self, reading: Reading) -> tuple[Plan, Preview]:
-        prepared = prepare_reading(self._store, reading, self._goal, self._depth)
+    def _try(self, reading: Reading, depth: Depth) -> tuple[Plan, Preview]:
+        prepared = prepare_reading(self._store, reading, self._goal, depth)
         plan = make_plan(reading.host, reading, prepared)
         counter = TokenCounter(approximate_because=_NO_VOCABULARY)
         return plan, preview(plan, Copy(session=reading.transcript.session), counter)
@@ -54,15 +54,14 @@ class LivePass:
 
     @cached_property
     def _outcome(self) -> tuple[Plan, Preview]:
-        plan, result = self._try(self._reading)
+        plan, result = self._try(self._reading, self._depth)
         host = self._reading.host
         if self._policy.leaves_room(self._size_of(result)):
             return plan, result
-        if host.settings.preserve_recent <= _PARTS_KEPT_WHEN_FULL:
-            return plan, result
         # A few huge results can fill a window, and a summary would not keep them either.
-        host = host.with_options({"preserve_recent": _PARTS_KEPT_WHEN_FULL})
-        return self._try(replace(self._reading, host=host))
+        recent = min(host.settings.preserve_recent, _PARTS_KEPT_WHEN_FULL)
+        reading = replace(self._reading, host=host.with_options({"preserve_recent": recent}))
+        return self._try(reading, self._policy.as_last_resort(self._depth, self._gauge))
 
     @property
     def plan(self) -> Plan:

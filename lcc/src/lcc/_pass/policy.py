@@ -6,6 +6,7 @@ in the model's own tokens, unless they are called estimated.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -57,6 +58,8 @@ class Depth(NamedTuple):
     """What a call costs beside its blocks."""
     least_saving: float = 0
     """What to free in any case, if there is so much traffic, since the user asked for the pass."""
+    last_resort: float = math.inf
+    """A size that only folding messages can reach, and above which the client would summarise."""
 
     @property
     def tokens_for_a_need(self) -> float:
@@ -125,6 +128,11 @@ class Policy:
     def leaves_room(self, size: float) -> bool:
         """Whether the session can go on from this size without a summary."""
         return size <= self.tokens * (1 - _LEAST_ROOM)
+
+    def as_last_resort(self, depth: Depth, gauge: Gauge) -> Depth:
+        """Return the depth for a second try, after one that left no room."""
+        most = self.tokens * (1 - 2 * _LEAST_ROOM)
+        return depth._replace(last_resort=(most - gauge.fixed) / gauge.ratio)
 
     def is_nearly_full(self, size: float) -> bool:
         """Whether a session file of this size is near a pass. Most files lack the system prompt."""

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _NO_PINS = Pins()
 _LARGE_INPUT_CHARACTERS = 400
+_SHORT_RESULT_CHARACTERS = 300
 _FRESH_RECALL_CALLS = 10
 _DEEP_SKILL_TOKENS = 5000
 """A deep pass ranks the older skills beyond so many tokens, which would else fill the window."""
@@ -115,7 +116,25 @@ def prepare(
     thinking = thinking_edits(transcript, settings)
     prepared = Prepared(transcript, goal, stubs, sizes, protections, candidates, thinking, sealed)
     prepared = replace(prepared, depth=depth, pinned=pinned)
-    return replace(prepared, layout=_lay_out(prepared, settings, protected_parts, patterns))
+    layout = _lay_out(prepared, settings, protected_parts, patterns)
+    for block_id in _short_results_of_examples(transcript) if layout else ():
+        if candidates.pop(block_id, None):
+            protections[block_id] = "the newest good call of its tool"
+    return replace(prepared, layout=layout)
+
+
+def _short_results_of_examples(transcript: Transcript) -> list[int]:
+    """The ids of the short outputs of the calls that stay to show the model each tool's form."""
+    from lcc._pass.foldable.units import example_calls
+
+    calls = pair_calls(transcript.blocks)
+    examples = example_calls(calls)
+    ids = []
+    for paired in calls:
+        for block in paired.outputs if paired.inputs[0].id in examples else ():
+            if not block.image and len(block.text) < _SHORT_RESULT_CHARACTERS:
+                ids.append(block.id)
+    return ids
 
 
 def _depth_of_usual_window(transcript: Transcript, settings: Settings) -> Depth:

@@ -109,8 +109,10 @@ def _select_deep(prepared: Prepared, ranked: Ranked, depth: Depth) -> Selection:
     of_traffic = _traffic_to_save(prepared, ranked, depth)
     wanted = max(of_traffic, for_room - max(of_answers, of_messages), depth.least_saving)
     _take_into(tally, prepared, ranked.proposals, wanted)
-    # Messages that would leave no room fold too, since the client would summarise them.
-    with_messages = max(tally.saving + of_messages, for_room)
+    with_messages = tally.saving + of_messages
+    to_fit = total - _thinking_tokens(prepared) - depth.last_resort
+    if to_fit <= tally.saving + _tokens_of_foldable_messages(prepared):
+        with_messages = max(with_messages, to_fit)  # if they cannot make room, they stay
     _fold_messages(tally, prepared, with_messages, by_answers=tally.saving + of_answers)
     return tally.selection(reached=tally.saving >= for_room)
 
@@ -133,6 +135,13 @@ def _messages_to_save(prepared: Prepared, depth: Depth) -> tuple[float, float]:
     if any(map(_is_spoken, folded_earlier)):
         return of_answers, 0
     return 0, 0
+
+
+def _tokens_of_foldable_messages(prepared: Prepared) -> int:
+    tokens = 0
+    for unit in prepared.layout.messages if prepared.layout else ():
+        tokens += sum(prepared.sizes[block_id] for block_id in unit.blocks)
+    return tokens
 
 
 def _is_spoken(block: Block) -> bool:

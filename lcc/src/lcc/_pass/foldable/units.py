@@ -27,7 +27,7 @@ class MessageUnit(NamedTuple):
     """The inputs of the same response, which must have folded first."""
 
 
-def _examples(calls: Sequence[PairedCall]) -> set[int]:
+def example_calls(calls: Sequence[PairedCall]) -> set[int]:
     """The first input of the newest good call of each tool, which shows the model its form."""
     newest = {}
     for paired in calls:
@@ -64,7 +64,7 @@ def call_units(
     `framing` is what one call costs beside its blocks.
     """
     calls = pair_calls(blocks)
-    examples = _examples(calls)
+    examples = example_calls(calls)
     ties = _ties(responses, why_it_stays)
     batches: dict[int, list[PairedCall]] = {}
     for call in calls:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from lcc._core.pages.page import plural
 from lcc._core.stubs import ID_DIGITS, NOTE_START
-from lcc._core.text import count_lines, one_line, printable, split_lines
+from lcc._core.text import count_lines, one_line, printable, short_target, split_lines
 from lcc._pass.foldable.layout import argument_of_each_line
 from lcc._stash.folds import Folded, Quote
 
@@ -137,7 +137,8 @@ def _entry(blocks: Sequence[Folded]) -> str:
     """A call's line, and the quotes from its inputs. Nothing of its output is shown."""
     call = blocks[0].call
     assert call
-    target = _neutral(_CHANGE_OF_FOLDER.sub("… ", call.target), _TARGET_CHARACTERS)
+    target = _CHANGE_OF_FOLDER.sub("… ", call.target)
+    target = _neutral(short_target(target, _TARGET_CHARACTERS), _TARGET_CHARACTERS)
     quotes = []
     for block in blocks:
         for quote in block.quotes:
@@ -210,7 +211,7 @@ def _heading(block: Folded) -> str:
         return f"## Call of {block.call.tool}"
     if block.call:
         outcome = "Failed result" if block.failed else "Result"
-        return f"## {outcome} of {block.call.tool} {one_line(block.call.target, 60)}".rstrip()
+        return f"## {outcome} of {block.call.tool} {short_target(block.call.target, 60)}".rstrip()
     return f"## {(_noun(block) or block.kind).capitalize()}"
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from lcc._core.pages.page import plural
-from lcc._core.text import one_line, printable
+from lcc._core.text import printable, short_target
 
 if TYPE_CHECKING:
     from lcc._stash.search.entries import Entry
@@ -36,7 +36,7 @@ class Origin:
     def __str__(self) -> str:
         call = self.what
         if self.target:
-            call += f" `{_shortened_target(self.target)}`"
+            call += f" `{short_target(self.target, _TARGET_CHARACTERS)}`"
         facts = {
             "failed": self.failed,
             _local_time(self.time): True,
@@ -59,13 +59,6 @@ class Hit:
     """Whether the line or its call holds the query as it was typed, letter case aside."""
     origin: Origin | None = None
     """`None` if only the blob is known. The hits of one output stand together."""
-
-
-def _shortened_target(target: str) -> str:
-    """A command's start, or a path's end."""
-    if " " in target or len(target) <= _TARGET_CHARACTERS:
-        return one_line(target, _TARGET_CHARACTERS)
-    return "…" + target[-_TARGET_CHARACTERS:]
 
 
 def _local_time(time: str) -> str:
