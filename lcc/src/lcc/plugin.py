@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         SummaryPlan,
         ToolDefinition,
         ToolReply,
+        Undo,
         Verdict,
     )
     from lcc._core.connection import Connection, NotSent
@@ -86,7 +87,7 @@ else:
         {
             "lcc._stash.files": "FileStash",
             "lcc._core.clients": "Advice Draft Finding LiveContext Occasion Progress Services "
-            "Status SummaryPlan ToolDefinition ToolReply Verdict",
+            "Status SummaryPlan ToolDefinition ToolReply Undo Verdict",
             "lcc._core.bm25": "bm25_scores",
             "lcc._core.connection": "Connection NotSent",
             "lcc._core.contracts": "API_VERSION PluginInfo PluginSettings Stash StashEntry",
@@ -170,6 +171,7 @@ __all__ = [
     "ToolKind",
     "ToolReply",
     "Transcript",
+    "Undo",
     "Unit",
     "Usage",
     "Verdict",

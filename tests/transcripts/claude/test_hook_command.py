@@ -1,5 +1,6 @@
 """What the hook answers to the forms of `/lcc`."""
 
+import json
 import re
 from pathlib import Path
 
@@ -78,3 +79,90 @@ def test_a_summary_that_is_asked_for_comes_only_once_all_is_stashed(hook):
 def test_any_other_words_get_the_usage(hook, words):
     reply = hook("command", words=words)
     assert reply.keys() == {"text"} and reply["text"].startswith("Usage")
+
+
+def applied(reply, messages):
+    """The messages that the client has once it has applied a reply."""
+    result = []
+    for row in reply["rows"]:
+        if isinstance(row, str):
+            result.append(messages[int(row[1:])])
+            continue
+        content = [{"type": "text", "text": row["text"]}]
+        for use in row["toolUses"]:
+            call = {"id": use["tool_use_id"], "name": use["tool"], "input": use["input"]}
+            content = [{"type": "tool_use", **call}]
+        for each in row.get("toolResults", []):
+            block = {"type": "tool_result", "tool_use_id": each["tool_use_id"]}
+            content = [block | {"content": each["text"], "is_error": each["isError"]}]
+        result.append({"role": row["role"], "content": content})
+    return result
+
+
+def words_of(messages):
+    """The rows of these messages, without their handles."""
+    rows = s.rows(messages)
+    for row in rows:
+        del row["handle"]
+    return rows
+
+
+@pytest.fixture
+def compact(hook):
+    def run(messages, options=EVERYTHING, **fields):
+        reply = hook("compact", s.hook_event(messages, options, **fields))
+        assert "rows" in reply, reply
+        return applied(reply, messages)
+
+    return run
+
+
+def later_work(name):
+    builder = s.talk(0)
+    for number in range(6):
+        builder.call("Bash", s.log(f"{name}{number}"), command=f"./{name} {number}")
+    return json.loads(json.dumps(builder.chat().messages).replace("toolu_", f"toolu_{name}"))
+
+
+@pytest.mark.parametrize("fold", ["none", "calls"])
+def test_undo_gives_what_there_was_before_the_last_pass_and_all_since(
+    hook, compact, monkeypatch, fold
+):
+    monkeypatch.setenv("LCC_FOLD", fold)
+    before = compact(s.talk().messages, {"provider": "bm25"}) + later_work("second")
+    assert s.ids_in(before)
+    since = later_work("third")
+    after = compact(before) + since
+    assert "second0_7 wrote" not in str(after)
+    assert hook("command", words="undo")["request"] == "undo"
+    assert words_of(compact(after, request="undo")) == words_of(before + since)
+    assert "Passes    1," in hook("command")["text"]
+    assert "taken back already" in hook("command", words="undo")["text"]
+    found = hook("call", tool="search", arguments={"query": "lcc_reversal"})["text"]
+    assert "lcc_reversal" not in found
+
+
+def test_no_pass_follows_an_undo_at_once(hook, compact):
+    size = {"limit": 367_000, "fixed": 10_000}
+    assert hook("due", tokens=230_000, **size)["compact"]
+    compact(compact(s.talk().messages, tokens=230_000, **size), request="undo", **size)
+    for occasion in ("turn_end", "mid_turn", "cold_cache"):
+        assert not hook("due", tokens=232_000, occasion=occasion, **size).get("compact")
+    assert hook("due", tokens=330_000, **size)["compact"]
+
+
+def test_an_undo_that_cannot_be_made_says_why_and_never_brings_a_summary(hook, compact, command):
+    def refusal(messages, **fields):
+        reply = hook("compact", s.hook_event(messages, request="undo", **fields))
+        assert reply.keys() == {"skip"}
+        return reply["skip"]
+
+    messages = s.talk().messages
+    assert "no pass" in command("undo") and "no pass" in refusal(messages)
+    after = compact(messages)
+    nearly_full = {"tokens": 94_000, "limit": 100_000}
+    assert "would not fit" in command("undo", **nearly_full)
+    assert "would not fit" in refusal(after, **nearly_full)
+    assert "as after a rewind" in refusal(messages)
+    hook("compact", s.hook_event(after, request="summary"))
+    assert "summary came after" in command("undo") and "summary came after" in refusal(after)

@@ -69,3 +69,61 @@ def test_what_is_pinned_named_or_recalled_twice_stays_until_a_summary(claude, pr
     (summary,) = claude.api.summaries
     assert "mind the gap" in json.dumps(summary["messages"][-2:])
     assert "f1_7 wrote" in c.results(claude.api.turns[-1])[-1]
+
+
+def traffic(body):
+    """The calls, the results and the notes of a request, in order."""
+    found = []
+    for message in body["messages"]:
+        for block in c.content_of(message):
+            if block["type"] == "tool_use":
+                found.append((block["id"], block["input"]))
+            elif block["type"] == "tool_result":
+                found.append((block["tool_use_id"], c.own_output(block)))
+            elif "[lcc stashed" in block.get("text", ""):
+                found.append(s.ids_in(block["text"]))
+    return found
+
+
+def undo(live):
+    assert "Taking back" in command(live, "undo")
+    live.wait_for("result")
+
+
+def test_undo_takes_back_only_the_last_pass_live_and_after_a_resume(claude, program):
+    claude.run(program, "setup", "claude", "--config", "keepShare=0")
+    claude.api.input_tokens = None
+    (claude.work / "shot.png").write_bytes(s.PNG)
+    with claude.live() as live:
+        assert "no pass" in command(live, "undo")
+        live.prompt("Look.", *work(claude, "a.txt", "b.txt"))
+        live.prompt("/compact")
+        command(live, "pin kept.txt")
+        batch = [c.say("Both."), cat(claude, "c.txt"), cat(claude, "kept.txt")]
+        live.prompt("Go on.", batch, *work(claude, "d.txt"))
+        before = traffic(next_request(live))
+        live.prompt("/compact")
+        live.prompt("More.", [c.think(), cat(claude, "e.txt")])
+        assert not is_whole(live.api.turns[-1], "c")
+        since = traffic(live.api.turns[-1])[-2:]
+        undo(live)
+        assert traffic(next_request(live)) == before + since
+        assert "already" in command(live, "undo")
+
+    with claude.live() as live:
+        assert traffic(next_request(live)) == before + since
+        look = c.use("Read", file_path=str(claude.work / "shot.png"))
+        stateful = [c.use("CronDelete", id="nosuchjob"), cat(claude, "f.txt")]
+        live.prompt([c.say("See this."), s.IMAGE], [look], stateful)
+        live.prompt("Then.", [c.use("Read", file_path=str(claude.work / "a.txt"))], *work(claude))
+        live.prompt("/compact")
+        assert not is_whole(next_request(live), "f")
+    with claude.live() as live:
+        undo(live)
+        body = next_request(live)
+    assert [is_whole(body, name) for name in "acdef"] == [False, True, True, True, True]
+    text = json.dumps(body["messages"])
+    assert "internal error" not in text and "Taking back" not in text
+    assert text.count("See this.") == text.count('"name": "CronDelete", "input"') == 1
+    assert text.count("[removed: image/png") == 2
+    assert claude.api.summaries == []

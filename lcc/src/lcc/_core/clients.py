@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -122,6 +122,16 @@ class Draft(Protocol):
         """Record that the pass is not made, so that it is not tried again at once."""
 
 
+class Undo(NamedTuple):
+    """A running context without its last pass, made and checked in memory."""
+
+    output: bytes
+    size_after: float
+    """In the model's tokens, with the system prompt."""
+    commit: Callable[[], None]
+    """Record it, so that no pass follows at once. Only then hand out the output."""
+
+
 class SummaryPlan(NamedTuple):
     """How to summarise no more of a context than is needed."""
 
@@ -207,6 +217,15 @@ class Services(Protocol):
 
     def progress(self, context: LiveContext) -> Progress:
         """Say what the passes have done so far, and when the next is due. It changes nothing."""
+
+    def check_undo(self, context: LiveContext) -> None:
+        """Raise, saying why, if the ledger shows that the last pass cannot be taken back."""
+
+    def undo(self, source: Source, reader: str, context: LiveContext) -> Undo:
+        """Take back the last committed `Draft`, and keep all that came since, or raise.
+
+        Thinking does not come back, and a picture comes back as a stub.
+        """
 
     def last_report(self, session_id: str) -> PassReport:
         """The report of a session's last pass, made or declined. Raises if there is none."""

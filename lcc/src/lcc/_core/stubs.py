@@ -23,6 +23,7 @@ _STUB = (
     r"(?: --lines (?P<first>[0-9]{1,12})-(?P<last>[0-9]{1,12}))?\]"
 )
 
+REVERSAL_START = '{"lcc_reversal":'
 FOLD_START = '{"lcc_fold":'
 """How the blob opens that has the records behind a note."""
 NOTE_START = "[lcc stashed "

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lcc._core.clients import LiveContext, Occasion, Verdict
+from lcc._core.errors import LccError
 from lcc._core.events import Event, Outcome
 from lcc._pass.calibration import calibrated_gauge
 from lcc._pass.commit import commit, keep_report
 from lcc._pass.live import LivePass
 from lcc._pass.policy import USUAL_WINDOW, Depth, Policy
+from lcc._pass.reversal import add_reversal
 from lcc._pass.timing import live_event, policy_of, record_try
 from lcc._plugins.clients import find_session
 
@@ -117,6 +120,9 @@ class LiveDraft:
         )
         event = event._replace(provider=self.report.provider)
         event = event_in(self._store, context.session, event, self._project)
+        if not context.is_subagent:
+            with suppress(LccError):  # a pass that cannot be undone still beats a summary
+                add_reversal(self._live.plan, self._live.preview.transcript)
         commit(self._store, event, self._live.plan.changes, report=self.report)
 
     def decline(self) -> None:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         SummaryPlan,
         ToolDefinition,
         ToolReply,
+        Undo,
     )
     from lcc._core.model import Transcript, Usage
     from lcc._core.reports.passes import PassReport
@@ -174,6 +175,16 @@ class HostServices:
         from lcc._pass.progress import progress
 
         return progress(self._store, context)
+
+    def check_undo(self, context: LiveContext) -> None:
+        from lcc._pass.undo import pass_to_undo
+
+        pass_to_undo(self._store, context)
+
+    def undo(self, source: Source, reader: str, context: LiveContext) -> Undo:
+        from lcc._pass.undo import undo
+
+        return undo(self._store, self._read(source, reader), context)
 
     def last_report(self, session_id: str) -> PassReport:
         from lcc._stash.past_reports import latest_report_of

@@ -87,7 +87,8 @@ def _last_try(store: Store, context: LiveContext) -> Event | None:
     for event in store.ledger.events(session_id=context.session.id, limit=_EVENTS_TO_READ):
         if event.via == SUBAGENT:
             continue
-        is_rewound = context.tokens < _ERROR_OF_FLOOR * event.tokens_after
+        smallest = min(event.tokens_before, event.tokens_after)  # an undo makes it larger
+        is_rewound = context.tokens < _ERROR_OF_FLOOR * smallest
         if event.via != MAIN or event.outcome is Outcome.SUMMARY or is_rewound:
             return None
         return event

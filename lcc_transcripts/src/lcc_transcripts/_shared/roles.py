@@ -25,4 +25,6 @@ def role_of(stated: object, text: str = "") -> Role:
 
 def _is_bare_command(text: str) -> bool:
     """Whether it records a slash command without arguments, which holds no typed words."""
+    if text.startswith("<command-name>/lcc<"):
+        return True  # its words are for lcc, and must not become the goal of a pass
     return text.startswith("<command-") and not re.search("<command-args>[^<]", text)

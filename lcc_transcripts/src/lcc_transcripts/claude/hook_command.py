@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 _USAGE = """\
 Usage
-/lcc                 The context's size, the passes so far, and the next one
+/lcc                 The size, the passes so far, and the next one
 /lcc pin PATH|ID     Keep a file or an output through every pass
 /lcc unpin PATH|ID   Let it leave again
+/lcc undo            Take back the last pass
 /lcc explain         What the last pass took out, and why
-/lcc summary [TEXT]  Stash the conversation, and have Claude summarise it"""
+/lcc summary [TEXT]  Stash everything, then have Claude summarise"""
 _MOST_NAMES = 3
 _MARGIN = 7
 """The columns by which the client indents an answer, and a few to spare."""
@@ -60,8 +61,11 @@ def _run(services: Services, event: CommandEvent) -> CommandReply:
         return CommandReply(services.unpin(session, rest.strip("\"'`")))
     if form == "explain" and not rest:
         width = min(max(event.columns - _MARGIN, _NARROWEST), _WIDEST)
-        more = "For more, run `lcc explain ID` in a shell."
+        more = "Sizes are without the system prompt. More: `lcc explain ID` in a shell."
         return CommandReply(overview_of(services.last_report(session.id), width=width, more=more))
+    if form == "undo" and not rest:
+        services.check_undo(context)
+        return CommandReply("Taking back the last pass, by way of /compact.", "undo")
     if form == "summary":
         return CommandReply("Asking Claude for its summary.", "summary", rest)
     return CommandReply(_USAGE)

@@ -133,7 +133,8 @@ class Rows:
         first_block = len(builder.blocks)
         if "sent" in result:
             builder.result(path, result, "sent", call_id)
-            builder.slots[first_block] = Slot(path, _result_as_text)
+            if len(records_at(result, "sent")) <= 1:
+                builder.slots[first_block] = Slot(path, _result_as_text)
         else:
             builder.result(path, result, "text", call_id)
             builder.slots[first_block] = Slot((*path, "text"), rewrite_string)

@@ -16,7 +16,7 @@ from lcc.plugin import to_json
 
 Row = str | dict[str, Any]
 """The handle of a row that stays, or the fields from which the client builds one."""
-Request = Literal["summary"]
+Request = Literal["summary", "undo"]
 """The forms of `/lcc` that change the history, which only a compaction can."""
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lcc import LccError
@@ -16,6 +17,7 @@ from lcc_transcripts.claude.hook_log import notes_written_to_file, usage_in
 from lcc_transcripts.claude.hook_rows import rows_for_client, text_of
 from lcc_transcripts.claude.hook_summary import partial_summary
 from lcc_transcripts.claude.hook_timing import live_context
+from lcc_transcripts.claude.hook_undo import as_the_client_can_build
 from lcc_transcripts.claude.start_hooks import StartHooks
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 _READER = "claude-hook"
 _MAX_REPLY_BYTES = 4 * 1024**2 - 4096
+_TOO_LARGE = "the edits are over the 4 MiB that the client reads"
 
 
 def compact(services: Services, event: CompactEvent) -> CompactReply:
@@ -54,6 +57,11 @@ class _Compaction:
             return self._summarise_all()
         if self._event.refused_again:
             return self.give_up("the API found the context too long even after a pass")
+        if self._event.request == "undo":
+            try:
+                return self._undo()
+            except LccError as error:
+                return self.give_up(str(error))
         try:
             return self._make_pass()
         except LccError as error:
@@ -67,29 +75,44 @@ class _Compaction:
         return CompactReply(toast="The conversation is stashed, so search and recall reach it.")
 
     def _make_pass(self) -> CompactReply:
-        start_hooks = StartHooks(self._context.session.path)
-        attachments = _attachment_texts(self._transcript)
-        draft = self._draft(start_hooks.out_of_date(attachments))
+        goal = self._event.instructions or ""
+        source = self._source()
+        draft = self._services.draft(source, _READER, self._context, goal=goal, usage=self._usage)
         if draft.verdict is not Verdict.PASS:
             draft.decline()
             return self._without_a_pass(draft)
 
-        rows = json.loads(draft.output)["messages"]
-        still_attached = [text_of(row) for row in rows if row.get("attached")]
-        reply = CompactReply(
-            rows=rows_for_client(rows),
-            start_output=start_hooks.instructions(attachments, still_attached),
-        )
+        reply = self._reply_with(json.loads(draft.output)["messages"])
         if len(encode(reply)) > _MAX_REPLY_BYTES:
-            return self.give_up("the edits are over the 4 MiB that the client reads")
+            return self.give_up(_TOO_LARGE)
         draft.commit()
         reply.toast = self._toast_of_pass(draft)
         return reply
 
-    def _draft(self, repeated: list[str]) -> Draft:
-        source = _source_of(self._fields(repeated))
-        goal = self._event.instructions or ""
-        return self._services.draft(source, _READER, self._context, goal=goal, usage=self._usage)
+    def _undo(self) -> CompactReply:
+        undo = self._services.undo(self._source(), _READER, self._context)
+        reply = self._reply_with(as_the_client_can_build(json.loads(undo.output)["messages"]))
+        if len(encode(reply)) > _MAX_REPLY_BYTES:
+            return self.give_up(_TOO_LARGE)
+        undo.commit()
+        reply.toast = f"Took back the last pass: about {undo.size_after:,.0f} tokens now."
+        return reply
+
+    @cached_property
+    def _start_hooks(self) -> StartHooks:
+        return StartHooks(self._context.session.path)
+
+    def _source(self) -> Source:
+        repeated = self._start_hooks.out_of_date(_attachment_texts(self._transcript))
+        return _source_of(self._fields(repeated))
+
+    def _reply_with(self, rows: list[Record]) -> CompactReply:
+        attachments = _attachment_texts(self._transcript)
+        still_attached = [text_of(row) for row in rows if row.get("attached")]
+        return CompactReply(
+            rows=rows_for_client(rows),
+            start_output=self._start_hooks.instructions(attachments, still_attached),
+        )
 
     def _fields(self, repeated: list[str]) -> Record:
         """The reader's input, with all that it needs to tell which rows may change."""

@@ -85,7 +85,7 @@ def _is_first_prompt_with_large_files(exchange: Exchange) -> bool:
     return balance > 0
 
 
-def _without_handle(row: Record) -> Record:
+def without_handle(row: Record) -> Record:
     return {key: value for key, value in row.items() if key not in ("handle", "attached")}
 
 
@@ -260,12 +260,12 @@ class Rebuilder:
         new = dict(changed)
         for key, row in changed.items():
             if row is not None:
-                new[key] = _without_handle(row)
+                new[key] = without_handle(row)
 
         def rebuild_too(rows: Sequence[Record]) -> None:
             for row in rows:
                 if id(row) not in new and id(row) not in self._added_again:
-                    new[id(row)] = _without_handle(row)
+                    new[id(row)] = without_handle(row)
 
         response = self._exchange.response
         first_call = _first_call(response)

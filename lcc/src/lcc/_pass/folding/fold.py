@@ -73,7 +73,16 @@ def _store(
     for block_id, content in contents.items():
         is_first = opens_part(blocks[block_id], blocks[block_id - 1] if block_id else None)
         stored[block_id] = _as_stored(changes, blocks[block_id], content, is_first)
+    add_saved(stored, contents, saved)
+    return stored
+
+
+def add_saved(
+    stored: dict[int, Folded], contents: Mapping[int, Content], saved: Mapping[int, str]
+) -> None:
+    """Give the stored blocks the reader's JSON, in which references stand for their blobs."""
     # The blocks from one saved text up to the next are all within that text.
+    folded = sorted(stored)
     owner_of = {}
     owner = -1
     for block_id in folded:
@@ -84,7 +93,6 @@ def _store(
             blobs = {stored[each].blob: contents[each] for each in block_ids if stored[each].blob}
             pieces = with_references(saved[owner], blobs)
             stored[owner] = msgspec.structs.replace(stored[owner], saved=pieces)
-    return stored
 
 
 def _as_stored(changes: Changes, block: Block, content: Content, is_first: bool) -> Folded:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from lcc._core.errors import InputError, LccError
 from lcc._core.model import Stretch
 from lcc._core.source import Source
-from lcc._core.stubs import FOLD_START, ID_DIGITS, digest_of
+from lcc._core.stubs import FOLD_START, ID_DIGITS, REVERSAL_START, digest_of
 from lcc._core.text import encode
 from lcc._plugins.readers import history_by, read
 from lcc._stash.backend import batches
@@ -176,6 +176,8 @@ class Updater:
                 add = self._index.add_earlier if self._scope.source else self._index.add
                 add(entries_of_fold(fold.folded, blobs))
                 self._index.note_known(short_ids([digest, fold_digest or digest]))
+            elif data.startswith(REVERSAL_START.encode()):
+                self._index.note_known(short_ids([digest]))  # it only repeats other blobs
             else:
                 others[digest[:ID_DIGITS]] = data
         entries = []

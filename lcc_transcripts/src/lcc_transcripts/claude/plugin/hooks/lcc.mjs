@@ -318,7 +318,7 @@ async function registerCommand($, event, next) {
   await $.command.register({
     name: "lcc",
     description: "Show what lcc has done to the context, or steer it",
-    argumentHint: "[pin PATH|ID | unpin PATH|ID | explain | summary]",
+    argumentHint: "[pin PATH|ID | unpin PATH|ID | undo | explain | summary]",
   });
   return registerTools($, event, next);
 }
