@@ -12,6 +12,7 @@ from lcc._core.text import split_runs
 from lcc._core.tokens.estimate import estimate_tokens
 from lcc._pass.calls import pair_calls
 from lcc._pass.gauge import Gauge
+from lcc._pass.in_use import parts_in_use
 from lcc._pass.pinned import pinned_parts
 from lcc._pass.policy import USUAL_WINDOW, Depth, Policy
 from lcc._pass.sizes import estimate_size
@@ -29,9 +30,6 @@ if TYPE_CHECKING:
 _NO_PINS = Pins()
 _LARGE_INPUT_CHARACTERS = 400
 _SHORT_RESULT_CHARACTERS = 300
-_FRESH_RECALL_CALLS = 10
-_DEEP_SKILL_TOKENS = 5000
-"""A deep pass ranks the older skills beyond so many tokens, which would else fill the window."""
 _GOAL_PROMPTS = 3
 _GOAL_CHARACTERS = 2000
 _TYPICAL_DIGEST = "a4685c71f6e6"
@@ -92,8 +90,8 @@ def prepare(
         depth = _depth_of_usual_window(transcript, settings)
     room = depth.ceiling if depth else math.inf
     pinned = pinned_parts(transcript, sizes, stubs, pins, settings.keep_path, goal, room)
-    skill_tokens = _DEEP_SKILL_TOKENS if depth else math.inf
-    protected_parts = _protected_parts(transcript.blocks, settings.preserve_recent, skill_tokens)
+    is_deep = depth is not None
+    protected_parts = parts_in_use(transcript.blocks, settings.preserve_recent, is_deep=is_deep)
     protected_parts |= pinned
     patterns = _keep_patterns(settings)
     protections = {}
@@ -233,72 +231,6 @@ def _is_no_longer_than_its_stub(block: Block, size: int) -> bool:
         return False
     stub = write_stub(block.text, _TYPICAL_DIGEST)
     return len(block.text) <= len(stub) or size <= estimate_tokens(stub) + 2
-
-
-def _protected_parts(blocks: tuple[Block, ...], recent: int, skill_tokens: float) -> dict[int, str]:
-    """The parts that their place in the conversation protects, with the reason."""
-    reasons = _protected_calls(blocks, skill_tokens)
-    parts = []
-    for block in blocks:
-        if block.kind in ("message", "input", "output"):
-            parts.append(block.part)
-    newest_first = list(dict.fromkeys(parts))[::-1]
-    for part in newest_first[:recent]:
-        reasons[part] = f"one of the last {recent} parts"
-    for part in _unseen_results(blocks):
-        reasons[part] = "a result that the model has not seen yet"
-    return reasons
-
-
-def _unseen_results(blocks: tuple[Block, ...]) -> list[int]:
-    """The parts of the last response's results.
-
-    A client may run a call while the response goes on, so a result can come before later calls.
-    """
-    called = {block.call.id for block in blocks if block.call and block.kind == "input"}
-    waiting = set()
-    parts = []
-    for block in reversed(blocks):
-        if block.kind == "output":
-            parts.append(block.part)
-            if block.call and block.call.id in called:
-                waiting.add(block.call.id)
-        elif block.role == "assistant":
-            if block.call:
-                waiting.discard(block.call.id)
-            if block.is_sent and not waiting:
-                break
-    return parts
-
-
-def _protected_calls(blocks: tuple[Block, ...], skill_tokens: float) -> dict[int, str]:
-    """The parts of the calls that the agent is likely to be working from, with the reason."""
-    newest: dict[tuple[str, str], int] = {}
-
-    def is_newest(age: int, sort: str, subject: str = "") -> bool:
-        return newest.setdefault((sort, subject), age) == age
-
-    reasons: dict[int, str] = {}
-    for age, paired in enumerate(reversed(pair_calls(blocks))):
-        call = paired.call
-        reason = ""
-        if not paired.outputs:
-            reason = "a call that is still waiting for its result"
-        elif call.kind == "plan" and is_newest(age, "plan", call.tool):
-            reason = "the newest plan or to-do list"
-        elif call.kind == "skill" and is_newest(age, "skill", call.target):
-            skill_tokens -= sum(map(estimate_size, paired.blocks))
-            if is_newest(age, "any skill") or skill_tokens >= 0:
-                reason = "the body of a skill"
-        elif call.kind == "question":
-            reason = "the user's answer to a question"
-        elif call.kind == "recall" and age < _FRESH_RECALL_CALLS:
-            reason = "a fresh recall"
-        if reason:
-            reasons |= dict.fromkeys([block.part for block in paired.blocks], reason)
-        if paired.has_failed and is_newest(age, "error"):
-            reasons |= dict.fromkeys([block.part for block in paired.outputs], "the newest error")
-    return reasons
 
 
 def _keep_patterns(settings: Settings) -> list[Pattern]:
