@@ -71,6 +71,16 @@ def test_the_file_that_is_being_edited_stays(provider, place):
     assert sum(name in result.text for name in case.needed) >= 0.75 * len(case.needed)
 
 
+@pytest.mark.parametrize("provider", RANKERS)
+def test_a_pass_does_not_strip_nearly_all_traffic_to_reach_half(provider):
+    steps = [Step("Noted.", then=[s.log("pasted", 900)]), *c.work(30), *SMALL_TALK]
+    messages = c.conversation(steps)
+    usual = lcc.compact(messages, provider=provider, fold="calls").report
+    urgent = lcc.compact(messages, provider=provider, fold="calls", reduce=0.51).report
+    assert urgent.target_met
+    assert usual.worth_it and usual.reduction < 0.48
+
+
 def kept_by_a_deep_pass(monkeypatch, loss):
     def rank(request):
         proposals = [Proposal(block.id, "in order") for block in request.candidates]

@@ -27,6 +27,8 @@ _WORTH_MARGIN = 0.03
 _URGENT_SHARE = 0.5
 _LEFT_IN_OF_CONTEXT = 0.06
 _LEFT_IN_OF_SAVING = 0.2
+_FOLDING_LEAVES_OF_CONTEXT = 0.15
+_FOLDING_LEAVES_OF_SAVING = 0.3
 
 
 def select(
@@ -46,12 +48,28 @@ def select(
             with_referred = take(prepared, ranked.proposals, wanted, referred)
             if with_referred.reached or not settings.max_tokens:
                 return with_referred
-    elif ranked.spare_last and not selection.reached and settings.fold != "messages":
-        left_in = _tokens_to_leave_in(selection.saving, sum(prepared.sizes), settings)
-        if left_in > 0:
-            shallower = take(prepared, ranked.proposals, selection.saving - left_in)
-            return replace(shallower, reached=False)
+    elif ranked.spare_last and settings.fold != "messages":
+        return _sparing_the_last(prepared, ranked, settings, selection)
     return selection
+
+
+def _sparing_the_last(
+    prepared: Prepared, ranked: Ranked, settings: Settings, selection: Selection
+) -> Selection:
+    """Return the selection, or a shallower one if it takes the most needed proposals.
+
+    Folding can take nearly all traffic, so there that matters even if the target is within reach.
+    """
+    if not selection.reached:
+        removable = selection.saving
+    elif prepared.layout:
+        removable = take(prepared, ranked.proposals, math.inf).saving
+    else:
+        return selection
+    left_in = _tokens_to_leave_in(prepared, removable, settings)
+    if left_in <= 0 or removable - left_in >= selection.saving:
+        return selection
+    return replace(take(prepared, ranked.proposals, removable - left_in), reached=False)
 
 
 def take(
@@ -223,15 +241,19 @@ def _referred_runs(prepared: Prepared, selection: Selection) -> set[Lines]:
     return referred_runs(prepared.transcript.blocks[removal.block.id], removal.runs)
 
 
-def _tokens_to_leave_in(saving: int, total: int, settings: Settings) -> float:
-    """How many tokens to leave in when the target is out of reach.
+def _tokens_to_leave_in(prepared: Prepared, saving: int, settings: Settings) -> float:
+    """How many tokens to leave in of the most that could be saved.
 
-    The last proposals are the most needed ones, and would not meet the target either. Nothing is
-    left in for a user who asks for more than half, or if the pass would then not be worth it.
+    The last proposals are the most needed ones. Nothing is left in for a user who asks for more
+    than half, or if the pass would then not be worth it.
     """
     if settings.max_tokens or settings.reduce > _URGENT_SHARE:
         return 0
-    left_in = min(_LEFT_IN_OF_CONTEXT * total, _LEFT_IN_OF_SAVING * saving)
+    total = sum(prepared.sizes)
+    if prepared.layout:
+        left_in = min(_FOLDING_LEAVES_OF_CONTEXT * total, _FOLDING_LEAVES_OF_SAVING * saving)
+    else:
+        left_in = min(_LEFT_IN_OF_CONTEXT * total, _LEFT_IN_OF_SAVING * saving)
     if saving < (settings.min_reduction - _WORTH_MARGIN) * total:
         return left_in  # it is not worth it even with them
     beyond_worth_it = saving - (settings.min_reduction + _WORTH_MARGIN) * total
