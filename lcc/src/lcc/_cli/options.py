@@ -46,7 +46,7 @@ def pass_options(command: Command) -> Command:
         click.option("--reduce", type=float, metavar="SHARE", help="Remove this share (0.5)."),
         click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="Get under N."),
         click.option("--deep", is_flag=True, default=None, help="Go as deep as a window would."),
-        click.option("--keep-share", type=float, metavar="SHARE", help="What --deep keeps (0.06)."),
+        click.option("--keep-share", type=float, metavar="SHARE", help="What --deep keeps (0.07)."),
         click.option(
             "--fold",
             type=click.Choice(["none", "calls", "messages"], case_sensitive=False),

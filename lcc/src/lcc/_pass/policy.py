@@ -33,7 +33,7 @@ _LEAST_ROOM = 0.05
 _NEARLY_FULL = 0.65
 _FULLEST_AFTER_A_PASS = 0.75
 _MESSAGES_SHARE = 1 / 3
-_ANSWERS_LEFT = 0.2
+_ANSWERS_LEFT = 0.3
 _MESSAGES_LEFT = 0.6
 # These three are multiples of `Depth.traffic`.
 _TRAFFIC_FOR_A_NEED = 0.2

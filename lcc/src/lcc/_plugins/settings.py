@@ -53,7 +53,7 @@ class Settings:
     )
     deep: bool = _setting(False, "Go as deep as the window would, in place of `reduce`.")
     keep_share: float = _setting(
-        0.06, "The share of the window that a deep pass typically leaves to old tool traffic."
+        0.07, "The share of the window that a deep pass typically leaves to old tool traffic."
     )
     keep_regex: tuple[str, ...] = _setting((), "Protect what matches one of these.")
     keep_tool: tuple[str, ...] = _setting((), "Protect the tools that match one of these globs.")
