@@ -5,6 +5,7 @@ import lzma
 import os
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -344,7 +345,9 @@ def test_a_real_rollout_is_restored_after_three_rounds(run, log):
     if len(x.results({"input": [value for value, _ in copied]})) > 20:
         assert x.notes({"input": items(data)})
     restored = run(lcc.restore, data)
-    assert transcript(restored).blocks == whole.blocks
+    # The items of a checkpoint have no times of their own.
+    for found, wanted in zip(transcript(restored).blocks, whole.blocks, strict=True):
+        assert replace(found, time="") == replace(wanted, time="")
     # A checkpoint has outputs as Codex truncates them. The blocks above have them whole.
     for (found, _), (wanted, _) in zip(history(restored), copied, strict=True):
         assert found | {"output": None} == wanted | {"output": None}
