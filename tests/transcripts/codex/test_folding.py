@@ -139,11 +139,9 @@ def test_a_picture_leaves_a_prompt_with_its_annotations(run):
     prompt = message("user", "<image>", PICTURE, "</image>", "This one.")
     small = run(lcc.compact, rollout(*turn("one", item(prompt)), *turn("two")), **CALLS)
     [found] = [each for each in items(small) if "This one." in json.dumps(each)]
-    # With the tags of a note, the whole prompt would be context to Codex.
-    assert found["content"][1]["text"].startswith("[lcc stashed")
-    kinds = ["user.part0", "additional_content.lcc", "user.part2", "user.part3"]
-    assert found[ANNOTATIONS]["content_item_kinds"] == kinds
-    assert found["content"][3] == prompt["content"][3]
+    assert found["content"] == [part for part in prompt["content"] if part != PICTURE]
+    assert found[ANNOTATIONS]["content_item_kinds"] == ["user.part0", "user.part2", "user.part3"]
+    assert "[lcc stashed" in json.dumps(items(small)[items(small).index(found) + 1])
 
 
 def test_a_repeated_instruction_leaves_its_message_with_its_annotations(run):

@@ -44,6 +44,7 @@ def group(
     waits_for_thinking = _thinking_follows(layout, blocks[last_folded:])
 
     before_prompts = _injected_before_prompts(blocks)
+    rest_of_prompts = _texts_after_folded_pictures(blocks, folded)
 
     groups: list[Group] = []
     current = None
@@ -57,6 +58,8 @@ def group(
                 ends = len(current.members) >= _MOST_BLOCKS and blocks[place - 1].kind == "output"
             elif waits_for_thinking and place > last_folded:
                 ends = block.id in layout.manual_thinking
+            elif block.id in rest_of_prompts:
+                ends = False
             else:
                 ends = _opens_response_or_prompt(block) or block.id in before_prompts
             if ends:
@@ -98,6 +101,26 @@ def _injected_before_prompts(blocks: Sequence[Block]) -> set[int]:
             prompt_follows = is_prompt(block) and not block.folded
         elif prompt_follows and previous.kind == "output":
             ids.add(block.id)
+    return ids
+
+
+def _texts_after_folded_pictures(blocks: Sequence[Block], folded: Collection[int]) -> set[int]:
+    """The ids of a prompt's texts after a picture that left from its middle.
+
+    The note waits for their end, so that the prompt reads as it was typed.
+    """
+    ids = set()
+    has_begun = False
+    has_gap = False
+    for block in blocks:
+        if block.role != "user" or block.kind == "output":
+            has_begun = has_gap = False
+        elif _is_out(block, folded):
+            has_gap = has_begun and block.bulk
+        elif has_gap:
+            ids.add(block.id)
+        else:
+            has_begun = True
     return ids
 
 
