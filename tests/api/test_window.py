@@ -413,3 +413,36 @@ def test_messages_fold_when_only_that_makes_a_request_fit():
     loop.run([Step(uses=[Use("huge", "Bash", {"command": "./dump"}, s.log("huge", 600))])])
     assert max(loop.sizes) <= TOKENS
     assert "said0_" not in json.dumps(loop.kept)
+
+
+def with_tools_of_their_own(count):
+    steps = []
+    for n in range(count):
+        use = Use(f"own{n}", f"Tool{n}", {"text": s.log(f"argument{n}", 4)}, "ok")
+        steps.append(Step(uses=[use]))
+    return steps
+
+
+def test_old_examples_fold_only_once_they_fill_the_window():
+    loop = Loop(tokens=30_000).run([*with_tools_of_their_own(5), *c.work(80)])
+    assert loop.passes and "own0" in c.calls_in(loop.kept)
+    loop = Loop(tokens=30_000).run(with_tools_of_their_own(200))
+    assert max(loop.sizes) <= 30_000
+    assert lcc.restore(loop.kept).messages == loop.whole
+
+
+def with_versions_of_instructions(count):
+    steps = []
+    for n in range(count):
+        text = f"{s.log('rule', 60)}\nThis is version {n}."
+        steps.append(Step("Fine.", then=[f"<system-reminder>\n{text}\n</system-reminder>"]))
+    return steps
+
+
+def test_old_versions_of_instructions_fold_only_once_they_fill_the_window():
+    loop = Loop().run([*with_versions_of_instructions(2), *c.work(40)])
+    assert loop.passes and "This is version 0." in json.dumps(loop.kept)
+    loop = Loop().run(with_versions_of_instructions(30))
+    assert max(loop.sizes) <= TOKENS
+    assert "This is version 29." in json.dumps(loop.kept)
+    assert lcc.restore(loop.kept).messages == loop.whole

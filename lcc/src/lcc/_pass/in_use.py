@@ -10,15 +10,34 @@ from lcc._pass.sizes import estimate_size
 
 if TYPE_CHECKING:
     from lcc._core.model import Block
+    from lcc._stash.resolve import Stubs
 
 _FRESH_RECALL_CALLS = 10
+_CALLS_IN_USE_WHEN_FULL = 60
 _DEEP_SKILL_TOKENS = 5000
 """A deep pass ranks the older skills beyond so many tokens, which would else fill the window."""
 
 
-def parts_in_use(blocks: tuple[Block, ...], recent: int, *, is_deep: bool) -> dict[int, str]:
+def start_of_latest_work(blocks: tuple[Block, ...], stubs: Stubs) -> int:
+    """Return the id of the block from which a full window still protects calls for their kind."""
+    calls = set()
+    folded_calls = 0
+    for block in reversed(blocks):
+        if block.id in stubs.notes:
+            for folded in stubs.notes[block.id].fold.folded:
+                folded_calls += folded.opens_part and folded.kind == "input"
+        elif block.kind == "input":
+            calls.add(block.part)
+        if block.kind == "output" and len(calls) + folded_calls >= _CALLS_IN_USE_WHEN_FULL:
+            return block.id + 1
+    return 0
+
+
+def parts_in_use(
+    blocks: tuple[Block, ...], recent: int, in_use_from: int, *, is_deep: bool
+) -> dict[int, str]:
     """Return the parts that their place in the conversation protects, with the reason."""
-    reasons = _protected_calls(blocks, _DEEP_SKILL_TOKENS if is_deep else math.inf)
+    reasons = _protected_calls(blocks, _DEEP_SKILL_TOKENS if is_deep else math.inf, in_use_from)
     parts = []
     for block in blocks:
         if block.kind in ("message", "input", "output"):
@@ -52,7 +71,9 @@ def _unseen_results(blocks: tuple[Block, ...]) -> list[int]:
     return parts
 
 
-def _protected_calls(blocks: tuple[Block, ...], skill_tokens: float) -> dict[int, str]:
+def _protected_calls(
+    blocks: tuple[Block, ...], skill_tokens: float, in_use_from: int
+) -> dict[int, str]:
     """The parts of the calls that the agent is likely to be working from, with the reason."""
     newest: dict[tuple[str, str], int] = {}
 
@@ -65,6 +86,8 @@ def _protected_calls(blocks: tuple[Block, ...], skill_tokens: float) -> dict[int
         reason = ""
         if not paired.outputs:
             reason = "a call that is still waiting for its result"
+        elif paired.outputs[-1].id < in_use_from:
+            continue
         elif call.kind == "plan" and is_newest(age, "plan", call.tool):
             reason = "the newest plan or to-do list"
         elif call.kind == "skill" and is_newest(age, "skill", call.target):

@@ -62,6 +62,10 @@ class Depth(NamedTuple):
     """A size that only folding messages can reach, and above which the client would summarise."""
 
     @property
+    def is_last_resort(self) -> bool:
+        return self.last_resort < math.inf
+
+    @property
     def tokens_for_a_need(self) -> float:
         """How many tokens are worth keeping for one value or line that the agent will need.
 

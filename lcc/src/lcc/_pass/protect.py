@@ -12,7 +12,7 @@ from lcc._core.text import split_runs
 from lcc._core.tokens.estimate import estimate_tokens
 from lcc._pass.calls import pair_calls
 from lcc._pass.gauge import Gauge
-from lcc._pass.in_use import parts_in_use
+from lcc._pass.in_use import parts_in_use, start_of_latest_work
 from lcc._pass.pinned import pinned_parts
 from lcc._pass.policy import USUAL_WINDOW, Depth, Policy
 from lcc._pass.sizes import estimate_size
@@ -90,8 +90,12 @@ def prepare(
         depth = _depth_of_usual_window(transcript, settings)
     room = depth.ceiling if depth else math.inf
     pinned = pinned_parts(transcript, sizes, stubs, pins, settings.keep_path, goal, room)
-    is_deep = depth is not None
-    protected_parts = parts_in_use(transcript.blocks, settings.preserve_recent, is_deep=is_deep)
+    in_use_from = 0
+    if depth and depth.is_last_resort:  # a summary would keep none of what is older
+        in_use_from = start_of_latest_work(transcript.blocks, stubs)
+    protected_parts = parts_in_use(
+        transcript.blocks, settings.preserve_recent, in_use_from, is_deep=depth is not None
+    )
     protected_parts |= pinned
     patterns = _keep_patterns(settings)
     protections = {}
@@ -114,19 +118,19 @@ def prepare(
     thinking = thinking_edits(transcript, settings)
     prepared = Prepared(transcript, goal, stubs, sizes, protections, candidates, thinking, sealed)
     prepared = replace(prepared, depth=depth, pinned=pinned)
-    layout = _lay_out(prepared, settings, protected_parts, patterns)
-    for block_id in _short_results_of_examples(transcript) if layout else ():
+    layout = _lay_out(prepared, settings, protected_parts, patterns, in_use_from)
+    for block_id in _short_results_of_examples(transcript, in_use_from) if layout else ():
         if candidates.pop(block_id, None):
             protections[block_id] = "the newest good call of its tool"
     return replace(prepared, layout=layout)
 
 
-def _short_results_of_examples(transcript: Transcript) -> list[int]:
+def _short_results_of_examples(transcript: Transcript, in_use_from: int) -> list[int]:
     """The ids of the short outputs of the calls that stay to show the model each tool's form."""
     from lcc._pass.foldable.units import example_calls
 
     calls = pair_calls(transcript.blocks)
-    examples = example_calls(calls)
+    examples = example_calls(calls, in_use_from)
     ids = []
     for paired in calls:
         for block in paired.outputs if paired.inputs[0].id in examples else ():
@@ -141,7 +145,11 @@ def _depth_of_usual_window(transcript: Transcript, settings: Settings) -> Depth:
 
 
 def _lay_out(
-    prepared: Prepared, settings: Settings, protected_parts: dict[int, str], patterns: list[Pattern]
+    prepared: Prepared,
+    settings: Settings,
+    protected_parts: dict[int, str],
+    patterns: list[Pattern],
+    in_use_from: int,
 ) -> Layout | None:
     """Find what can fold, if the settings and the reader let anything."""
     transcript = prepared.transcript
@@ -170,6 +178,8 @@ def _lay_out(
         why_protected,
         manual_thinking=manual_thinking(transcript, settings),
         framing=prepared.depth.framing if prepared.depth else 0,
+        in_use_from=in_use_from,
+        is_last_resort=prepared.depth is not None and prepared.depth.is_last_resort,
         with_messages=level == "messages",
     )
 

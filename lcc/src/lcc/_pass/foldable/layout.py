@@ -64,9 +64,14 @@ def lay_out(
     *,
     manual_thinking: Collection[int],
     framing: int,
+    in_use_from: int,
+    is_last_resort: bool,
     with_messages: bool,
 ) -> Layout:
-    """Return the layout. `why_protected` speaks for the blocks that may not leave in any way."""
+    """Return the layout. `why_protected` speaks for the blocks that may not leave in any way.
+
+    A call before the block `in_use_from` does not stay as an example.
+    """
     layout = Layout(list(transcript.blocks), list(sizes))
     _add_earlier_blocks(layout, notes)
     blocks = as_after_a_pass(transcript.blocks, thinking_edits)
@@ -90,8 +95,12 @@ def lay_out(
     def may_fold(block: Block) -> bool:
         return not why_it_cannot_fold(block)
 
-    bulk, layout.repeats, layout.reminders = injected_units(blocks, sizes, may_fold)
-    calls, layout.unfoldable = call_units(blocks, layout.responses, why_it_cannot_fold, framing)
+    bulk, layout.repeats, layout.reminders = injected_units(
+        blocks, sizes, may_fold, with_near_copies=is_last_resort
+    )
+    calls, layout.unfoldable = call_units(
+        blocks, layout.responses, why_it_cannot_fold, framing, in_use_from
+    )
     layout.units += calls + bulk
     if with_messages:
         remarks = _remarks_on_folded_calls(layout)

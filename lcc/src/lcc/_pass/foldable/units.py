@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from lcc._core.model import Block
 
 _LONG_PROMPT_TOKENS = 500
+_LONG_INSTRUCTION_CHARACTERS = 1000
+_SHARE_OF_NEAR_COPY = 0.6
 
 MayLeave = Callable[["Block"], bool]
 WhyItStays = Callable[["Block"], str]
@@ -27,11 +29,11 @@ class MessageUnit(NamedTuple):
     """The inputs of the same response, which must have folded first."""
 
 
-def example_calls(calls: Sequence[PairedCall]) -> set[int]:
+def example_calls(calls: Sequence[PairedCall], in_use_from: int) -> set[int]:
     """The first input of the newest good call of each tool, which shows the model its form."""
     newest = {}
     for paired in calls:
-        if paired.outputs and not paired.has_failed:
+        if paired.outputs and not paired.has_failed and paired.inputs[0].id >= in_use_from:
             newest[paired.call.tool] = paired.inputs[0].id
     return set(newest.values())
 
@@ -57,14 +59,18 @@ def _ties(responses: Iterable[Response], why_it_stays: WhyItStays) -> dict[int, 
 
 
 def call_units(
-    blocks: Sequence[Block], responses: Sequence[Response], why_it_stays: WhyItStays, framing: int
+    blocks: Sequence[Block],
+    responses: Sequence[Response],
+    why_it_stays: WhyItStays,
+    framing: int,
+    in_use_from: int,
 ) -> tuple[list[Unit], dict[int, str]]:
     """Return the calls that can fold, and by the id of each other input, why its call cannot.
 
     `framing` is what one call costs beside its blocks.
     """
     calls = pair_calls(blocks)
-    examples = example_calls(calls)
+    examples = example_calls(calls, in_use_from)
     ties = _ties(responses, why_it_stays)
     batches: dict[int, list[PairedCall]] = {}
     for call in calls:
@@ -120,7 +126,7 @@ def _injected_parts(blocks: Iterable[Block]) -> list[list[Block]]:
 
 
 def injected_units(
-    blocks: Sequence[Block], sizes: Sequence[int], may_leave: MayLeave
+    blocks: Sequence[Block], sizes: Sequence[int], may_leave: MayLeave, *, with_near_copies: bool
 ) -> tuple[list[Unit], list[Unit], set[int]]:
     """Return the bulk that can fold, and the injected parts that a later copy repeats.
 
@@ -130,10 +136,17 @@ def injected_units(
     repeats = []
     small: set[int] = set()
     later = set()
+    later_lines: set[str] = set()
     for part in reversed(_injected_parts(blocks)):
         contents = tuple(block.content for block in part)
         is_worth_a_note = sum(sizes[block.id] for block in part) > 2 * NOTE_TOKENS
-        if (part[0].bulk or contents in later) and all(map(may_leave, part)):
+        is_repeated = contents in later
+        if with_near_copies and not (is_repeated or part[0].bulk):
+            lines = set("\n".join(block.text for block in part).split("\n"))
+            is_repeated = _is_nearly_within(lines, later_lines)
+            if part[0].is_sent and not is_repeated:
+                later_lines |= lines
+        if (part[0].bulk or is_repeated) and all(map(may_leave, part)):
             if not is_worth_a_note:
                 small.update(_ids(part))
             elif part[0].bulk:
@@ -143,6 +156,13 @@ def injected_units(
         if part[0].is_sent:
             later.add(contents)
     return bulk[::-1], repeats[::-1], small
+
+
+def _is_nearly_within(lines: set[str], others: set[str]) -> bool:
+    """Whether a long text is an older version of others, which have most of its lines."""
+    size = sum(map(len, lines))
+    repeated = sum(map(len, lines & others))
+    return size >= _LONG_INSTRUCTION_CHARACTERS and repeated >= _SHARE_OF_NEAR_COPY * size
 
 
 def message_units(
