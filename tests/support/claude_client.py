@@ -312,3 +312,17 @@ def reporting(claude, tokens, step):
         return step
 
     return respond
+
+
+def calls_and_results(body, other):
+    """A request's calls and results in order, with what `other` lists for each other block."""
+    found = []
+    for message in body["messages"]:
+        for block in content_of(message):
+            if block["type"] == "tool_use":
+                found.append((block["id"], block["input"]))
+            elif block["type"] == "tool_result":
+                found.append((block["tool_use_id"], own_output(block)))
+            else:
+                found += other(message["role"], block)
+    return found

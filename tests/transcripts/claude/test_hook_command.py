@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import sessions as s
+from hook_replies import applied
 
 EVERYTHING = {"provider": "recency", "keepShare": 0}
 
@@ -79,24 +80,6 @@ def test_a_summary_that_is_asked_for_comes_only_once_all_is_stashed(hook):
 def test_any_other_words_get_the_usage(hook, words):
     reply = hook("command", words=words)
     assert reply.keys() == {"text"} and reply["text"].startswith("Usage")
-
-
-def applied(reply, messages):
-    """The messages that the client has once it has applied a reply."""
-    result = []
-    for row in reply["rows"]:
-        if isinstance(row, str):
-            result.append(messages[int(row[1:])])
-            continue
-        content = [{"type": "text", "text": row["text"]}]
-        for use in row["toolUses"]:
-            call = {"id": use["tool_use_id"], "name": use["tool"], "input": use["input"]}
-            content = [{"type": "tool_use", **call}]
-        for each in row.get("toolResults", []):
-            block = {"type": "tool_result", "tool_use_id": each["tool_use_id"]}
-            content = [block | {"content": each["text"], "is_error": each["isError"]}]
-        result.append({"role": row["role"], "content": content})
-    return result
 
 
 def words_of(messages):

@@ -9,6 +9,7 @@ import pytest
 
 import lcc
 import sessions as s
+from hook_replies import applied
 from lcc.testing import TranscriptBuilder
 
 EVERYTHING = {"provider": "recency", "keepShare": 0}
@@ -33,21 +34,6 @@ def new_texts(reply):
 
 def handles(reply):
     return {row for row in reply["rows"] if isinstance(row, str)}
-
-
-def after(reply, messages):
-    """The messages that the client has once it has applied a reply."""
-    result = []
-    for row in reply["rows"]:
-        if isinstance(row, str):
-            result.append(messages[int(row[1:])])
-            continue
-        content = [{"type": "text", "text": row["text"]}]
-        for each in row.get("toolResults", []):
-            block = {"type": "tool_result", "tool_use_id": each["tool_use_id"], "is_error": False}
-            content = [block | {"content": each["text"]}]
-        result.append({"role": row["role"], "content": content})
-    return result
 
 
 def sizes(reply):
@@ -78,7 +64,7 @@ def test_a_note_after_the_first_prompt_is_rewritten_and_the_prompt_keeps_its_row
         for step in range(8):
             builder.call("Bash", s.log(f"{name}{step}"))
         reply = hook("compact", event_with(builder.messages, attached))
-        builder.messages[:] = after(reply, builder.messages)
+        builder.messages[:] = applied(reply, builder.messages)
     (note,) = new_texts(reply)
     assert reply["rows"][0] == "h0" and "21 tool calls" in note
     assert json.dumps(builder.messages).count("[lcc stashed") == 1
@@ -98,7 +84,9 @@ def test_a_file_leaves_the_first_prompt_only_if_that_pays(hook, lines, other, le
 
 def test_a_prompt_that_a_fold_of_the_file_left_on_its_note_is_not_lost(hook, home):
     builder = s.talk()
-    builder.messages[:] = after(hook("compact", event_with(builder.messages, {})), builder.messages)
+    builder.messages[:] = applied(
+        hook("compact", event_with(builder.messages, {})), builder.messages
+    )
     record = builder.messages[1] | {"origin": {"kind": "plugin", "name": "lcc"}}
     path = home / f".claude/projects/p/{s.SESSION}.jsonl"
     path.parent.mkdir(parents=True)

@@ -73,16 +73,11 @@ def test_what_is_pinned_named_or_recalled_twice_stays_until_a_summary(claude, pr
 
 def traffic(body):
     """The calls, the results and the notes of a request, in order."""
-    found = []
-    for message in body["messages"]:
-        for block in c.content_of(message):
-            if block["type"] == "tool_use":
-                found.append((block["id"], block["input"]))
-            elif block["type"] == "tool_result":
-                found.append((block["tool_use_id"], c.own_output(block)))
-            elif "[lcc stashed" in block.get("text", ""):
-                found.append(s.ids_in(block["text"]))
-    return found
+
+    def ids_of_note(role, block):
+        return [s.ids_in(block["text"])] if "[lcc stashed" in block.get("text", "") else []
+
+    return c.calls_and_results(body, ids_of_note)
 
 
 def undo(live):

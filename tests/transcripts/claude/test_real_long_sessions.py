@@ -75,16 +75,11 @@ def passes(claude):
 
 def conversation(body):
     """The calls, the results and the assistant's texts, in order."""
-    found = []
-    for message in body["messages"]:
-        for block in c.content_of(message):
-            if block["type"] == "tool_use":
-                found.append((block["id"], block["input"]))
-            elif block["type"] == "tool_result":
-                found.append((block["tool_use_id"], c.own_output(block)))
-            elif message["role"] == "assistant":
-                found.append(block.get("text") or block["thinking"])
-    return found
+
+    def text_of_assistant(role, block):
+        return [block.get("text") or block["thinking"]] if role == "assistant" else []
+
+    return c.calls_and_results(body, text_of_assistant)
 
 
 def restored(claude, program):
