@@ -13,8 +13,8 @@ PUBLIC = {
     "Window compact recall restore search",
     lcc.testing: "ClientContract MemoryStash ProviderContract ReaderContract ReporterContract "
     "StashContract TranscriptBuilder",
-    lcc.plugin: "API_VERSION Advice Appendable Argument Block BlockKind Call Case Connection "
-    "Content "
+    lcc.plugin: "API_VERSION Advice Appendable Argument Block BlockKind Call Case Compaction "
+    "Connection Content "
     "Copy Decision Document Draft Edits Evaluation Explanation FileStash Finding Foldable "
     "Folds Image Lines LiveContext MEDIA_TYPE Measurement NotSent Note Occasion Page PassReport "
     "Piece PluginInfo PluginSettings Progress Proposal Ranking Report Request Role Saved "

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
         Block,
         BlockKind,
         Call,
+        Compaction,
         Content,
         Copy,
         Document,
@@ -98,8 +99,9 @@ else:
             "lcc._core.jsontext": "dump_json to_json",
             "lcc._core.masking": "mask_secrets",
             "lcc._core.reports.measurement": "Measurement",
-            "lcc._core.model": "Block BlockKind Call Appendable Content Copy Document Edits "
-            "Argument Foldable Folds Image Lines Note Role Saved Stretch ToolKind Transcript Usage",
+            "lcc._core.model": "Block BlockKind Call Appendable Compaction Content Copy Document "
+            "Edits Argument Foldable Folds Image Lines Note Role Saved Stretch ToolKind Transcript "
+            "Usage",
             "lcc._core.reports.passes": "Decision PassReport",
             "lcc._core.proposals": "Case Proposal Ranking Request Unit",
             "lcc._core.source": "Session Source",
@@ -125,6 +127,7 @@ __all__ = [
     "BlockKind",
     "Call",
     "Case",
+    "Compaction",
     "Connection",
     "Content",
     "Copy",

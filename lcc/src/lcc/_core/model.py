@@ -147,7 +147,7 @@ class Transcript:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """The input tokens that a log records for one response."""
+    """The tokens that a log records for one response. The three kinds of input do not overlap."""
 
     position: int
     """How many blocks of its stretch came before the response."""
@@ -156,6 +156,29 @@ class Usage:
     cache_read: int
     model: str = ""
     cache_seconds: int = 0
+    output: int = 0
+    """With thinking and reasoning."""
+    time: str = ""
+    """When the response began, in ISO 8601, if the log says."""
+    aside: bool = False
+    """The request did not hold this context: it was a subagent's, say."""
+
+    @property
+    def input(self) -> int:
+        """The size of the request."""
+        return self.uncached + self.cache_write + self.cache_read
+
+
+@dataclass(frozen=True, slots=True)
+class Compaction:
+    """What a log records of the moment at which a context was replaced."""
+
+    is_summary: bool = True
+    """False for a pass of lcc's."""
+    is_requested: bool = False
+    """The user asked for it."""
+    seconds: float = 0
+    """How long it took, or 0 if the log does not say."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +189,8 @@ class Stretch:
     usage: tuple[Usage, ...] = ()
     summarised: int = 0
     """How many leading blocks stand for the stretch before, if the client summarised it."""
+    compaction: Compaction = Compaction()
+    """What ended the stretch before. In the first stretch it means nothing."""
 
 
 @dataclass(frozen=True, slots=True)

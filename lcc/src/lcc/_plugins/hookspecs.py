@@ -44,7 +44,7 @@ def lcc_read_document(source: Source, forced: bool, settings: PluginSettings) ->
 
 @_hookspec
 def lcc_read_history(source: Source) -> Iterable[Stretch] | None:
-    """Optional. Runs for `eval`, `train`, search and the input map, on an input of its format.
+    """Optional. Runs for `measure-session`, `eval`, `train` and search, on inputs of its format.
 
     `None` means that the live context is all the history there is.
     """

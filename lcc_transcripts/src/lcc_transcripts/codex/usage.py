@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import NamedTuple
 
-from lcc.plugin import Stretch, Usage
+from lcc.plugin import Compaction, Stretch, Usage
 from lcc_transcripts._shared.records import Record, as_count, as_dict, as_str
 from lcc_transcripts.codex.blocks import Context
 from lcc_transcripts.codex.forks import Lineage
-from lcc_transcripts.codex.records import is_item, kind_of, payload_of
+from lcc_transcripts.codex.records import is_item, is_own_checkpoint, kind_of, payload_of
 from lcc_transcripts.codex.replay import Entry, Replay
 
 
@@ -19,6 +20,7 @@ class _Response(NamedTuple):
     first_entry: Entry | None
     tokens: Record
     model: str
+    time: str
 
 
 def read_stretches(lineage: Lineage) -> Iterator[Stretch]:
@@ -28,14 +30,22 @@ def read_stretches(lineage: Lineage) -> Iterator[Stretch]:
     responses: list[_Response] = []
     running_total = None
     first_entry = None
+    first_time = ""
+    compaction = Compaction()
+    busy_since = ""
     for source, line in lineage.lines():
         record = line.record
+        time = as_str(record.get("timestamp"))
         if record.get("type") == "compacted":
-            yield _stretch(replay, responses)
+            yield _stretch(replay, responses, compaction)
             responses = []
+            compaction = _compaction(record, busy_since)
+        if is_item(record) or kind_of(record) == "task_started":
+            busy_since = time
         entry = replay.add(source, line)
         if first_entry is None and _is_from_model(record):
             first_entry = entry
+            first_time = time
         if kind_of(record) != "token_count":
             continue
         info = as_dict(payload_of(record).get("info"))
@@ -46,10 +56,25 @@ def read_stretches(lineage: Lineage) -> Iterator[Stretch]:
             continue
         is_own = as_count(record.get("ordinal")) >= first_own_ordinal
         if is_own and as_count(tokens.get("input_tokens")):
-            responses.append(_Response(first_entry or entry, tokens, replay.model))
+            responses.append(
+                _Response(first_entry or entry, tokens, replay.model, first_time or time)
+            )
         running_total = info.get("total_token_usage")
         first_entry = None
-    yield _stretch(replay, responses)
+        first_time = ""
+    yield _stretch(replay, responses, compaction)
+
+
+def _compaction(checkpoint: Record, busy_since: str) -> Compaction:
+    """Codex logs no duration, but it starts to summarise right after an item or a turn's start."""
+    if is_own_checkpoint(checkpoint):
+        return Compaction(is_summary=False, is_requested=True)
+    try:
+        end = datetime.fromisoformat(as_str(checkpoint.get("timestamp")))
+        seconds = (end - datetime.fromisoformat(busy_since)).total_seconds()
+    except (ValueError, TypeError):
+        seconds = 0
+    return Compaction(seconds=max(seconds, 0))
 
 
 def _is_from_model(record: Record) -> bool:
@@ -60,7 +85,7 @@ def _is_from_model(record: Record) -> bool:
     return item.get("role") == "assistant" or kind == "reasoning" or kind.endswith("_call")
 
 
-def _stretch(replay: Replay, responses: list[_Response]) -> Stretch:
+def _stretch(replay: Replay, responses: list[_Response], compaction: Compaction) -> Stretch:
     context = Context(replay)
     usage = []
     position = 0
@@ -71,5 +96,8 @@ def _stretch(replay: Replay, responses: list[_Response]) -> Stretch:
         uncached = max(total - read - written, 0)
         # A response that was rolled back has no place of its own.
         position = context.starts.get(response.first_entry, position)
-        usage.append(Usage(position, uncached, written, read, model=response.model))
-    return Stretch(context.transcript(), tuple(usage), context.summarised)
+        output = as_count(response.tokens.get("output_tokens"))
+        usage.append(
+            Usage(position, uncached, written, read, response.model, 0, output, response.time)
+        )
+    return Stretch(context.transcript(), tuple(usage), context.summarised, compaction)
