@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from lcc._core.edits import RemoveThinking
 from lcc._pass.tally import Selection, Tally
 
 if TYPE_CHECKING:
-    from lcc._core.model import Block, Lines
+    from lcc._core.model import Block
     from lcc._core.proposals import Proposal
     from lcc._pass.policy import Depth
     from lcc._pass.protect import Prepared
@@ -35,6 +33,10 @@ def select(
     prepared: Prepared, ranked: Ranked, settings: Settings, at_least: float = 0
 ) -> Selection:
     """Choose the removals that meet the target, or that save `at_least` so many tokens if more."""
+    if prepared.kind == "text":
+        from lcc._pass.plain_text.select import select_text
+
+        return select_text(prepared, ranked, settings, at_least)
     if prepared.depth:
         return _select_deep(prepared, ranked, prepared.depth)
     wanted = max(_tokens_to_save(prepared, settings), at_least)
@@ -42,13 +44,7 @@ def select(
     _take_into(tally, prepared, ranked.proposals, wanted)
     _fold_messages(tally, prepared, wanted)
     selection = tally.selection(tally.saving >= wanted)
-    if prepared.kind == "text" and len(selection.removals) == 1:
-        referred = _referred_runs(prepared, selection)
-        if referred:
-            with_referred = take(prepared, ranked.proposals, wanted, referred)
-            if with_referred.reached or not settings.max_tokens:
-                return with_referred
-    elif ranked.spare_last and settings.fold != "messages":
+    if ranked.spare_last and settings.fold != "messages":
         return _sparing_the_last(prepared, ranked, settings, selection)
     return selection
 
@@ -72,32 +68,23 @@ def _sparing_the_last(
     return replace(take(prepared, ranked.proposals, removable - left_in), reached=False)
 
 
-def take(
-    prepared: Prepared,
-    proposals: Iterable[Proposal],
-    wanted: float,
-    referred: Collection[Lines] = (),
-) -> Selection:
+def take(prepared: Prepared, proposals: Iterable[Proposal], wanted: float) -> Selection:
     """Take proposals in their order until they save `wanted` tokens."""
     tally = Tally(prepared)
-    _take_into(tally, prepared, proposals, wanted, referred)
-    return tally.selection(tally.saving >= wanted, referred)
+    _take_into(tally, prepared, proposals, wanted)
+    return tally.selection(tally.saving >= wanted)
 
 
 def _take_into(
-    tally: Tally,
-    prepared: Prepared,
-    proposals: Iterable[Proposal],
-    wanted: float,
-    referred: Collection[Lines] = (),
+    tally: Tally, prepared: Prepared, proposals: Iterable[Proposal], wanted: float
 ) -> None:
     if prepared.layout and wanted > 0:
         for unit in prepared.layout.repeats:
             tally.fold(unit.outputs, "a later copy repeats it")
-    for block, lines, reason in _offers(prepared, proposals, referred):
+    for block_id, reason, lines in proposals:
         if tally.saving >= wanted:
             break
-        tally.add(block, lines, reason)
+        tally.add(prepared.candidate(block_id), lines, reason)
 
 
 def _fold_messages(tally: Tally, prepared: Prepared, wanted: float, by_answers: float = 0) -> None:
@@ -188,23 +175,6 @@ def _traffic_to_save(prepared: Prepared, ranked: Ranked, depth: Depth) -> float:
     return tally.saving - depth.within_bounds(tally.saving - best_saving)
 
 
-def _offers(
-    prepared: Prepared, proposals: Iterable[Proposal], referred: Collection[Lines]
-) -> Iterator[tuple[Block, Lines | None, str]]:
-    """What each proposal offers. Of a plain text, that is each of the reader's runs within it."""
-    for block_id, reason, lines in proposals:
-        block = prepared.candidate(block_id)
-        if not block.segments:
-            yield block, lines, reason
-            continue
-        first, last = lines or (1, block.segments[-1][1])
-        start = bisect_left(block.segments, first, key=itemgetter(0))
-        stop = bisect_right(block.segments, last, key=itemgetter(1))
-        for run in block.segments[start:stop]:
-            if run not in referred:
-                yield block, run, reason
-
-
 def _tokens_to_save(prepared: Prepared, settings: Settings) -> float:
     """How many tokens the removals must free, beside the thinking that goes with any of them."""
     total = sum(prepared.sizes)
@@ -212,8 +182,6 @@ def _tokens_to_save(prepared: Prepared, settings: Settings) -> float:
         wanted = total * settings.reduce
     elif total <= settings.max_tokens:
         wanted = 0
-    elif prepared.kind == "text":
-        wanted = total - settings.max_tokens * _CEILING_MARGIN
     else:
         # A conversation that is cut to just under its ceiling is over it again a turn later.
         worth_it = total * min(settings.min_reduction + _WORTH_MARGIN, 1)
@@ -230,15 +198,6 @@ def _thinking_tokens(prepared: Prepared) -> int:
         if isinstance(edit, RemoveThinking):
             tokens += prepared.sizes[edit.block]
     return tokens
-
-
-def _referred_runs(prepared: Prepared, selection: Selection) -> set[Lines]:
-    from lcc._pass.referrals import referred_runs
-
-    (removal,) = selection.removals.values()
-    if removal.whole:
-        return set()
-    return referred_runs(prepared.transcript.blocks[removal.block.id], removal.runs)
 
 
 def _tokens_to_leave_in(prepared: Prepared, saving: int, settings: Settings) -> float:

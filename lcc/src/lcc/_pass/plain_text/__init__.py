@@ -1,0 +1,1 @@
+"""The steps of a pass that differ for a plain text."""
