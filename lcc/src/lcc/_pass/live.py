@@ -14,11 +14,24 @@ from lcc._pass.preview import Preview, preview
 if TYPE_CHECKING:
     from lcc._pass.gauge import Gauge
     from lcc._pass.policy import Depth, Policy
+    from lcc._plugins.host import Host
     from lcc._plugins.readers import Reading
     from lcc._stash.store import Store
 
 _NO_VOCABULARY = "a running session does not load the vocabulary"
 _PARTS_KEPT_WHEN_FULL = 2
+
+
+def for_live_pass(host: Host) -> Host:
+    """Return the host under the settings of a pass over a running conversation."""
+    return host.with_options({"deep": True, "fold": host.settings.fold or "messages"})
+
+
+def for_last_resort(host: Host) -> Host:
+    """Return the host under the settings of a second try, after one that left no room."""
+    # A few huge results can fill a window, and a summary would not keep them either.
+    recent = min(host.settings.preserve_recent, _PARTS_KEPT_WHEN_FULL)
+    return host.with_options({"preserve_recent": recent})
 
 
 class LivePass:
@@ -34,10 +47,8 @@ class LivePass:
         depth: Depth | None = None,
     ) -> None:
         """`depth` takes the place of the policy's own, where the user has asked for more."""
-        host = reading.host
-        options: dict[str, object] = {"deep": True, "fold": host.settings.fold or "messages"}
         self._store = store
-        self._reading = replace(reading, host=host.with_options(options))
+        self._reading = replace(reading, host=for_live_pass(reading.host))
         self._policy = policy
         self._gauge = gauge
         self._goal = goal
@@ -55,12 +66,9 @@ class LivePass:
     @cached_property
     def _outcome(self) -> tuple[Plan, Preview]:
         plan, result = self._try(self._reading, self._depth)
-        host = self._reading.host
         if self._policy.leaves_room(self._size_of(result)):
             return plan, result
-        # A few huge results can fill a window, and a summary would not keep them either.
-        recent = min(host.settings.preserve_recent, _PARTS_KEPT_WHEN_FULL)
-        reading = replace(self._reading, host=host.with_options({"preserve_recent": recent}))
+        reading = replace(self._reading, host=for_last_resort(self._reading.host))
         return self._try(reading, self._policy.as_last_resort(self._depth, self._gauge))
 
     @property
