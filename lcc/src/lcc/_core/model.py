@@ -104,6 +104,8 @@ class Block:
     """When it was written, in ISO 8601, if the input says."""
     folded: bool = False
     """An earlier pass folded it, so `text` is only what a note quotes. Only providers see such."""
+    recorded: Mapping[str, object] | None = field(default=None, compare=False, repr=False)
+    """On a call's first input, all of its arguments as they were read, texts or not."""
 
     @property
     def is_sent(self) -> bool:

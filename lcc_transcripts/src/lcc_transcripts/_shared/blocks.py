@@ -218,14 +218,21 @@ class Blocks:
                 short.append(string)
         self._part += 1
         start = len(self.blocks)
-        self._add_input(call, short, None, _SHORT_ARGUMENTS)
+        self._add_input(call, short, None, _SHORT_ARGUMENTS, arguments)
         for string in long:
             self._add_input(call, [string], string.slot, "" if string.slot else _ODDLY_SPELLED)
         if _is_called_by_code(holder):
             self._calls_by_code.add(call_id)
             self.amend(start, held=_FOR_RUNNING_CODE, token_limit=0)
 
-    def _add_input(self, call: Call, strings: list[_String], slot: Slot | None, held: str) -> None:
+    def _add_input(
+        self,
+        call: Call,
+        strings: list[_String],
+        slot: Slot | None,
+        held: str,
+        recorded: Record | None = None,
+    ) -> None:
         self._add(
             "input",
             "assistant",
@@ -235,6 +242,7 @@ class Blocks:
             call=call,
             held=held,
             arguments=tuple(describe_argument(each.name, each.text) for each in strings),
+            recorded=recorded,
         )
 
     def result(
