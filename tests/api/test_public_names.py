@@ -24,7 +24,7 @@ PUBLIC = {
     "bm25_scores count_lines digest_of dump_json encode estimate_tokens "
     "find_lines find_values find_words hookimpl is_shared label_of make_private_folder "
     "mask_secrets note_id one_line order_by_coverage overview_of "
-    "page_of parse_stub printable saving_line "
+    "page_of parse_stub printable saving_line seconds_before_retry "
     "split_candidates split_lines split_runs sync_folder to_json write_output write_whole ",
 }
 

@@ -65,6 +65,7 @@ if TYPE_CHECKING:
     from lcc._core.reports.explanation import Explanation
     from lcc._core.reports.measurement import Measurement
     from lcc._core.reports.passes import Decision, PassReport
+    from lcc._core.retries import seconds_before_retry
     from lcc._core.source import Session, Source
     from lcc._core.stubs import MEDIA_TYPE, digest_of, note_id, parse_stub
     from lcc._core.text import (
@@ -104,6 +105,7 @@ else:
             "Usage",
             "lcc._core.reports.passes": "Decision PassReport",
             "lcc._core.proposals": "Case Proposal Ranking Request Unit",
+            "lcc._core.retries": "seconds_before_retry",
             "lcc._core.source": "Session Source",
             "lcc._core.stubs": "MEDIA_TYPE digest_of note_id parse_stub",
             "lcc._core.text": "count_lines encode find_lines find_values "
@@ -200,6 +202,7 @@ __all__ = [
     "parse_stub",
     "printable",
     "saving_line",
+    "seconds_before_retry",
     "split_candidates",
     "split_lines",
     "split_runs",

@@ -5,20 +5,14 @@ No message here quotes a reply or an exception's text: either may repeat the req
 
 from __future__ import annotations
 
-import math
-import random
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 
 import httpx
 
-from lcc.plugin import Connection
+from lcc.plugin import Connection, seconds_before_retry
 
 _RETRIES = 2
-_FIRST_WAIT_SECONDS = 0.5
-_LONGEST_WAIT_SECONDS = 5.0
 _TIMEOUT_SECONDS = 10.0
 
 _CAUSES = {
@@ -48,10 +42,10 @@ class ServiceFailure(Failure):
 class _TemporaryFailure(ServiceFailure):
     """The same request may succeed after a wait."""
 
-    def __init__(self, cause: str, retry_after: float | None = None) -> None:
+    def __init__(self, cause: str, headers: Mapping[str, str] = {}) -> None:
         super().__init__(cause)
-        self.retry_after = retry_after
-        """How many seconds the server asked to wait, if it said."""
+        self.headers = headers
+        """Those of the response, which may say how long to wait."""
 
 
 class Client:
@@ -79,9 +73,7 @@ class Client:
                 return self._ask_once(body, timeout)
             except _TemporaryFailure as failure:
                 last_failure = failure
-                wait = failure.retry_after
-            if wait is None:
-                wait = _backoff_seconds(attempt)
+                wait = seconds_before_retry(attempt, failure.headers)
             if attempt == _RETRIES or wait >= self.seconds_left:
                 break
             time.sleep(wait)
@@ -117,11 +109,11 @@ class Client:
             return ServiceFailure(f"the API key was refused (401); check {self._key_variable}")
         if status >= 500:
             cause = f"the server failed ({status})"
-            return _TemporaryFailure(cause, _retry_after(response.headers))
+            return _TemporaryFailure(cause, response.headers)
 
         cause = _CAUSES.get(status, f"the request was rejected ({status})")
         if status in (408, 429):
-            return _TemporaryFailure(cause, _retry_after(response.headers))
+            return _TemporaryFailure(cause, response.headers)
         if status in (400, 422):
             return BatchFailure(cause)
         return ServiceFailure(cause)
@@ -135,24 +127,3 @@ def _answers_in(response: httpx.Response) -> Mapping[str, object]:
     if not isinstance(answers, dict):
         raise BatchFailure("the reply was not JSON with answers")
     return answers
-
-
-def _backoff_seconds(attempt: int) -> float:
-    """Return a wait that doubles with each attempt. It varies, so that threads do not collide."""
-    longest = min(_FIRST_WAIT_SECONDS * 2.0**attempt, _LONGEST_WAIT_SECONDS)
-    return longest * random.uniform(0.75, 1)
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """Return how many seconds the headers ask to wait, or `None` if they give no usable time."""
-    for name, units_per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            seconds = float(headers[name]) / units_per_second
-            if 0 <= seconds < math.inf:
-                return seconds
-    with suppress(KeyError, ValueError):
-        date = parsedate_to_datetime(headers["retry-after"])
-        seconds = date.timestamp() - time.time()
-        if seconds >= 0:
-            return seconds
-    return None
