@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
@@ -11,6 +10,7 @@ from statistics import fmean, median
 from lcc._analysis.call_searches import pool_call_searches
 from lcc._analysis.cases import MIN_PARTS
 from lcc._analysis.inputs import InputState
+from lcc._analysis.intervals import interval_of, rounded_mean
 from lcc._analysis.score import DROPPED, Score, SessionScores, SummaryScore
 from lcc._core.errors import InputError
 from lcc._core.reports.evaluation import (
@@ -21,12 +21,6 @@ from lcc._core.reports.evaluation import (
     ProviderScore,
     SummaryComparison,
 )
-
-_RESAMPLES = 1000
-_RESAMPLES_IN_A_TAIL = 25
-"""So many lie on each side of a 95% interval."""
-
-_DIGITS = 4
 
 Figure = Callable[[Score], float | None]
 """Picks one figure from a score. It gives `None` where too little was needed to tell."""
@@ -140,30 +134,15 @@ def _session_means(sessions: Iterable[list[Score]], figure: Figure) -> list[floa
     return means
 
 
-def _rounded_mean(figures: list[float]) -> float:
-    return round(fmean(figures), _DIGITS)
-
-
 def _mean(sessions: Iterable[list[Score]], figure: Figure) -> float | None:
     means = _session_means(sessions, figure)
-    return _rounded_mean(means) if means else None
+    return rounded_mean(means) if means else None
 
 
 def _interval(sessions: Iterable[list[Score]], figure: Figure) -> Interval | None:
     """Return a figure's mean over sessions, with a 95% interval from resampling them."""
     means = _session_means(sessions, figure)
-    if not means:
-        return None
-    generator = random.Random(0)  # the same resamples for every provider
-    resampled = []
-    for _ in range(_RESAMPLES):
-        resampled.append(_rounded_mean(generator.choices(means, k=len(means))))
-    resampled.sort()
-    return Interval(
-        mean=_rounded_mean(means),
-        low=resampled[_RESAMPLES_IN_A_TAIL],
-        high=resampled[-_RESAMPLES_IN_A_TAIL - 1],
-    )
+    return interval_of(means) if means else None
 
 
 def _compare_with_summaries(scores: list[SummaryScore]) -> SummaryComparison | None:
@@ -180,8 +159,8 @@ def _compare_with_summaries(scores: list[SummaryScore]) -> SummaryComparison | N
         pass_values.append(score.pass_values)
     return SummaryComparison(
         points=len(scores),
-        summary_size=_rounded_mean(summary_sizes),
-        summary_values_kept=_rounded_mean(summary_values),
-        pass_size=_rounded_mean(pass_sizes),
-        pass_values_kept=_rounded_mean(pass_values),
+        summary_size=rounded_mean(summary_sizes),
+        summary_values_kept=rounded_mean(summary_values),
+        pass_size=rounded_mean(pass_sizes),
+        pass_values_kept=rounded_mean(pass_values),
     )
