@@ -84,7 +84,7 @@ class Progress(NamedTuple):
     subagent_passes: int
     summaries: int
     due_at: float
-    """About the size from which the end of a turn brings the next pass."""
+    """About the size from which the context's occasion brings the next pass."""
     pins: Sequence[str]
 
 
@@ -189,6 +189,11 @@ class Services(Protocol):
 
     def advise(self, context: LiveContext) -> Advice:
         """Say whether to start a pass now. This reads only the ledger, so it is quick."""
+
+    def size_of(
+        self, transcript: Transcript, context: LiveContext, usage: Sequence[Usage] = ()
+    ) -> float:
+        """The size of a request with this transcript, by the API's counts as far as they go."""
 
     def draft(
         self,

@@ -141,6 +141,14 @@ class HostServices:
 
         return advise(self._store, context)
 
+    def size_of(
+        self, transcript: Transcript, context: LiveContext, usage: Sequence[Usage] = ()
+    ) -> float:
+        from lcc._pass.calibration import calibrated_gauge
+
+        gauge = calibrated_gauge(self._host.settings, transcript, context, usage)
+        return gauge.tokens(gauge.estimate(transcript.blocks))
+
     def draft(
         self,
         source: Source,
