@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from lcc import LccError
+from lcc_transcripts._shared.guard import reason_to_deny
 from lcc_transcripts.claude.hook_events import (
     CallError,
     CallEvent,
@@ -73,13 +74,7 @@ def _call_tool(services: Services, event: CallEvent) -> CallReply | CallError:
 def _guard_call(services: Services, event: GuardEvent) -> GuardReply:
     """Refuse a call with a stub in place of content, which would end up in a file."""
     services = services.with_options(**event.options.stash_settings())
-    stub_id = services.find_copied_stub(
-        event.arguments, event.session, inputs_leave=event.options.inputs_may_leave
-    )
-    if not stub_id:
-        return GuardReply()
+    inputs_leave = event.options.inputs_may_leave
     return GuardReply(
-        deny="This call holds a stub in place of content, so it was not run. A stub or a note "
-        "of lcc's only stands for text that was taken out of your context. Write the real "
-        f"content; the recall tool with id {stub_id} returns it, if that id is real."
+        reason_to_deny(services, event.arguments, event.session, inputs_leave=inputs_leave)
     )
