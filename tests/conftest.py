@@ -22,7 +22,10 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-_USER_VARIABLES = ("LCC_", "CLAUDE", "CODEX", "TYPESAFE_", "LAYA_", "AWS_", "XDG_", "TIKTOKEN_")
+_USER_VARIABLES = (
+    *("LCC_", "TYPESAFE_", "LAYA_", "AWS_", "XDG_", "TIKTOKEN_"),
+    *("CLAUDE", "CODEX", "PI_", "OPENCODE"),
+)
 _BACKENDS = ["files", "sqlite", pytest.param("s3", marks=pytest.mark.servers)]
 
 

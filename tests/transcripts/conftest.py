@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from agents import AgentApi, Pi
 from claude_client import Claude, MessagesApi
 from codex_client import Codex, ResponsesApi
 from loopback import Server
@@ -47,4 +48,11 @@ def claude(tmp_path, client_path):
 def codex(tmp_path, client_path):
     with Server(api := ResponsesApi()) as server:
         yield Codex(tmp_path, client_path, server.url, api)
+    assert api.refusals == []
+
+
+@pytest.fixture
+def pi(tmp_path, client_path):
+    with Server(api := AgentApi()) as server:
+        yield Pi(tmp_path, server.url, api)
     assert api.refusals == []

@@ -5,7 +5,8 @@ import uuid
 from pathlib import Path
 
 import sessions as s
-from lcc.testing import ClientContract
+import stored
+from lcc.testing import ClientContract, ReaderContract
 
 
 class TestClaude(ClientContract):
@@ -27,3 +28,15 @@ class TestCodex(ClientContract):
         name = f".codex/sessions/2026/11/03/rollout-2026-11-03T10-00-00-{thread}.jsonl"
         s.write(s.codex(messages, thread, cwd=str(project)), Path.home() / name)
         return thread
+
+
+class TestPi(ClientContract):
+    name = "pi"
+
+    def add_session(self, project, messages):
+        return stored.StoredPi(messages, str(uuid.uuid4()), project).id
+
+
+class TestReaderOfPi(ReaderContract):
+    name = "pi"
+    sample = s.as_lines([stored.pi_header(project="/srv"), *stored.pi_entries(s.talk().messages)])

@@ -124,6 +124,8 @@ def newest_first(host: Host, project: Path) -> list[Session]:
 def no_sessions(host: Host) -> str:
     """The opening of a message that says that no client has a session."""
     titles = [title_of(client) for client in load_clients(host, [])]
+    if len(titles) > 2:
+        titles = [", ".join(titles[:-1]), titles[-1]]
     return " ".join(["found no", " or ".join(titles) or "client's", "session"])
 
 

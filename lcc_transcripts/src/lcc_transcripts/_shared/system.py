@@ -47,3 +47,20 @@ def command(*words: object) -> str:
 
         return subprocess.list2cmdline(map(str, words))
     return shlex.join(map(str, words))
+
+
+def is_same_folder(recorded: str, folder: Path) -> bool:
+    """Whether the folder that a session records is this one, through a link or not."""
+    if not os.path.isabs(recorded):
+        return False
+    try:
+        return folder.samefile(recorded)
+    except (OSError, ValueError):
+        return folder == Path(recorded)
+
+
+def command_in(folder: str, line: str) -> str:
+    """Return a command line that first goes to a folder, unless that is the working one."""
+    if not os.path.isdir(folder) or is_same_folder(folder, Path.cwd()):
+        return line
+    return f"{command(CHANGE_FOLDER, folder)} && {line}"

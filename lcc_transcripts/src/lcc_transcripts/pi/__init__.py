@@ -1,0 +1,3 @@
+"""pi: a reader for its session files, and a client with an extension."""
+
+CLIENT = "pi"

@@ -1,0 +1,143 @@
+"""pi's session files: branches, summaries, old formats and damage."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import conversations as c
+import sessions as s
+from stored import StoredPi, contents_of, context_of, history_of, pi_entries, pi_entry, pi_session
+
+DEEP = ("--deep", "--provider", "recency", "--keep-share", "0.002")
+
+
+def texts_of(path):
+    return [block.text for block in context_of(path)]
+
+
+def add(path, kind, **fields):
+    entries = s.records_in(path)
+    entry = pi_entry(f"x{len(entries)}", entries[-1]["id"], kind, **fields)
+    s.write([*entries, entry], path)
+
+
+def test_only_what_pi_sends_counts():
+    trunk = pi_entries(s.TranscriptBuilder().user("First.").assistant("Kept.").messages)
+    left = pi_entries([{"role": "user", "content": "Left behind."}], trunk[-1]["id"], 10)
+    path = pi_session(
+        [*trunk, *left, pi_entry("b", trunk[-1]["id"], "branch_summary", summary="Tried.")]
+    )
+    aborted = {"role": "assistant", "content": [{"type": "text", "text": "Cut."}]}
+    add(path, "message", message=aborted | {"stopReason": "aborted"})
+    shell = {"role": "bashExecution", "command": "ls", "output": "a.py"}
+    add(path, "message", message=shell)
+    add(path, "message", message=shell | {"output": "private", "excludeFromContext": True})
+    add(path, "custom_message", customType="other", content="Injected.")
+    add(path, "custom", customType="other", data="State.")
+    add(path, "context_edit", targetId=trunk[1]["id"], replacement={"content": "Edited."})
+    assert texts_of(path) == ["First.", "Edited.", "Tried.", "Ran `ls`\na.py", "Injected."]
+
+
+def test_a_checkpoint_adds_only_entries_that_pi_knows_and_changes_no_byte(cli):
+    path = StoredPi(c.conversation(c.work(24))).reference
+    before = path.read_bytes().rstrip()
+    path.write_bytes(before)
+    cli("compact", *DEEP)
+    assert path.read_bytes().startswith(before + b"\n")
+    entries = s.records_in(path)[1:]
+    assert [entry["parentId"] for entry in entries[1:]] == [entry["id"] for entry in entries[:-1]]
+    added = {entry["type"] for entry in s.records_in(path.read_bytes()[len(before) :])}
+    assert added == {"custom", "custom_message", "context_edit"}
+
+
+def test_a_pass_that_a_kill_cut_short_is_replaced_by_the_next(cli):
+    path = StoredPi(c.conversation(c.work(24))).reference
+    whole, size = contents_of(path), path.stat().st_size
+    cli("compact", *DEEP)
+    compacted, data = contents_of(path), path.read_bytes()
+    for end in (size + 10, len(data) - 2000, len(data) - 10):
+        path.write_bytes(data[:end])
+        assert contents_of(path) == whole
+    cli("compact", *DEEP)
+    assert contents_of(path) == compacted
+
+
+def test_after_a_summary_only_the_notes_of_the_kept_part_stay(cli):
+    session = StoredPi(c.conversation(c.work(40)))
+    path = session.reference
+    whole = texts_of(path)
+    cli("compact", *DEEP)
+    first_kept = next(e["id"] for e in s.records_in(path) if "Go on after 19." in json.dumps(e))
+    add(path, "compaction", summary="So far.", firstKeptEntryId=first_kept)
+    assert texts_of(path)[:2] == ["So far.", "Go on after 19."]
+    session.go_on(c.messages_of(c.work(2, 50)))
+    last = history_of(path)[-1]
+    assert last.compaction.is_summary and len(last.usage) == 2
+    assert last.summarised == last.usage[0].position
+    assert "read3_5" in cli("search", "read3_5", "--session", path).stdout
+
+    cli("compact", *s.ALL, "-o", "copy.jsonl")
+    cli("restore", "copy.jsonl", "-o", "again.jsonl")
+    cli("restore", path)
+    kept = whole[whole.index("Go on after 19.") :]
+    assert texts_of(path)[1 : len(kept) + 1] == kept
+    assert texts_of("again.jsonl") == texts_of(path)
+
+
+def test_a_copy_in_pis_folder_is_restored_in_place(cli):
+    path = StoredPi(c.conversation(c.work(24))).reference
+    cli("compact", *DEEP, "--copy")
+    (copy,) = set(path.parent.iterdir()) - {path}
+    assert 'cacheRead":0' in copy.read_text("utf-8") and contents_of(copy) != contents_of(path)
+    cli("restore", copy)
+    assert contents_of(copy) == contents_of(path)
+
+
+def test_a_session_of_the_first_format_becomes_a_copy(cli):
+    entries = pi_entries(c.conversation(c.work(24)))
+    path = pi_session([{"type": "message", "message": entry["message"]} for entry in entries])
+    path.write_bytes(path.read_bytes().replace(b'"version": 3, ', b""))
+    before = path.read_bytes()
+    cli("compact", *DEEP)
+    (copy,) = set(path.parent.iterdir()) - {path}
+    assert path.read_bytes() == before and s.records_in(copy)[0]["version"] == 3
+    cli("restore", copy)
+    assert contents_of(copy) == contents_of(path)
+
+
+@pytest.mark.parametrize("by_variable", [True, False])
+def test_sessions_are_found_in_the_folder_that_the_user_chose(cli, home, monkeypatch, by_variable):
+    path = StoredPi(s.talk().messages).reference
+    (home / "mine").mkdir()
+    path.rename(home / "mine" / path.name)
+    assert "found no" in cli("compact", code=2).said
+    if by_variable:
+        monkeypatch.setenv("PI_CODING_AGENT_SESSION_DIR", str(home / "mine"))
+    else:
+        (home / ".pi/agent/settings.json").write_text('{"sessionDir": "~/mine"}')
+    cli("compact", *s.ALL)
+    assert s.ids_in((home / "mine" / path.name).read_bytes())
+
+
+def test_the_marks_stay_under_pis_own_threshold(cli, home):
+    event = json.dumps(StoredPi(s.talk().messages).event(60_000))
+
+    def mark():
+        return json.loads(cli("hook", "marks", "--client", "pi", stdin=event).stdout)["marks"][
+            "step"
+        ]
+
+    assert mark() == 60_000 - 16_384
+    (home / ".pi/agent/settings.json").write_text('{"compaction": {"reserveTokens": 100}}')
+    assert mark() == 60_000 - 4000 - 4096
+    override = {"anthropic/claude-opus-4-5": {"reserveTokens": 25_000}}
+    s.write([{"compaction": {"modelOverrides": override}}], Path(".pi/settings.json"))
+    assert mark() == 35_000
+
+
+def test_a_session_with_no_messages_or_a_loop_gets_a_clear_answer(cli):
+    assert "no messages" in cli("compact", pi_session([]), code=2).said
+    entries = pi_entries(s.talk().messages)
+    entries[0]["parentId"] = entries[-1]["id"]
+    cli("compact", pi_session(entries), *s.ALL)
