@@ -16,8 +16,8 @@ from pathlib import Path
 from lcc._analysis.inputs import file_as_session
 from lcc._analysis.parallel import map_files, untracked
 from lcc._analysis.pooling import pool
-from lcc._analysis.replay import Replay
 from lcc._analysis.score import score_session
+from lcc._analysis.training import CaseMaker
 from lcc._plugins.host import Host
 from lcc._plugins.providers import local_providers
 from lcc._plugins.reporters import render
@@ -31,10 +31,10 @@ def group_of(session):
 
 def examples_in(sessions):
     """Return the examples from one replay of these sessions, which have the same owner."""
-    replay = Replay(Host.for_user({}))
+    maker = CaseMaker(Host.for_user({}))
     found = []
     for session in sessions:
-        for case in replay.cases_of(session):
+        for case in maker.cases_of(session):
             examples = examples_of(case)
             if examples:
                 found.append(examples)

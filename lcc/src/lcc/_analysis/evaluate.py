@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from lcc._analysis.parallel import Tracker, map_files
 from lcc._analysis.pooling import pool
-from lcc._analysis.replay import Replay
 from lcc._analysis.score import score_session
+from lcc._analysis.training import CaseMaker
 from lcc._core.errors import InputError
 from lcc._core.proposals import Case
 from lcc._core.reports.evaluation import Evaluation
@@ -41,9 +41,9 @@ def train(host: Host, sessions: Sequence[Session], tracker: Tracker) -> bytes:
     """Return the model that the chosen provider trains on these sessions."""
 
     def cases(done: Callable[[], None]) -> Iterator[Case]:
-        replay = Replay(host)
+        maker = CaseMaker(host)
         for session in sessions:
-            yield from replay.cases_of(session)
+            yield from maker.cases_of(session)
             done()
 
     provider = provider_to_train(host)

@@ -1,10 +1,12 @@
-"""Measure what every local provider would save, on one session or many."""
+"""Measure one session or many: the verdict, and what every local provider would save."""
 
 from __future__ import annotations
 
+import math
 import re
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -14,30 +16,47 @@ from typing import TYPE_CHECKING, NamedTuple
 from lcc._analysis.input_map import Tally, input_map, tally
 from lcc._analysis.inputs import InputState, file_as_session, sessions_at
 from lcc._analysis.parallel import Tracker, map_files, untracked
+from lcc._analysis.verdict.compare import SessionComparison, compare_session, pool_comparisons
+from lcc._analysis.verdict.recording import record
 from lcc._core.errors import InputError, LccError, PluginError
 from lcc._core.files import files_under
 from lcc._core.model import Copy
 from lcc._core.reports.measurement import SCHEMA, Measurement, ModeResult
 from lcc._core.source import Session, Source
 from lcc._core.tokens.counter import TokenCounter
-from lcc._pass.plan import make_plan
+from lcc._pass.plan import Plan, make_plan
 from lcc._pass.preview import preview
 from lcc._pass.protect import prepare
+from lcc._pass.rank import rank
+from lcc._pass.select import take
 from lcc._plugins.clients import list_sessions, open_named, open_session
-from lcc._plugins.providers import local_providers
+from lcc._plugins.providers import InputKind, choose_automatically, local_providers
 from lcc._plugins.readers import Mode, UnknownFormatError, read
 
 if TYPE_CHECKING:
+    from lcc._core.model import Stretch
     from lcc._core.reports.passes import PassReport
     from lcc._plugins.host import Host
+    from lcc._plugins.loading import Plugin
 
 _HISTOGRAM_BINS = 20
 _LOG_SUFFIXES = (".jsonl", ".json")
 
 
+class Wanted(NamedTuple):
+    """What the user asks of a measurement, beside the settings."""
+
+    with_map: bool = False
+    goal: str = ""
+    window: int = 0
+    """The size at which the client compacts, in place of what each log shows."""
+
+
 class _TimedPass(NamedTuple):
     report: PassReport
     seconds: float
+    most: float
+    is_default: bool
 
 
 @dataclass
@@ -48,6 +67,9 @@ class _Measured:
     passes: dict[str, _TimedPass | None] = field(default_factory=dict)
     """By the name of a provider and its mode. It is `None` where the provider failed."""
     billed: Tally = field(default_factory=Tally)
+    lacks_usage: bool = False
+    comparison: SessionComparison | None = None
+    replay_failed: bool = False
 
     def any_report(self) -> PassReport | None:
         """Return the first report. All of them say the same about the input."""
@@ -57,26 +79,61 @@ class _Measured:
         return None
 
 
+def _default_provider(host: Host, providers: list[Plugin], kind: InputKind) -> Plugin | None:
+    """Return the local provider that a pass would use, or that would stand in for a remote one."""
+    by_name = {provider.name: provider for provider in providers}
+    if host.settings.provider != "auto":
+        with suppress(LccError):
+            chosen = host.plugins.load("provider", host.settings.provider)
+            if chosen.name in by_name:
+                return chosen
+    for provider in choose_automatically(host, kind).providers:
+        if provider.name in by_name:
+            return provider
+    return None
+
+
+def _most_saved(plan: Plan, report: PassReport) -> float:
+    """Return about the share that a pass would save if it took every proposal."""
+    prepared = plan.prepared
+    more = take(prepared, plan.ranked.proposals, math.inf).saving - plan.selection.saving
+    return min(report.reduction + max(more, 0) / max(sum(prepared.sizes), 1), 1)
+
+
+def _compare(
+    result: _Measured, host: Host, stretches: list[Stretch], window: int, *, sealed: bool
+) -> None:
+    """Add the replay of a whole session to its result, if the log records its usage."""
+    recording = record(stretches, host.settings)
+    if not recording.steps:
+        result.lacks_usage = True
+        return
+    ranker = partial(rank, host)
+    try:
+        result.comparison = compare_session(host, recording, ranker, window, sealed=sealed)
+    except LccError:
+        result.replay_failed = True
+
+
 def _measure(
-    host: Host,
-    source: Source,
-    with_map: bool,
-    goal: str = "",
-    mode: Mode | None = None,
-    *,
-    sealed: bool = False,
+    host: Host, source: Source, wanted: Wanted, mode: Mode | None = None, *, sealed: bool = False
 ) -> _Measured:
-    """Make a pass with each local provider in each of its modes, and commit none."""
+    """Replay a session, and make a pass with each local provider in each mode. Commit nothing."""
     counter = TokenCounter(required=host.settings.require_exact_tokens)
     reading = read(host, source, mode)
     # Earlier stubs stay unresolved: the stash may be remote, and a measurement sends nothing.
-    prepared = prepare(reading.transcript, host.settings, goal=goal, sealed=sealed)
+    prepared = prepare(reading.transcript, host.settings, goal=wanted.goal, sealed=sealed)
+    providers = [each for each in local_providers(host) if prepared.kind in each.info.suits]
+    default = _default_provider(host, providers, prepared.kind)
     result = _Measured()
-    if with_map:
-        result.billed = tally(reading.history(), host.settings)
-    for provider in local_providers(host):
-        if prepared.kind not in provider.info.suits:
-            continue
+    stretches = list(reading.history())
+    if wanted.with_map:
+        result.billed = tally(stretches, host.settings)
+    if default and prepared.kind == "transcript":
+        with_default = host.with_options({"provider": default.name})
+        _compare(result, with_default, stretches, wanted.window, sealed=sealed)
+
+    for provider in providers:
         with_provider = host.with_options({"provider": provider.name})
         for provider_mode in provider.info.modes or ("",):
             name = f"{provider.name}:{provider_mode}" if provider_mode else provider.name
@@ -88,14 +145,20 @@ def _measure(
                 result.passes[name] = None  # its message may quote the session
                 continue
             seconds = time.perf_counter() - started
-            result.passes[name] = _TimedPass(replace(report, decisions=()), seconds)
+            is_usual_mode = provider_mode in ("", host.settings_of(provider).get("mode"))
+            result.passes[name] = _TimedPass(
+                replace(report, decisions=()),
+                seconds,
+                _most_saved(plan, report),
+                is_default=provider is default and is_usual_mode,
+            )
     return result
 
 
-def _measure_in_folder(with_map: bool, host: Host, session: Session) -> _Measured:
+def _measure_in_folder(wanted: Wanted, host: Host, session: Session) -> _Measured:
     """Measure one of many files, where a bad one is counted and is no error."""
     try:
-        return _measure(host, open_session(host, session), with_map, mode="tool-calls")
+        return _measure(host, open_session(host, session), wanted, mode="tool-calls")
     except UnknownFormatError:
         return _Measured(InputState.SKIPPED)
     except LccError:
@@ -123,8 +186,12 @@ def _mode_result(name: str, passes: list[_TimedPass | None]) -> ModeResult:
     reports = []
     reductions = []
     paybacks = []
+    most = []
     seconds = 0.0
+    is_default = False
     for timed in filter(None, passes):
+        most.append(timed.most)
+        is_default = is_default or timed.is_default
         reports.append(timed.report)
         reductions.append(timed.report.reduction)
         if timed.report.payback_requests is not None:
@@ -148,6 +215,8 @@ def _mode_result(name: str, passes: list[_TimedPass | None]) -> ModeResult:
         payback_requests_median=round(median(paybacks)) if paybacks else None,
         milliseconds=round(1000 * seconds),
         histogram=_histogram(reductions),
+        is_default=is_default,
+        most_median=round(median(most), 4) if most else None,
     )
 
 
@@ -157,12 +226,15 @@ def _pool(host: Host, results: list[_Measured], with_map: bool) -> Measurement:
     reports = []
     passes_by_mode: dict[str, list[_TimedPass | None]] = {}
     billed = Tally()
+    comparisons = []
     for result in results:
         report = result.any_report()
         if report is None:
             continue
         reports.append(report)
         billed.add(result.billed)
+        if result.comparison:
+            comparisons.append(result.comparison)
         for name, timed in result.passes.items():
             passes_by_mode.setdefault(name, []).append(timed)
     if not reports:
@@ -190,6 +262,9 @@ def _pool(host: Host, results: list[_Measured], with_map: bool) -> Measurement:
         min_reduction=host.settings.min_reduction,
         modes=tuple(modes),
         input_map=input_map(billed) if with_map else None,
+        verdict=pool_comparisons(comparisons) if comparisons else None,
+        sessions_without_usage=sum(result.lacks_usage for result in results),
+        replays_failed=sum(result.replay_failed for result in results),
     )
 
 
@@ -204,23 +279,19 @@ def _without_names(error: LccError, path: Path | None) -> str:
 
 
 def measure_path(
-    host: Host,
-    given: Path | Source | None,
-    *,
-    with_map: bool = False,
-    goal: str = "",
-    tracker: Tracker = untracked,
+    host: Host, given: Path | Source | None, wanted: Wanted, tracker: Tracker = untracked
 ) -> Measurement:
     """Measure one input, a folder, or with neither, all of the user's sessions."""
     path = given if isinstance(given, Path) else None
     try:
         if given and not (path and path.is_dir()):
             source = given if isinstance(given, Source) else open_named(host, given)
-            return _pool(host, [_measure(host, source, with_map, goal)], with_map)
+            return _pool(host, [_measure(host, source, wanted)], wanted.with_map)
         if host.settings.require_exact_tokens:
             TokenCounter(required=True)  # fail here, or every file would count as broken
-        work = partial(_measure_in_folder, with_map)
-        return _pool(host, list(map_files(host, work, sessions_at(host, path), tracker)), with_map)
+        work = partial(_measure_in_folder, wanted._replace(goal=""))
+        results = map_files(host, work, sessions_at(host, path), tracker)
+        return _pool(host, list(results), wanted.with_map)
     except (InputError, PluginError) as error:
         raise type(error)(_without_names(error, path)) from None
 
@@ -232,7 +303,7 @@ def _measure_sealed(with_map: bool, host: Host, session: Session) -> _Measured:
     """
     try:
         source = replace(open_session(host, session), sealed=not session.client)
-        return _measure(host, source, with_map, mode="tool-calls", sealed=True)
+        return _measure(host, source, Wanted(with_map), mode="tool-calls", sealed=True)
     except LccError:
         return _Measured(InputState.SKIPPED)
 

@@ -13,32 +13,51 @@ from lcc._cli.options import INPUT, PATH, make_host, open_input, pass_options
 from lcc._cli.printing import progress, stdout_guarded, tell
 from lcc._core.files import write_output
 
+_SMALLEST_WINDOW = 50_000
+"""A system prompt and a summary alone would fill a smaller one."""
+
 
 @click.command("measure-session")
 @click.argument("path", type=INPUT, required=False)
 @click.option("--input-map", is_flag=True, help="Also show where billed input went.")
 @click.option("-q", "--question", "--goal", "goal", default="", help="For a plain text.")
+@click.option(
+    "--window",
+    type=click.IntRange(_SMALLEST_WINDOW),
+    metavar="TOKENS",
+    help="Where the client compacts. Default: as each log shows.",
+)
+@click.option("--plot", type=PATH, metavar="FILE", help="Also write the chart as SVG.")
 @pass_options
 @form_options
-def measure_session_command(path: Path | None, input_map: bool, goal: str, **flags: Any) -> None:
-    """Measure what each local provider would save.
+def measure_session_command(
+    path: Path | None,
+    input_map: bool,
+    goal: str,
+    window: int | None,
+    plot: Path | None,
+    **flags: Any,
+) -> None:
+    """Say whether lcc is worth it for your sessions.
 
-    PATH is a file, a folder or CLIENT:ID. Default: all your sessions. Nothing is changed, stored
-    or sent, and the output holds counts only.
+    It replays them with lcc, beside what really happened, and measures what each local provider
+    would save now. PATH is a file, a folder or CLIENT:ID. Default: all your sessions. Nothing is
+    changed, stored or sent, and the output holds counts only.
 
     \b
     Examples:
+      lcc measure-session --html verdict.html
       lcc measure-session --input-map
       lcc measure-session old-sessions --markdown
     """
-    from lcc._analysis.measure import measure_path
+    from lcc._analysis.measure import Wanted, measure_path
 
-    forms = Forms(flags)
+    forms = Forms(flags, plot)
     host = make_host(**flags)
     forms.check(host, path)
     given = open_input(host, path) if path and str(path) == "-" else path
     with stdout_guarded():
-        found = measure_path(host, given, with_map=input_map, goal=goal, tracker=progress)
+        found = measure_path(host, given, Wanted(input_map, goal, window or 0), progress)
     forms.show(host, found)
 
 

@@ -181,6 +181,8 @@ class Compaction:
     """The user asked for it."""
     seconds: float = 0
     """How long it took, or 0 if the log does not say."""
+    time: str = ""
+    """When it ended, in ISO 8601, if the log says."""
 
 
 @dataclass(frozen=True, slots=True)

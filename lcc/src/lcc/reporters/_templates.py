@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from lcc.plugin import Decision, Evaluation, PassReport, label_of, printable
+from lcc.reporters._chart import chart_of
 
 _TILE_ROWS = 12
 _ROUNDING_ERROR = 1e-9
@@ -75,4 +76,5 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(tiles=tiles, label_of=label_of, lowest_kept=lowest_kept)
+    environment.globals.update(chart_of=chart_of)
     return printable(environment.get_template(template).render(values)) + "\n"

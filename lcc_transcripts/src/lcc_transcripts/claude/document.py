@@ -53,7 +53,7 @@ class _Placed(NamedTuple):
 class SessionFile:
     """The context that the client would load from the lines that a log has so far."""
 
-    def __init__(self, log: Log, notices: list[str]) -> None:
+    def __init__(self, log: Log, notices: list[str], *, is_history: bool = False) -> None:
         self._log = log
         self._source = log.source
         self.nodes = log.tree.live()
@@ -62,7 +62,7 @@ class SessionFile:
         records = [log.record_of(node) for node in self.nodes]
         builder = Builder(self._first_cwd(), thinking_display="updates")
         builder.folds = True
-        self.block_starts = add_records(builder, self.nodes, records)
+        self.block_starts = add_records(builder, self.nodes, records, is_history=is_history)
         """For each record, and for the end, how many blocks come before it."""
         protect_inputs(builder)
         self._context = Context(self.nodes, records, builder, self.block_starts)

@@ -67,14 +67,16 @@ def read_stretches(lineage: Lineage) -> Iterator[Stretch]:
 
 def _compaction(checkpoint: Record, busy_since: str) -> Compaction:
     """Codex logs no duration, but it starts to summarise right after an item or a turn's start."""
+    time = as_str(checkpoint.get("timestamp"))
     if is_own_checkpoint(checkpoint):
-        return Compaction(is_summary=False, is_requested=True)
+        return Compaction(is_summary=False, is_requested=True, time=time)
     try:
-        end = datetime.fromisoformat(as_str(checkpoint.get("timestamp")))
-        seconds = (end - datetime.fromisoformat(busy_since)).total_seconds()
+        seconds = (
+            datetime.fromisoformat(time) - datetime.fromisoformat(busy_since)
+        ).total_seconds()
     except (ValueError, TypeError):
         seconds = 0
-    return Compaction(seconds=max(seconds, 0))
+    return Compaction(seconds=max(seconds, 0), time=time)
 
 
 def _is_from_model(record: Record) -> bool:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from lcc._core.pages.page import Page, Section, Table, plural
+from lcc._core.pages.verdict import verdict_lines, verdict_sections
 from lcc._core.reports.measurement import InputMap, Measurement, ModeResult
 
 _PAYBACK_NOTE = (
-    "Payback is the number of requests after which a pass has paid for the prompt cache that "
-    "it loses. `lcc eval` compares what the modes keep."
+    "Each mode stops at the target, and Most is about what it could save without one. Payback is "
+    "the number of requests after which a pass has paid for the prompt cache that it loses. "
+    "`lcc eval` compares what the modes keep."
 )
 
 
 def measurement_page(measurement: Measurement) -> Page:
-    sections = [
-        Section(paragraphs=_facts(measurement)),
-        Section("Tokens saved", (_PAYBACK_NOTE,), _savings_table(measurement)),
-    ]
+    opening = [*verdict_lines(measurement), *_skipped(measurement)]
+    sections = [Section(paragraphs=tuple(opening))]
+    if measurement.verdict:
+        sections += verdict_sections(measurement.verdict)
+    notes = (*_facts(measurement), _PAYBACK_NOTE)
+    sections.append(Section("Tokens saved by one pass now", notes, _savings_table(measurement)))
     input_map = measurement.input_map
     if input_map and input_map.responses:
         sections.append(_recorded_input_section(input_map))
@@ -24,6 +28,14 @@ def measurement_page(measurement: Measurement) -> Page:
         sections.append(Section("Billed input", ("These logs record no usage.",)))
     formats = ", ".join(f"{count:,} {name}" for name, count in measurement.formats.items())
     return Page(f"{plural(measurement.sessions, 'session')} measured ({formats})", sections)
+
+
+def _skipped(measurement: Measurement) -> list[str]:
+    if not (measurement.files_skipped or measurement.files_broken):
+        return []
+    others = plural(measurement.files_skipped, "other file")
+    broken = plural(measurement.files_broken, "broken or empty session")
+    return [f"Skipped {others} and {broken}."]
 
 
 def _facts(measurement: Measurement) -> tuple[str, ...]:
@@ -35,10 +47,6 @@ def _facts(measurement: Measurement) -> tuple[str, ...]:
         records = plural(measurement.records_left_out, "record")
         sessions = plural(measurement.sessions_with_history_left_out, "session")
         facts.append(f"Earlier history is left out: {records} in {sessions}.")
-    if measurement.files_skipped or measurement.files_broken:
-        others = plural(measurement.files_skipped, "other file")
-        broken = plural(measurement.files_broken, "broken or empty session")
-        facts.append(f"Skipped {others} and {broken}.")
     for mode in measurement.modes:
         if mode.failures:
             facts.append(f"{mode.mode} failed on {plural(mode.failures, 'session')}.")
@@ -48,11 +56,11 @@ def _facts(measurement: Measurement) -> tuple[str, ...]:
 def _savings_table(measurement: Measurement) -> Table:
     header: tuple[str, ...]
     if measurement.sessions == 1:
-        header = ("Mode", "Tokens after", "Saved", "Messages kept", "Payback", "ms")
+        header = ("Mode", "Tokens after", "Saved", "Most", "Messages kept", "Payback", "ms")
         make_row = _row_for_one_session
     else:
         worth_it = f"Over {measurement.min_reduction:.0%}"
-        header = ("Mode", "Q1", "Median", "Q3", "P90", worth_it, "Msgs lost", "Payback")
+        header = ("Mode", "Q1", "Median", "Q3", "P90", "Most", worth_it, "Msgs lost", "Payback")
         make_row = _row_for_many_sessions
     table = Table(header, [])
     for mode in measurement.modes:
@@ -64,11 +72,20 @@ def _savings_table(measurement: Measurement) -> Table:
     return table
 
 
+def _name(mode: ModeResult) -> str:
+    return f"{mode.mode} (default)" if mode.is_default else mode.mode
+
+
+def _most(mode: ModeResult) -> str:
+    return "-" if mode.most_median is None else f"{mode.most_median:.0%}"
+
+
 def _row_for_one_session(mode: ModeResult) -> tuple[str, ...]:
     return (
-        mode.mode,
+        _name(mode),
         f"{mode.tokens_after:,}",
         f"{mode.reduction_median:.1%}",
+        _most(mode),
         f"{mode.messages_kept}/{mode.messages_kept + mode.messages_lost}",
         str(mode.payback_requests_median or "-"),
         f"{mode.milliseconds:,}",
@@ -77,11 +94,12 @@ def _row_for_one_session(mode: ModeResult) -> tuple[str, ...]:
 
 def _row_for_many_sessions(mode: ModeResult) -> tuple[str, ...]:
     return (
-        mode.mode,
+        _name(mode),
         f"{mode.reduction_q1:.0%}",
         f"{mode.reduction_median:.0%}",
         f"{mode.reduction_q3:.0%}",
         f"{mode.reduction_p90:.0%}",
+        _most(mode),
         f"{mode.share_worth_it:.0%}",
         str(mode.messages_lost),
         str(mode.payback_requests_median or "-"),

@@ -1,0 +1,1 @@
+"""Replay sessions under the window's policy, beside what really happened."""
