@@ -273,6 +273,58 @@ def test_an_input_without_usage_gets_no_verdict_and_keeps_its_table(cli):
     assert "nothing to draw" in Path("chart.svg").read_text("utf-8")
 
 
+READER = """
+import json
+from lcc import InputError
+from lcc.plugin import Block, Copy, PluginInfo, Stretch, Transcript, Usage, hookimpl
+
+def blocks_of(texts):
+    roles = ("user", "assistant")
+    return tuple(Block(n, n, "message", roles[n % 2], text) for n, text in enumerate(texts))
+
+class Document:
+    def __init__(self, data):
+        self.data = data
+        self.transcript = Transcript(blocks_of(json.loads(data)["acme"][-1]))
+    def name_copy(self, output):
+        return Copy(output)
+    def render(self, edits, copy):
+        return [self.data]
+
+@hookimpl
+def lcc_describe_plugin():
+    return PluginInfo(api=1, summary="Acme")
+
+@hookimpl
+def lcc_read_document(source):
+    return Document(source.read()) if b"acme" in source.read() else None
+
+@hookimpl
+def lcc_read_history(source):
+    for texts in json.loads(source.read())["acme"]:
+        if not texts:
+            raise InputError("a secret")
+        usage = [Usage(n, 500 + 100 * n, 0, 0) for n in range(1, len(texts), 2)]
+        yield Stretch(Transcript(blocks_of(texts)), tuple(usage))
+"""
+
+
+def test_another_reader_needs_to_give_only_the_sizes_of_its_requests(install, process):
+    install("readers", "acme", READER)
+    Path("logs").mkdir()
+    texts = [f"Message {number}. " * 30 for number in range(44)]
+    Path("logs/a.json").write_text(json.dumps({"acme": [texts[:40], texts[40:]]}))
+    Path("logs/b.json").write_text(json.dumps({"acme": [[], texts[40:]]}))
+    done = process("measure-session", "logs", "--json", "--plot", "chart.svg")
+    found = json.loads(done.stdout)
+    assert (found["sessions"], found["replays_failed"]) == (2, 1)
+    verdict = found["verdict"]
+    assert verdict["requests"] == 22
+    assert verdict["recorded"]["summaries"] == verdict["untimed_summaries"] == 1
+    assert 4400 < verdict["timeline"]["window"] < 5000  # where it summarised
+    assert ">requests<" in Path("chart.svg").read_text("utf-8")
+
+
 def test_a_remote_provider_is_never_asked_and_a_local_one_stands_in(cli, monkeypatch):
     monkeypatch.setenv("LCC_PROVIDER", "jev")
     found = measure(cli, work(Log(), 30))

@@ -17,7 +17,7 @@ from lcc._analysis.input_map import Tally, input_map, tally
 from lcc._analysis.inputs import InputState, file_as_session, sessions_at
 from lcc._analysis.parallel import Tracker, map_files, untracked
 from lcc._analysis.verdict.compare import SessionComparison, compare_session, pool_comparisons
-from lcc._analysis.verdict.recording import record
+from lcc._analysis.verdict.recording import record, without_pictures
 from lcc._core.errors import InputError, LccError, PluginError
 from lcc._core.files import files_under
 from lcc._core.model import Copy
@@ -29,12 +29,12 @@ from lcc._pass.preview import preview
 from lcc._pass.protect import prepare
 from lcc._pass.rank import rank
 from lcc._pass.select import take
+from lcc._pass.sizes import countable
 from lcc._plugins.clients import list_sessions, open_named, open_session
 from lcc._plugins.providers import InputKind, choose_automatically, local_providers
-from lcc._plugins.readers import Mode, UnknownFormatError, read
+from lcc._plugins.readers import Mode, Reading, UnknownFormatError, read
 
 if TYPE_CHECKING:
-    from lcc._core.model import Stretch
     from lcc._core.reports.passes import PassReport
     from lcc._plugins.host import Host
     from lcc._plugins.loading import Plugin
@@ -100,39 +100,48 @@ def _most_saved(plan: Plan, report: PassReport) -> float:
     return min(report.reduction + max(more, 0) / max(sum(prepared.sizes), 1), 1)
 
 
-def _compare(
-    result: _Measured, host: Host, stretches: list[Stretch], window: int, *, sealed: bool
-) -> None:
-    """Add the replay of a whole session to its result, if the log records its usage."""
-    recording = record(stretches, host.settings)
-    if not recording.steps:
-        result.lacks_usage = True
-        return
-    ranker = partial(rank, host)
+def _measure_history(
+    host: Host, reading: Reading, default: Plugin | None, wanted: Wanted, *, sealed: bool
+) -> _Measured:
+    """Return the replay of a whole session with the default provider, and its billed input."""
+    result = _Measured()
     try:
-        result.comparison = compare_session(host, recording, ranker, window, sealed=sealed)
+        stretches = [without_pictures(stretch) for stretch in reading.history()]
+        if wanted.with_map:
+            result.billed = tally(stretches, host.settings)
+        recording = record(stretches, host.settings)
+        if not recording.steps:
+            result.lacks_usage = not reading.transcript.is_plain_text
+        elif default:
+            ranker = partial(rank, host.with_options({"provider": default.name}))
+            result.comparison = compare_session(
+                host, recording, ranker, wanted.window, sealed=sealed
+            )
+        else:
+            result.replay_failed = True
     except LccError:
-        result.replay_failed = True
+        result.replay_failed = True  # its message may quote the session
+    return result
 
 
 def _measure(
-    host: Host, source: Source, wanted: Wanted, mode: Mode | None = None, *, sealed: bool = False
+    host: Host,
+    source: Source,
+    wanted: Wanted,
+    counter: TokenCounter | None = None,
+    mode: Mode | None = None,
+    *,
+    sealed: bool = False,
 ) -> _Measured:
     """Replay a session, and make a pass with each local provider in each mode. Commit nothing."""
-    counter = TokenCounter(required=host.settings.require_exact_tokens)
+    counter = counter or TokenCounter(required=host.settings.require_exact_tokens)
     reading = read(host, source, mode)
+    counter.count_ahead([countable(block) for block in reading.transcript.blocks])
     # Earlier stubs stay unresolved: the stash may be remote, and a measurement sends nothing.
     prepared = prepare(reading.transcript, host.settings, goal=wanted.goal, sealed=sealed)
     providers = [each for each in local_providers(host) if prepared.kind in each.info.suits]
     default = _default_provider(host, providers, prepared.kind)
-    result = _Measured()
-    stretches = list(reading.history())
-    if wanted.with_map:
-        result.billed = tally(stretches, host.settings)
-    if default and prepared.kind == "transcript":
-        with_default = host.with_options({"provider": default.name})
-        _compare(result, with_default, stretches, wanted.window, sealed=sealed)
-
+    result = _measure_history(host, reading, default, wanted, sealed=sealed)
     for provider in providers:
         with_provider = host.with_options({"provider": provider.name})
         for provider_mode in provider.info.modes or ("",):
@@ -286,7 +295,8 @@ def measure_path(
     try:
         if given and not (path and path.is_dir()):
             source = given if isinstance(given, Source) else open_named(host, given)
-            return _pool(host, [_measure(host, source, wanted)], wanted.with_map)
+            with TokenCounter(required=host.settings.require_exact_tokens, beside=True) as counter:
+                return _pool(host, [_measure(host, source, wanted, counter)], wanted.with_map)
         if host.settings.require_exact_tokens:
             TokenCounter(required=True)  # fail here, or every file would count as broken
         work = partial(_measure_in_folder, wanted._replace(goal=""))

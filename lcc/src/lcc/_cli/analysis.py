@@ -13,9 +13,6 @@ from lcc._cli.options import INPUT, PATH, make_host, open_input, pass_options
 from lcc._cli.printing import progress, stdout_guarded, tell
 from lcc._core.files import write_output
 
-_SMALLEST_WINDOW = 50_000
-"""A system prompt and a summary alone would fill a smaller one."""
-
 
 @click.command("measure-session")
 @click.argument("path", type=INPUT, required=False)
@@ -23,7 +20,7 @@ _SMALLEST_WINDOW = 50_000
 @click.option("-q", "--question", "--goal", "goal", default="", help="For a plain text.")
 @click.option(
     "--window",
-    type=click.IntRange(_SMALLEST_WINDOW),
+    type=click.IntRange(1000),
     metavar="TOKENS",
     help="Where the client compacts. Default: as each log shows.",
 )

@@ -90,7 +90,8 @@ def chart_of(measurement: Measurement) -> Chart:
     times, time_name = _times([p.request for p in points], [p.seconds for p in points])
     last_time = times[-1] or 1
     largest = max(max(point.recorded, point.replayed, 1) for point in points)
-    shows_window = timeline.window <= _FARTHEST_WINDOW * largest
+    # A window that equals the largest request is only known to be at least that.
+    shows_window = largest != timeline.window and timeline.window <= _FARTHEST_WINDOW * largest
     if shows_window:
         largest = max(largest, timeline.window)
 

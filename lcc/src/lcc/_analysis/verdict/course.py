@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _USUAL_SUMMARY_SECONDS = 92
 _LEFT_BY_A_SUMMARY = 15_000
 """The tokens of a typical summary, with what its client attaches to it."""
+_MOST_LEFT_OF_A_WINDOW = 0.15
 
 
 class Change(NamedTuple):
@@ -84,7 +85,8 @@ def replayed_course(
             is_requested=any(summary.is_requested for summary in summaries),
         )
         if number > 0 and size >= window and not replay.policy.leaves_room(replay.size):
-            with_summary = replace(gauge, fixed=gauge.fixed + _LEFT_BY_A_SUMMARY)
+            left = min(_LEFT_BY_A_SUMMARY, _MOST_LEFT_OF_A_WINDOW * window)
+            with_summary = replace(gauge, fixed=gauge.fixed + left)
             replay = Replay(host, ranker, window, with_summary, recording.empty, sealed=sealed)
             replay.add(step.blocks, max(step.growth, 0))
             course.changes.append(Change(number, step.blocks, is_readable=False))

@@ -6,9 +6,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from lcc._core.llms import ONE_HOUR, model_named
+from lcc._core.stubs import digest_of
 from lcc._pass.gauge import Gauge
 from lcc._pass.policy import USUAL_WINDOW
 
@@ -77,11 +79,14 @@ class Recording:
 
     def likely_window(self) -> int:
         """Return the window to assume where the log does not show one."""
-        model = model_named(self.empty.model)
-        if model.is_claude and model.version >= _LARGE_WINDOWS_FROM:
-            return _LARGE_WINDOW
         largest = max(step.usage.input for step in self.steps)
-        if largest <= _MOST_IN_USUAL_WINDOW:
+        for earlier, step in pairwise(self.steps):
+            summaries = step.restart.summaries if step.restart else []
+            if any(not summary.is_requested for summary in summaries):
+                return max(largest, round(earlier.usage.input + step.growth))
+        model = model_named(self.empty.model)
+        is_large = model.is_claude and model.version >= _LARGE_WINDOWS_FROM
+        if largest <= _MOST_IN_USUAL_WINDOW and not is_large:
             return USUAL_WINDOW
         return max(_LARGE_WINDOW, largest)
 
@@ -139,7 +144,7 @@ class _Recorder:
 
     def add(self, stretch: Stretch, window: int) -> None:
         blocks = stretch.transcript.blocks
-        requests = [usage for usage in stretch.usage if not usage.aside]
+        requests = [usage for usage in stretch.usage if usage.input and not usage.aside]
         self._recording.asides += [usage for usage in stretch.usage if usage.aside]
         if not (requests or self._recording.steps):
             return  # history that another session paid for
@@ -213,6 +218,16 @@ def _windows(stretches: Sequence[Stretch]) -> list[int]:
         later = stretch.transcript.window or later
         windows.append(later)
     return windows[::-1]
+
+
+def without_pictures(stretch: Stretch) -> Stretch:
+    """Return a stretch with a digest for each picture's bytes, so that many fit in memory."""
+    blocks = list(stretch.transcript.blocks)
+    for block in stretch.transcript.blocks:
+        if block.image:
+            image = replace(block.image, data=digest_of(block.image.data).encode())
+            blocks[block.id] = replace(block, image=image)
+    return replace(stretch, transcript=replace(stretch.transcript, blocks=tuple(blocks)))
 
 
 def record(stretches: Sequence[Stretch], settings: Settings) -> Recording:

@@ -18,9 +18,10 @@ _LONGEST_PAUSE_SECONDS = 300
 
 
 def timeline_of(recording: Recording, recorded: Course, replayed: Course, window: int) -> Timeline:
-    """Return evenly spread requests, and those on both sides of each summary and pass."""
+    """Return evenly spread requests, the largest, and those around each summary and pass."""
     count = len(recording.steps)
     chosen = {*range(0, count, math.ceil(count / _EVEN_POINTS)), count - 1}
+    chosen.add(recorded.sizes.index(max(recorded.sizes)))
     for change in (*recorded.changes, *replayed.changes):
         chosen.update((change.request - 1, change.request))
     pauses = [min(step.pause, _LONGEST_PAUSE_SECONDS) for step in recording.steps]

@@ -29,12 +29,14 @@ def verdict_lines(measurement: Measurement) -> list[str]:
         lines.append(_conclusion(verdict))
         lines.append(_bill_line(verdict))
         lines += _kept_lines(verdict)
+        if verdict.recorded.passes:
+            lines.append(f"What happened includes {_passes(verdict.recorded.passes)} of lcc's.")
     if measurement.sessions_without_usage:
         sessions = plural(measurement.sessions_without_usage, "session")
         lines.append(f"No verdict on {sessions} with no recorded usage to compare with.")
     if measurement.replays_failed:
         sessions = plural(measurement.replays_failed, "session")
-        lines.append(f"No verdict on {sessions} on which the default provider failed.")
+        lines.append(f"No verdict on {sessions} that the reader or the default provider failed on.")
     return lines
 
 
@@ -94,7 +96,7 @@ def _conclusion(verdict: Comparison) -> str:
         line = "lcc would not have helped: it spares no summary, and does not cut the bill."
     else:
         line = "lcc would not have helped: there was no summary to spare, and the work ended "
-        line += f"before {_passes(replayed.passes)} could pay."
+        line += "before the last pass had paid for itself."
     if verdict.sessions > 1 and verdict.sessions_with_a_pass:
         line += f" It would have made a pass in {verdict.sessions_with_a_pass:,} of "
         line += f"{verdict.sessions:,} sessions, and spared a summary or cut the bill in "
@@ -127,8 +129,8 @@ def _kept_lines(verdict: Comparison) -> list[str]:
         ("lines", replayed.lines_kept, recorded.lines_kept),
     ):
         if modelled is not None and happened is not None:
-            with_lcc.append(f"{modelled:.0%} of the {name}")
-            real.append(f"{happened:.0%}")
+            with_lcc.append(f"{modelled:.1%} of the {name}")
+            real.append(f"{happened:.1%}")
     if not with_lcc:
         return []
     return [
