@@ -91,7 +91,8 @@ def chart_of(measurement: Measurement) -> Chart:
     last_time = times[-1] or 1
     largest = max(max(point.recorded, point.replayed, 1) for point in points)
     # A window that equals the largest request is only known to be at least that.
-    shows_window = largest != timeline.window and timeline.window <= _FARTHEST_WINDOW * largest
+    is_known = timeline.window != max(point.recorded for point in points)
+    shows_window = is_known and timeline.window <= _FARTHEST_WINDOW * largest
     if shows_window:
         largest = max(largest, timeline.window)
 
