@@ -25,6 +25,7 @@ settings.load_profile("quick")
 _USER_VARIABLES = (
     *("LCC_", "TYPESAFE_", "LAYA_", "AWS_", "XDG_", "TIKTOKEN_"),
     *("CLAUDE", "CODEX", "PI_", "OPENCODE"),
+    *("ANTHROPIC_", "OPENAI_"),
 )
 _BACKENDS = ["files", "sqlite", pytest.param("s3", marks=pytest.mark.servers)]
 

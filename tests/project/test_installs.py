@@ -122,6 +122,9 @@ def test_each_subset_of_providers_works_from_wheels(wheel, subset):
     assert ("set TYPESAFE_API_KEY" if "jev" in chosen else "no provider named 'jev'") in said
     assert "extra 's3'" in run(program, "stash", "ls", "--stash", "s3://bucket", code=2).stderr
     assert "extra 'mcp'" in run(program, "mcp", code=1).stderr
+    if "jev" not in chosen:
+        trial = ("trial", s.SAMPLE, "--api", "openai", "--url", "http://127.0.0.1", "--model", "m")
+        assert "extra 'trial'" in run(program, *trial, code=1).stderr
 
 
 def test_the_tutorials_ranker_installs_passes_the_contract_and_is_evaluated(wheel, repository):

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from lcc._core.connection import Connection, NotSent
     from lcc._core.contracts import API_VERSION, PluginInfo, PluginSettings, Stash, StashEntry
     from lcc._core.coverage import Piece, order_by_coverage
+    from lcc._core.exchanges import Ending, Exchange, ExchangeResult
     from lcc._core.files import (
         is_shared,
         make_private_folder,
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from lcc._core.reports.explanation import Explanation
     from lcc._core.reports.measurement import Measurement
     from lcc._core.reports.passes import Decision, PassReport
+    from lcc._core.reports.trial import Trial
     from lcc._core.retries import seconds_before_retry
     from lcc._core.source import Session, Source
     from lcc._core.stubs import MEDIA_TYPE, digest_of, note_id, parse_stub
@@ -105,6 +107,8 @@ else:
             "Usage",
             "lcc._core.reports.passes": "Decision PassReport",
             "lcc._core.proposals": "Case Proposal Ranking Request Unit",
+            "lcc._core.exchanges": "Ending Exchange ExchangeResult",
+            "lcc._core.reports.trial": "Trial",
             "lcc._core.retries": "seconds_before_retry",
             "lcc._core.source": "Session Source",
             "lcc._core.stubs": "MEDIA_TYPE digest_of note_id parse_stub",
@@ -137,7 +141,10 @@ __all__ = [
     "Document",
     "Draft",
     "Edits",
+    "Ending",
     "Evaluation",
+    "Exchange",
+    "ExchangeResult",
     "Explanation",
     "FileStash",
     "Finding",
@@ -176,6 +183,7 @@ __all__ = [
     "ToolKind",
     "ToolReply",
     "Transcript",
+    "Trial",
     "Undo",
     "Unit",
     "Usage",

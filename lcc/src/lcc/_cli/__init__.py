@@ -18,6 +18,7 @@ _MODULE_OF = {
     "explain": "explain",
     "measure-session": "analysis",
     "eval": "analysis",
+    "trial": "trial",
     "train": "analysis",
     "stash": "stash",
     "setup": "clients",

@@ -44,13 +44,18 @@ class Consent(NamedTuple):
     configured: str = ""
     """The provider in the user's settings, which `standing` consent covers."""
 
-    def check_chosen(self, name: str, info: PluginInfo) -> None:
-        """Refuse a plugin that only the user can have chosen, if the network is disabled."""
-        if connects(info) and self.network_disabled:
+    def check_network(self, name: str) -> None:
+        """Refuse something that connects, if the network is disabled."""
+        if self.network_disabled:
             raise ConsentError(
                 f"'{name}' needs a connection, and LCC_DISABLE_NETWORK (or disable_network in "
                 "config.toml) forbids all of them. Unset it, or do without the network"
             )
+
+    def check_chosen(self, name: str, info: PluginInfo) -> None:
+        """Refuse a plugin that only the user can have chosen, if the network is disabled."""
+        if connects(info):
+            self.check_network(name)
 
     def check_unchosen(self, name: str, info: PluginInfo) -> None:
         """Refuse a remote plugin that lcc tries by itself, as it tries readers and clients."""

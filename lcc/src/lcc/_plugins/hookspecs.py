@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from lcc._core.clients import Finding, Services
     from lcc._core.contracts import PluginInfo, PluginSettings, Stash
+    from lcc._core.exchanges import Exchange, ExchangeResult
     from lcc._core.model import Document, Stretch
     from lcc._core.pages import Report
     from lcc._core.proposals import Case, Ranking, Request
@@ -167,6 +168,17 @@ def lcc_set_up_client(
 @_hookspec
 def lcc_check_client(services: Services, settings: PluginSettings) -> Iterable[Finding] | None:
     """Optional. Runs for `lcc doctor`. An `LccError` becomes a finding that needs a fix."""
+
+
+@_hookspec
+def lcc_ask_model(
+    exchange: Exchange, folder: Path, settings: PluginSettings
+) -> ExchangeResult | None:
+    """Optional. Runs for each prompt of `lcc trial --via NAME`, once the user has agreed.
+
+    Send the exchange and nothing else, run no tool of the client's own, and leave no session
+    behind. `folder` is private, and is deleted after the trial. `None` is an error.
+    """
 
 
 @_hookspec

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from lcc._core.pages.page import Page
     from lcc._core.reports.evaluation import Evaluation
     from lcc._core.reports.measurement import Measurement
+    from lcc._core.reports.trial import Trial
 
-Report: TypeAlias = "PassReport | Explanation | Measurement | Evaluation"
+Report: TypeAlias = "PassReport | Explanation | Measurement | Evaluation | Trial"
 
 
 def page_of(report: Report) -> Page:
@@ -25,8 +26,12 @@ def page_of(report: Report) -> Page:
     # These are imported late, so that a pass does not pay for them.
     from lcc._core.pages.evaluation import evaluation_page
     from lcc._core.pages.measurement import measurement_page
+    from lcc._core.pages.trial import trial_page
     from lcc._core.reports.measurement import Measurement
+    from lcc._core.reports.trial import Trial
 
+    if isinstance(report, Trial):
+        return trial_page(report)
     if isinstance(report, Measurement):
         return measurement_page(report)
     return evaluation_page(report)
