@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
     from pathlib import Path
 
-    from lcc.plugin import Finding, Services, Session
+    from lcc.plugin import Exchange, ExchangeResult, Finding, Services, Session
 
 _HOOK_EVENTS = ("tools", "call", "guard", "due", "compact", "command")
 
@@ -86,6 +86,13 @@ def lcc_check_client(services: Services) -> list[Finding]:
     from lcc_transcripts.claude.checks import check_installation
 
     return check_installation(services)
+
+
+@hookimpl
+def lcc_ask_model(exchange: Exchange, folder: Path) -> ExchangeResult:
+    from lcc_transcripts.claude.asking import ask
+
+    return ask(exchange, folder)
 
 
 @hookimpl
