@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from lcc._pass.foldable.responses import as_after_a_pass, is_prompt
+from lcc._pass.tally import LISTED_CALLS
 from lcc._stash.folds import is_conversation, key_of, opens_part
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def group(
     last_folded = max(place for place, block in enumerate(blocks) if _is_out(block, folded))
     waits_for_thinking = _thinking_follows(layout, blocks[last_folded:])
 
+    old_remarks = _old_remarks(blocks, folded)
     before_prompts = _injected_before_prompts(blocks)
     rest_of_prompts = _texts_after_folded_pictures(blocks, folded)
 
@@ -58,7 +60,7 @@ def group(
                 ends = len(current.members) >= _MOST_BLOCKS and blocks[place - 1].kind == "output"
             elif waits_for_thinking and place > last_folded:
                 ends = block.id in layout.manual_thinking
-            elif block.id in rest_of_prompts:
+            elif block.id in rest_of_prompts or block.id in old_remarks:
                 ends = False
             else:
                 ends = _opens_response_or_prompt(block) or block.id in before_prompts
@@ -87,6 +89,20 @@ def _opens_response_or_prompt(block: Block) -> bool:
     if block.role == "assistant":
         return block.is_sent
     return block.kind == "message" and block.role == "user"
+
+
+def _old_remarks(blocks: Sequence[Block], folded: Collection[int]) -> set[int]:
+    """The ids of the remarks on folded calls that no longer have a line. One note spans them."""
+    ids = set()
+    later_calls = set()
+    for block, previous in pairwise(reversed(blocks)):
+        if block.kind != "input" or not _is_out(block, folded):
+            continue
+        later_calls.add(block.part)
+        is_remark = previous.kind == "message" and previous.role == "assistant"
+        if is_remark and len(later_calls) > LISTED_CALLS:
+            ids.add(previous.id)
+    return ids
 
 
 def _injected_before_prompts(blocks: Sequence[Block]) -> set[int]:
