@@ -34,10 +34,12 @@ def start_of_latest_work(blocks: tuple[Block, ...], stubs: Stubs) -> int:
 
 
 def parts_in_use(
-    blocks: tuple[Block, ...], recent: int, in_use_from: int, *, is_deep: bool
+    blocks: tuple[Block, ...], recent: int, in_use_from: int, stubs: Stubs, *, is_deep: bool
 ) -> dict[int, str]:
     """Return the parts that their place in the conversation protects, with the reason."""
-    reasons = _protected_calls(blocks, _DEEP_SKILL_TOKENS if is_deep else math.inf, in_use_from)
+    skill_tokens = _DEEP_SKILL_TOKENS if is_deep else math.inf
+    errors_from = start_of_latest_work(blocks, stubs) if is_deep else 0
+    reasons = _protected_calls(blocks, skill_tokens, in_use_from, errors_from)
     parts = []
     for block in blocks:
         if block.kind in ("message", "input", "output"):
@@ -72,7 +74,7 @@ def _unseen_results(blocks: tuple[Block, ...]) -> list[int]:
 
 
 def _protected_calls(
-    blocks: tuple[Block, ...], skill_tokens: float, in_use_from: int
+    blocks: tuple[Block, ...], skill_tokens: float, in_use_from: int, errors_from: int
 ) -> dict[int, str]:
     """The parts of the calls that the agent is likely to be working from, with the reason."""
     newest: dict[tuple[str, str], int] = {}
@@ -100,6 +102,6 @@ def _protected_calls(
             reason = "a fresh recall"
         if reason:
             reasons |= dict.fromkeys([block.part for block in paired.blocks], reason)
-        if paired.has_failed and is_newest(age, "error"):
+        if paired.has_failed and is_newest(age, "error") and paired.inputs[0].id >= errors_from:
             reasons |= dict.fromkeys([block.part for block in paired.outputs], "the newest error")
     return reasons

@@ -94,7 +94,7 @@ def prepare(
     if depth and depth.is_last_resort:  # a summary would keep none of what is older
         in_use_from = start_of_latest_work(transcript.blocks, stubs)
     protected_parts = parts_in_use(
-        transcript.blocks, settings.preserve_recent, in_use_from, is_deep=depth is not None
+        transcript.blocks, settings.preserve_recent, in_use_from, stubs, is_deep=depth is not None
     )
     protected_parts |= pinned
     patterns = _keep_patterns(settings)
