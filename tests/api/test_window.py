@@ -439,10 +439,9 @@ def with_versions_of_instructions(count):
     return steps
 
 
-def test_old_versions_of_instructions_fold_only_once_they_fill_the_window():
-    loop = Loop().run([*with_versions_of_instructions(2), *c.work(40)])
-    assert loop.passes and "This is version 0." in json.dumps(loop.kept)
+def test_many_versions_of_an_instruction_fit_and_each_keeps_its_own_lines():
     loop = Loop().run(with_versions_of_instructions(30))
     assert max(loop.sizes) <= TOKENS
-    assert "This is version 29." in json.dumps(loop.kept)
+    for n in range(30):
+        assert f"This is version {n}." in json.dumps(loop.kept)
     assert lcc.restore(loop.kept).messages == loop.whole

@@ -183,7 +183,7 @@ def test_a_note_that_does_not_change_keeps_its_text():
     _, first = folded([Step(f"Remark {n}.", [bash(f"a{n}")]) for n in range(40)])
     more = c.messages_of([Step(uses=[bash(f"b{n}")]) for n in range(3)] + SMALL_TALK)
     second = lcc.compact(first.messages + more, **ALL)
-    assert second.messages[:20] == first.messages[:20]
+    assert second.messages[:2] == first.messages[:2]
 
 
 def test_one_of_several_parallel_calls_can_fold(monkeypatch):
@@ -294,6 +294,38 @@ def test_reports_pictures_and_repeats_leave_and_standing_instructions_stay():
     assert result.report.messages_kept == result.report.messages
     assert lcc.search("finding_3 wrote", result.messages)[0].exact
     assert lcc.restore(result.messages).messages == messages
+
+
+def rules(*sections):
+    return "<system-reminder>\n" + "\n".join(sections) + "</system-reminder>"
+
+
+def test_an_older_version_of_an_instruction_keeps_only_what_no_later_one_says():
+    shared = f"# Style\n{s.log('style', 30)}"
+    never = f"# Never\nDo none of this:\n{s.log('ban', 30)}"
+    old = rules(shared, never + "- push to main\n")
+    new = rules(shared, never + "- delete a branch\n")
+    messages, result = folded([Step("Yes.", then=[old, "Go."]), Step("Yes.", then=[new, "Go."])])
+    trimmed = result.messages[2]["content"][0]["text"]
+    assert "style_9 " not in trimmed and "ban_9 " not in trimmed
+    for line in ("<system-reminder>", "# Never", "- push to main", "</system-reminder>"):
+        assert line in trimmed.splitlines()
+    assert result.messages[4] == messages[4]
+    assert result.report.messages_kept == result.report.messages
+
+    newest = rules(never + "- push to main\n")
+    more = c.messages_of([Step("Yes.", then=[newest, "Go."]), *SMALL_TALK])
+    second = lcc.compact(result.messages + more, **ALL)
+    for rule in ("style_9 ", "ban_9 ", "delete a branch"):
+        assert second.text.count(rule) == 1
+    assert lcc.restore(second.messages).messages == messages + more
+
+
+def test_the_same_lines_in_another_order_are_no_repeat():
+    lines = s.log("rule", 30).splitlines(keepends=True)
+    steps = [Step("Yes.", then=[rules("".join(each)), "Go."]) for each in (lines, lines[::-1])]
+    messages, result = folded(steps)
+    assert result.messages == messages
 
 
 def test_a_small_reminder_folds_with_its_call_and_its_last_copy_stays():

@@ -159,6 +159,19 @@ def test_a_repeated_instruction_leaves_its_message_with_its_annotations(run):
     assert history(run(lcc.restore, small)) == history(whole)
 
 
+def test_an_older_version_of_an_instruction_loses_the_lines_that_are_repeated(run):
+    def permissions(last_line):
+        text = (
+            f"<permissions instructions>\n{s.log('rule')}{last_line}\n</permissions instructions>"
+        )
+        return item(message("developer", text))
+
+    whole = rollout(permissions("Ask first."), *turn("one"), permissions("Go."), *turn("two"))
+    small = run(lcc.compact, whole, **CALLS)
+    assert sent(small).count("rule_7 ") == sent(small).count("Ask first.") == 1
+    assert history(run(lcc.restore, small)) == history(whole)
+
+
 @pytest.mark.parametrize(
     "bulk",
     [

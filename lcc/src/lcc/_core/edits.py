@@ -49,12 +49,18 @@ class Insert:
     """What a reader will make of it, apart from the numbers."""
 
 
+def may_hold_stubs(block: Block) -> bool:
+    """Whether a pass may cut a block of a conversation."""
+    is_instruction_with_body = block.is_injected and block.body is not None
+    return block.kind in ("input", "output") or block.bulk or is_instruction_with_body
+
+
 def is_allowed(edit: Edit, block: Block) -> bool:
     """Whether this kind of edit may touch this kind of block. None may change a message."""
     if isinstance(edit, TakeOut):
         return block.foldable
     if isinstance(edit, Replace):
-        return block.kind in ("input", "output", "text") or block.bulk
+        return block.kind == "text" or may_hold_stubs(block)
     return block.kind == "thinking"
 
 

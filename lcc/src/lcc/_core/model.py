@@ -82,7 +82,7 @@ class Block:
     body: tuple[int, int] | None = None
     """Where in `text` the tool's own output lies, if the client wrapped it.
 
-    For bulk, the whole lines that may give way to stubs. They never include the first.
+    For injected text, the whole lines that may give way to stubs. They never include the first.
     """
     segments: tuple[Lines, ...] = ()
     """Runs of a plain text that only make sense whole, such as a table."""
@@ -110,6 +110,11 @@ class Block:
     @property
     def is_sent(self) -> bool:
         return self.token_limit != 0
+
+    @property
+    def is_injected(self) -> bool:
+        """Whether it is bulk or an instruction, which nobody typed or said and no call returned."""
+        return self.bulk or (self.role == "system" and self.kind in ("message", "attachment"))
 
     @property
     def content(self) -> Content:

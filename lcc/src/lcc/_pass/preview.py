@@ -179,7 +179,7 @@ def _messages(plan: Plan) -> Counter[object]:
         block = blocks[edit.block]
         if isinstance(edit, KeepAsMessage):
             messages[block.role, block.content] += 1
-        elif block.kind == "message" and (block.bulk or block.role == "system"):
+        elif block.kind == "message" and block.is_injected:
             messages[block.role, block.content] -= 1
     return messages
 

@@ -179,7 +179,6 @@ def _lay_out(
         manual_thinking=manual_thinking(transcript, settings),
         framing=prepared.depth.framing if prepared.depth else 0,
         in_use_from=in_use_from,
-        is_last_resort=prepared.depth is not None and prepared.depth.is_last_resort,
         with_messages=level == "messages",
     )
 

@@ -13,6 +13,7 @@ from lcc._pass.tally import Selection, Tally
 if TYPE_CHECKING:
     from lcc._core.model import Block
     from lcc._core.proposals import Proposal
+    from lcc._pass.foldable.layout import Layout
     from lcc._pass.policy import Depth
     from lcc._pass.protect import Prepared
     from lcc._pass.rank import Ranked
@@ -79,12 +80,23 @@ def _take_into(
     tally: Tally, prepared: Prepared, proposals: Iterable[Proposal], wanted: float
 ) -> None:
     if prepared.layout and wanted > 0:
-        for unit in prepared.layout.repeats:
-            tally.fold(unit.outputs, "a later copy repeats it")
+        _take_repeats(tally, prepared.layout)
     for block_id, reason, lines in proposals:
         if tally.saving >= wanted:
             break
         tally.add(prepared.candidate(block_id), lines, reason)
+
+
+def _take_repeats(tally: Tally, layout: Layout) -> None:
+    """Take the injected text that later text repeats, which costs the agent nothing."""
+    folded: set[int] = set()
+    for unit in layout.repeats:
+        tally.fold(unit.outputs, "a later copy repeats it")
+        folded.update(unit.outputs)
+    for block_id, runs in layout.repeated_runs.items():
+        if block_id not in folded:
+            for run in runs:
+                tally.add(layout.blocks[block_id], run, "a later version repeats these lines")
 
 
 def _fold_messages(tally: Tally, prepared: Prepared, wanted: float, by_answers: float = 0) -> None:

@@ -41,7 +41,7 @@ class Tally:
         self._sizes = prepared.layout.sizes if prepared.layout else prepared.sizes
         self._proposed: dict[int, Removal] = {}
         self._trims: dict[int, Removal] = {}
-        """For bulk, those of the proposed lines that can give way to stubs."""
+        """For injected text, those of the proposed lines that can give way to stubs."""
         self._unit_of: dict[int, Unit] = {}
         self._saving_of: dict[Unit, int] = {}
         self._folded: dict[Unit, str] = {}
@@ -99,7 +99,7 @@ class Tally:
         if block.id not in self._proposed:
             self._proposed[block.id] = Removal(block, self._sizes[block.id])
         self._proposed[block.id].add(lines, reason)
-        if not (block.bulk and block.body) or block.held:
+        if not (block.is_injected and block.body) or block.held:
             return
         first, last = _body_lines(block.text, block.body)
         if lines:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from lcc._core.edits import may_hold_stubs
 from lcc._core.model import Block, Content, Image, Lines, Transcript
 from lcc._core.stubs import (
     ID_DIGITS,
@@ -103,7 +104,7 @@ def _by_id(stubs: Iterable[Stub]) -> dict[str, list[Stub]]:
 
 
 class _Suspect(NamedTuple):
-    """An input, an output or bulk that is shaped like one that a pass cut."""
+    """An input, an output or injected text that is shaped like one that a pass cut."""
 
     block: Block
     blob_id: str
@@ -137,7 +138,7 @@ def _could_be_ours(lines: list[str], stubs: list[Stub]) -> bool:
 def _suspects(transcript: Transcript) -> list[_Suspect]:
     suspects = []
     for block in transcript.blocks:
-        if block.image or not (block.kind in ("input", "output") or block.bulk):
+        if block.image or not may_hold_stubs(block):
             continue
         stubs_by_id = _by_id(find_stubs(block.text))
         lines = split_lines(block.text) if stubs_by_id else []

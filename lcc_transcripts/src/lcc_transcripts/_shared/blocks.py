@@ -20,7 +20,7 @@ from lcc.plugin import (
     note_id,
     parse_stub,
 )
-from lcc_transcripts._shared.bulk import body_of_bulk, is_bulk, may_be_repeated
+from lcc_transcripts._shared.bulk import body_of_injected, is_bulk, may_be_repeated
 from lcc_transcripts._shared.records import Record, as_str, strings_in
 from lcc_transcripts._shared.results import SHORT_FIELDS, Element, opaque_element, result_elements
 from lcc_transcripts._shared.roles import role_of
@@ -81,6 +81,8 @@ class Blocks:
         """Whether the reader moves a stub out of a field that takes only a picture."""
         self.folds = False
         """Whether the reader's document can fold. Only then is any block foldable, or bulk."""
+        self.trims_instructions = False
+        """Whether its client sends an instruction as it is stored, so that a stub in it shows."""
         self.cells: dict[int, JsonPath] = {}
         """By block id, the path of the value that leaves if the block folds."""
         self._cell: _Cell | None = None
@@ -159,12 +161,14 @@ class Blocks:
         found_role = role_of(role, text)
         if found_role != "system" or not self._cell:
             self._add(kind, found_role, text=text)
-        elif self._cell.is_bulk or is_bulk(text):
-            slot = Slot(path, rewrite_string) if path and self._cell.path else None
-            body = body_of_bulk(text) if slot else None
-            self._add(kind, "system", slot, text=text, bulk=True, body=body)
-        else:
-            self._add(kind, "system", may_fold=role != "user" or may_be_repeated(text), text=text)
+            return
+        bulk = self._cell.is_bulk or is_bulk(text)
+        may_fold = bulk or role != "user" or may_be_repeated(text)
+        slot = None
+        if path and self._cell.path and (bulk or self.trims_instructions):
+            slot = Slot(path, rewrite_string)
+        body = body_of_injected(text) if slot else None
+        self._add(kind, "system", slot, may_fold=may_fold, text=text, bulk=bulk, body=body)
 
     def attach(self, role: object, elements: Iterable[Element], kind: BlockKind) -> None:
         """Add a picture or a file that belongs to a message."""

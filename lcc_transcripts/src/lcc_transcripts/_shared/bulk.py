@@ -38,12 +38,16 @@ def may_be_repeated(text: str) -> bool:
     return bool(_MAY_BE_REPEATED.match(text))
 
 
-def body_of_bulk(text: str) -> tuple[int, int] | None:
+def body_of_injected(text: str) -> tuple[int, int] | None:
     """Return where the lines lie that may give way to stubs, if there are any.
 
     The lines around them stay, since they say what the text is, and which task has ended.
     """
-    opening = _OUTPUT_OR_FILE.match(text) or _REPORT.search(text, 0, _OPENING_CHARACTERS)
+    opening = (
+        _INSTRUCTIONS.match(text)
+        or _OUTPUT_OR_FILE.match(text)
+        or _REPORT.search(text, 0, _OPENING_CHARACTERS)
+    )
     status = text.find("</status>", 0, 2 * _OPENING_CHARACTERS)
     start = text.find("\n", max(opening.end() if opening else 0, status)) + 1
     closing = _CLOSING_TAGS.search(text, max(len(text) - 200, 0))

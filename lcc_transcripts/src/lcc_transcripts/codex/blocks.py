@@ -32,6 +32,7 @@ class Context:
         """How many leading blocks stand for what Codex has summarised."""
         self._builder = Builder(replay.cwd)
         self._builder.folds = True
+        self._builder.trims_instructions = True
         self._items = list(history_of(self.records))
         self._block_ids: list[range] = []
         """For each item, the ids of its blocks."""

@@ -41,6 +41,7 @@ class Context:
         self.builder.model = as_str(body.get("model"))
         self.builder.moves_picture_stubs = True
         self.builder.folds = True
+        self.builder.trims_instructions = True
         self._text_results = TextResults(self.builder)
 
         self._add_request(body)

@@ -11,6 +11,7 @@ from lcc._core.model import Argument, Block
 from lcc._core.proposals import Unit
 from lcc._core.text import count_lines
 from lcc._core.tokens.estimate import estimate_tokens
+from lcc._pass.foldable.near_copies import repeated_runs
 from lcc._pass.foldable.responses import (
     Response,
     as_after_a_pass,
@@ -21,7 +22,7 @@ from lcc._pass.foldable.responses import (
 from lcc._pass.foldable.units import MessageUnit, call_units, injected_units, message_units
 
 if TYPE_CHECKING:
-    from lcc._core.model import Transcript
+    from lcc._core.model import Lines, Transcript
     from lcc._pass.thinking import ThinkingEdit
     from lcc._stash.folds import Folded
     from lcc._stash.notes import ResolvedNote
@@ -48,6 +49,8 @@ class Layout:
     unfoldable: dict[int, str] = field(default_factory=dict)
     """By an input's id, why its call cannot fold."""
     repeats: list[Unit] = field(default_factory=list)
+    repeated_runs: dict[int, list[Lines]] = field(default_factory=dict)
+    """By the id of an instruction, the runs of it that a later version repeats."""
     reminders: set[int] = field(default_factory=set)
     """The ids of the bulk and the repeats that are so small that they only fold with a call."""
     messages: list[MessageUnit] = field(default_factory=list)
@@ -65,7 +68,6 @@ def lay_out(
     manual_thinking: Collection[int],
     framing: int,
     in_use_from: int,
-    is_last_resort: bool,
     with_messages: bool,
 ) -> Layout:
     """Return the layout. `why_protected` speaks for the blocks that may not leave in any way.
@@ -95,9 +97,8 @@ def lay_out(
     def may_fold(block: Block) -> bool:
         return not why_it_cannot_fold(block)
 
-    bulk, layout.repeats, layout.reminders = injected_units(
-        blocks, sizes, may_fold, with_near_copies=is_last_resort
-    )
+    bulk, layout.repeats, layout.reminders = injected_units(blocks, sizes, may_fold)
+    layout.repeated_runs = repeated_runs(blocks, may_fold)
     calls, layout.unfoldable = call_units(
         blocks, layout.responses, why_it_cannot_fold, framing, in_use_from
     )

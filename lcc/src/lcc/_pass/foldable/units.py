@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from lcc._core.model import Block
 
 _LONG_PROMPT_TOKENS = 500
-_LONG_INSTRUCTION_CHARACTERS = 1000
-_SHARE_OF_NEAR_COPY = 0.6
 
 MayLeave = Callable[["Block"], bool]
 WhyItStays = Callable[["Block"], str]
@@ -126,7 +124,7 @@ def _injected_parts(blocks: Iterable[Block]) -> list[list[Block]]:
 
 
 def injected_units(
-    blocks: Sequence[Block], sizes: Sequence[int], may_leave: MayLeave, *, with_near_copies: bool
+    blocks: Sequence[Block], sizes: Sequence[int], may_leave: MayLeave
 ) -> tuple[list[Unit], list[Unit], set[int]]:
     """Return the bulk that can fold, and the injected parts that a later copy repeats.
 
@@ -136,17 +134,10 @@ def injected_units(
     repeats = []
     small: set[int] = set()
     later = set()
-    later_lines: set[str] = set()
     for part in reversed(_injected_parts(blocks)):
         contents = tuple(block.content for block in part)
         is_worth_a_note = sum(sizes[block.id] for block in part) > 2 * NOTE_TOKENS
-        is_repeated = contents in later
-        if with_near_copies and not (is_repeated or part[0].bulk):
-            lines = set("\n".join(block.text for block in part).split("\n"))
-            is_repeated = _is_nearly_within(lines, later_lines)
-            if part[0].is_sent and not is_repeated:
-                later_lines |= lines
-        if (part[0].bulk or is_repeated) and all(map(may_leave, part)):
+        if (part[0].bulk or contents in later) and all(map(may_leave, part)):
             if not is_worth_a_note:
                 small.update(_ids(part))
             elif part[0].bulk:
@@ -156,13 +147,6 @@ def injected_units(
         if part[0].is_sent:
             later.add(contents)
     return bulk[::-1], repeats[::-1], small
-
-
-def _is_nearly_within(lines: set[str], others: set[str]) -> bool:
-    """Whether a long text is an older version of others, which have most of its lines."""
-    size = sum(map(len, lines))
-    repeated = sum(map(len, lines & others))
-    return size >= _LONG_INSTRUCTION_CHARACTERS and repeated >= _SHARE_OF_NEAR_COPY * size
 
 
 def message_units(
