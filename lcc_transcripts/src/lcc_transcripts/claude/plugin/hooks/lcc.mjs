@@ -3,6 +3,8 @@
 //
 // The client calls each handler with its own API (`$`), the event, and `next`, which does what
 // the client would do without this plugin.
+//
+// It is one file because Claude Code 2.1.287 refuses a module that passes `$` across an import.
 
 const TIMEOUT_MS = 120_000;
 const TOAST_MS = 10_000;
