@@ -321,6 +321,18 @@ def test_an_older_version_of_an_instruction_keeps_only_what_no_later_one_says():
     assert lcc.restore(second.messages).messages == messages + more
 
 
+def test_calls_come_back_in_their_place_after_a_trimmed_instruction():
+    first, second, third = (rules(s.log("rule", 30), f"Version {n}.\n") for n in range(3))
+    steps = [
+        Step(uses=[bash("before")], then=[first, REPORT, second]),
+        Step(uses=[bash("after")]),
+        Step(uses=[bash("last")], then=[third]),
+    ]
+    messages, result = folded(steps)
+    assert result.text.count("rule_9 ") == 1
+    assert lcc.restore(result.messages).messages == messages
+
+
 def test_the_same_lines_in_another_order_are_no_repeat():
     lines = s.log("rule", 30).splitlines(keepends=True)
     steps = [Step("Yes.", then=[rules("".join(each)), "Go."]) for each in (lines, lines[::-1])]

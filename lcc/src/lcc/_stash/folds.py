@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from lcc._core.edits import may_hold_stubs
 from lcc._core.jsontext import dump_json, to_json
 from lcc._core.model import Argument, Block, BlockKind, Call, Content, Image, Role
 from lcc._core.stubs import digest_of
@@ -122,7 +123,7 @@ def key_of(block: Block) -> str:
     if block.call:
         return f"{block.kind} {block.call.id}"
     text = block.text.strip()
-    if block.bulk:
+    if may_hold_stubs(block):
         text = text.partition("\n")[0]
     return f"{block.role} {digest_of(encode(text))[:_KEY_DIGITS]}"
 
