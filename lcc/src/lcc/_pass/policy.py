@@ -32,8 +32,10 @@ _GROWTH_BEFORE_RETRY = 0.05
 _LEAST_ROOM = 0.05
 _NEARLY_FULL = 0.65
 _FULLEST_AFTER_A_PASS = 0.75
+_USUAL_FREE_SHARE = 0.55
+"""The share of the room beside the system prompt that a typical pass leaves free."""
 _MESSAGES_SHARE = 1 / 3
-_ANSWERS_LEFT = 0.3
+_ANSWERS_LEFT = 0.15
 _MESSAGES_LEFT = 0.6
 # These three are multiples of `Depth.traffic`.
 _TRAFFIC_FOR_A_NEED = 0.2
@@ -73,9 +75,27 @@ class Depth(NamedTuple):
         """
         return _TRAFFIC_FOR_A_NEED * self.traffic
 
-    def within_bounds(self, worth_keeping: float) -> float:
-        """Return how much traffic stays, given how much is worth keeping by the provider."""
-        return min(max(worth_keeping, _LEAST_TRAFFIC * self.traffic), _MOST_TRAFFIC * self.traffic)
+    def cost_of(self, size: float) -> float:
+        """What it costs to leave a context of this size, in tokens of a typical one.
+
+        About half of the cost is that of reading it. The rest is that of the next pass, which comes
+        sooner the less room is left. Past the ceiling, the price of a token stops rising.
+        """
+        room = max(self.ceiling / _FULLEST_AFTER_A_PASS, 1)
+        usual_free = _USUAL_FREE_SHARE * room
+        free = room - min(size, self.ceiling)
+        price_of_passes = usual_free * usual_free / (free * free)
+        of_passes = price_of_passes * (free + max(size - self.ceiling, 0))
+        return (size + of_passes) / 2
+
+    def traffic_to_keep(self, worth_keeping: float, beside: float) -> float:
+        """Return how much traffic stays, given how much is worth it and how much else stays.
+
+        The most needed stays even past the ceiling, unless the client would then summarise.
+        """
+        most = min(_MOST_TRAFFIC * self.traffic, self.ceiling - beside)
+        least = 0 if self.is_last_resort else _LEAST_TRAFFIC * self.traffic
+        return max(min(worth_keeping, most), least)
 
 
 @dataclass(frozen=True)

@@ -118,20 +118,18 @@ def _select_deep(prepared: Prepared, ranked: Ranked, depth: Depth) -> Selection:
     for block in prepared.transcript.blocks:
         if block.kind == "input" and block.is_sent:
             calls.add(block.part)
-    total = sum(prepared.sizes) + depth.framing * len(calls)
-    for_room = total - _thinking_tokens(prepared) - depth.ceiling
+    total = sum(prepared.sizes) + depth.framing * len(calls) - _thinking_tokens(prepared)
     of_answers, of_messages = _messages_to_save(prepared, depth)
 
     tally = Tally(prepared)
-    of_traffic = _traffic_to_save(prepared, ranked, depth)
-    wanted = max(of_traffic, for_room - max(of_answers, of_messages), depth.least_saving)
-    _take_into(tally, prepared, ranked.proposals, wanted)
+    of_traffic = _traffic_to_save(prepared, ranked, depth, total - max(of_answers, of_messages))
+    _take_into(tally, prepared, ranked.proposals, max(of_traffic, depth.least_saving))
     with_messages = tally.saving + of_messages
-    to_fit = total - _thinking_tokens(prepared) - depth.last_resort
+    to_fit = total - depth.last_resort
     if to_fit <= tally.saving + _tokens_of_foldable_messages(prepared):
         with_messages = max(with_messages, to_fit)  # if they cannot make room, they stay
     _fold_messages(tally, prepared, with_messages, by_answers=tally.saving + of_answers)
-    return tally.selection(reached=tally.saving >= for_room)
+    return tally.selection(reached=total - tally.saving <= depth.ceiling)
 
 
 def _messages_to_save(prepared: Prepared, depth: Depth) -> tuple[float, float]:
@@ -165,26 +163,35 @@ def _is_spoken(block: Block) -> bool:
     return block.kind == "message" and block.role != "system" and not block.bulk
 
 
-def _traffic_to_save(prepared: Prepared, ranked: Ranked, depth: Depth) -> float:
-    """How many tokens of tool traffic a deep pass frees.
+def _traffic_to_save(prepared: Prepared, ranked: Ranked, depth: Depth, size: float) -> float:
+    """How many tokens of tool traffic a deep pass frees of a context of this size.
 
     If the provider says what each proposal loses, that is as many as best pay for their loss.
     """
-    if not ranked.losses:
-        return take(prepared, ranked.proposals, math.inf).saving - depth.traffic
+    worth_keeping = depth.traffic
+    if ranked.losses:
+        removable, best_saving = _best_saving(prepared, ranked, depth, size)
+        worth_keeping = removable - best_saving
+    else:
+        removable = take(prepared, ranked.proposals, math.inf).saving
+    return removable - depth.traffic_to_keep(worth_keeping, beside=size - removable)
+
+
+def _best_saving(prepared: Prepared, ranked: Ranked, depth: Depth, size: float) -> tuple[int, int]:
+    """What all the proposals save, and what those save after which cost and loss are least."""
     tally = Tally(prepared)
     _take_into(tally, prepared, (), math.inf)
     best_saving = tally.saving
-    best_balance = float(tally.saving)
+    least_cost = depth.cost_of(size - tally.saving)
     lost = 0.0
     for (block_id, reason, lines), loss in zip(ranked.proposals, ranked.losses, strict=True):
         tally.add(prepared.candidate(block_id), lines, reason)
         lost += loss
-        balance = tally.saving - lost * depth.tokens_for_a_need
-        if balance > best_balance:
+        cost = depth.cost_of(size - tally.saving) + lost * depth.tokens_for_a_need
+        if cost < least_cost:
             best_saving = tally.saving
-            best_balance = balance
-    return tally.saving - depth.within_bounds(tally.saving - best_saving)
+            least_cost = cost
+    return tally.saving, best_saving
 
 
 def _tokens_to_save(prepared: Prepared, settings: Settings) -> float:
