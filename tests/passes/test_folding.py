@@ -180,10 +180,30 @@ def test_notes_shrink_with_age_and_neighbours_merge():
 
 
 def test_a_note_that_does_not_change_keeps_its_text():
-    _, first = folded([Step(f"Remark {n}.", [bash(f"a{n}")]) for n in range(40)])
+    _, first = folded([Step(f"Remark {n}.", [bash(f"a{n}")], then=["Next."]) for n in range(40)])
     more = c.messages_of([Step(uses=[bash(f"b{n}")]) for n in range(3)] + SMALL_TALK)
     second = lcc.compact(first.messages + more, **ALL)
-    assert second.messages[:2] == first.messages[:2]
+    assert "lcc recall" in json.dumps(first.messages[:20])
+    assert second.messages[:20] == first.messages[:20]
+
+
+@pytest.mark.parametrize("dialect", c.DIALECTS)
+def test_one_note_spans_the_old_remarks_of_a_turn_and_each_newer_one_has_its_own(dialect):
+    steps = [Step(f"Remark {n}.", [bash(f"a{n}")]) for n in range(60)]
+    messages, result = folded(steps, dialect)
+    assert result.text.count("[lcc stashed your 1 tool call ") == 25
+    assert result.text.count("[lcc stashed your 34 tool calls ") == 1
+    places = [result.text.index(f"Remark {n}.") for n in range(60)]
+    assert places == sorted(places)
+    assert lcc.restore(result.messages).messages == messages
+
+
+@pytest.mark.parametrize(("later_calls", "stays"), [(40, True), (70, False)])
+def test_in_a_deep_pass_the_newest_error_stays_until_the_work_has_moved_on(later_calls, stays):
+    error = Step(uses=[bash("broken", f"Exit code 1\n{s.log('trace')}", failed=True)])
+    messages = c.conversation([error, *c.work(later_calls)])
+    result = lcc.compact(messages, provider="recency", deep=True, keep_share=0.01)
+    assert ("trace_7 " in result.text) == stays
 
 
 def test_one_of_several_parallel_calls_can_fold(monkeypatch):

@@ -81,13 +81,15 @@ def test_a_pass_does_not_strip_nearly_all_traffic_to_reach_half(provider):
     assert usual.worth_it and usual.reduction < 0.48
 
 
-def kept_by_a_deep_pass(monkeypatch, loss):
+def kept_by_a_deep_pass(monkeypatch, loss, pasted_lines=1):
     def rank(request):
         proposals = [Proposal(block.id, "in order") for block in request.candidates]
         return Ranking(proposals, losses=[loss] * len(proposals))
 
-    inline_plugins.provider(monkeypatch, f"losing{loss}", rank, folds=True)
-    result = lcc.compact(c.conversation(c.work(120)), provider=f"losing{loss}", deep=True)
+    name = f"losing{loss}_{pasted_lines}"
+    inline_plugins.provider(monkeypatch, name, rank, folds=True)
+    steps = [Step("Noted.", then=[s.log("pasted", pasted_lines)]), *c.work(120)]
+    result = lcc.compact(c.conversation(steps), provider=name, deep=True)
     return len(c.calls_in(result.messages))
 
 
@@ -95,6 +97,17 @@ def test_a_deep_pass_keeps_more_when_more_would_be_lost_but_within_bounds(monkey
     of_nothing, of_much, of_all = (kept_by_a_deep_pass(monkeypatch, n) for n in (0, 10, 1000))
     assert 3 < of_nothing < of_much / 3
     assert of_much == of_all < 80
+
+
+def test_what_is_worth_keeping_in_an_empty_window_is_not_in_a_full_one(monkeypatch):
+    in_empty = kept_by_a_deep_pass(monkeypatch, 0.2)
+    in_full = kept_by_a_deep_pass(monkeypatch, 0.2, pasted_lines=2500)
+    assert in_full < 0.7 * in_empty
+
+
+def test_the_most_needed_traffic_stays_even_if_the_rest_is_past_the_ceiling(monkeypatch):
+    least = kept_by_a_deep_pass(monkeypatch, 0)
+    assert kept_by_a_deep_pass(monkeypatch, 1000, pasted_lines=6000) == least
 
 
 def test_losses_that_do_not_match_the_proposals_are_a_fault(monkeypatch):
