@@ -60,6 +60,9 @@ def ask(exchange: Exchange, folder: Path) -> ExchangeResult:
             assert process.stdin and process.stdout
             try:
                 result = _Dialogue(exchange, process.stdin).hold(process.stdout)
+            except BaseException:
+                process.terminate()  # it may be in the middle of a request
+                raise
             finally:
                 _end(process, process.stdin)
         if result:
@@ -69,8 +72,7 @@ def ask(exchange: Exchange, folder: Path) -> ExchangeResult:
 
 
 def _end(process: subprocess.Popen[bytes], stdin: IO[bytes]) -> None:
-    """End the client. It may be waiting for a result, or be in the middle of a request."""
-    process.terminate()
+    """Close the client's input, and give it time to end by itself."""
     with suppress(OSError):
         stdin.close()
     try:
