@@ -175,7 +175,7 @@ def test_no_question_has_two_answers_or_shows_its_own(cli):
     builder = s.TranscriptBuilder().user("Go.")
     poor = {
         "the port for the billing service is {}\n": ("port_8841", "port_1732"),
-        "order_total = shop.{}(order, total)\n": ("orderTotal",),
+        "order_total = {}(order, total, taxes)\n": ("orderTotal",),
     }
     for form, values in poor.items():
         for value in values:
@@ -368,6 +368,7 @@ def test_it_resumes_after_ctrl_c_and_a_torn_line_although_the_sessions_have_chan
     def interrupt(_seconds):
         raise KeyboardInterrupt
 
+    write_sessions("logs", 1, lines=10)  # so that the window leaves room for a later cut
     model = server.answer
     model.model = models.never_recalls
     model.fault = lambda request: error(503, "Busy") if len(model.answered) == 12 else None
@@ -377,7 +378,8 @@ def test_it_resumes_after_ctrl_c_and_a_torn_line_although_the_sessions_have_chan
     (journal,) = data_files()
     journal.write_bytes(journal.read_bytes() + b'\n{"key":"ab')
     write_sessions("logs", 6)
-    s.write(s.claude(models.session(0)) + s.claude(models.session(9), "u80", "v"), "logs/0.jsonl")
+    grown = s.claude(models.session(0, lines=10)) + s.claude(models.session(9), "u80", "v")
+    s.write(grown, "logs/0.jsonl")
     model.fault = lambda request: None
     first = trial("--json").report
     assert len(model.answered) == len(set(model.answered)) == PROMPTS
