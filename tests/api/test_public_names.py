@@ -17,16 +17,21 @@ PUBLIC = {
     "Connection Content "
     "Copy Decision Document Draft Edits Ending Evaluation Exchange ExchangeResult "
     "Explanation FileStash Finding Foldable "
-    "Folds Image Lines LiveContext MEDIA_TYPE Measurement NotSent Note Occasion Page PassReport "
+    "Folds Image Lines LiveContext LogLine "
+    "MEDIA_TYPE Measurement NotSent Note Occasion Page PassReport "
     "Piece PluginInfo PluginSettings Progress Proposal Ranking Report Request Role Saved "
     "Section Services "
-    "Session Source Stash StashEntry Status Stretch SummaryPlan Table ToolDefinition ToolKind "
+    "Session Source Stash StashEntry Status Stretch SummaryPlan Table TextFile "
+    "ToolDefinition ToolKind "
     "ToolReply Transcript Trial Undo Unit Usage Verdict "
-    "bm25_scores count_lines digest_of dump_json encode estimate_tokens "
-    "find_lines find_values find_words hookimpl is_shared label_of make_private_folder "
+    "bm25_scores count_lines decode_file digest_of dump_json encode estimate_tokens "
+    "favour_failures "
+    "find_lines find_values find_words first_stray_byte hookimpl is_log is_shared "
+    "label_of looks_binary make_private_folder "
     "mask_secrets note_id one_line order_by_coverage overview_of "
-    "page_of parse_stub printable saving_line seconds_before_retry "
-    "split_candidates split_lines split_runs sync_folder to_json write_output write_whole ",
+    "page_of parse_stub printable read_log_line saving_line seconds_before_retry "
+    "split_candidates split_lines split_runs sync_folder to_json "
+    "without_colours without_common_words write_output write_whole ",
 }
 
 

@@ -60,8 +60,8 @@ def test_a_broken_line_is_skipped_with_a_notice(cli, client, number, junk):
         (b'{"settings": {}}', "no reader knows"),
         (b'[{"role": "user", "content": "cut', "not valid JSON"),
         (b'{"type": "mode", "sessionId": "x"}\n', "no messages"),
-        (b"\x89PNG\r\n\x1a\n\xff", "not UTF-8"),
-        ("notes".encode("utf-16"), "not UTF-8"),
+        (b"\x89PNG\r\n\x1a\n\xff", "is binary"),
+        ("notes".encode("utf-16")[:-1], "damaged UTF-16"),
         (b"\x28\xb5\x2f\xfd....", "is compressed"),
     ],
 )

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from lcc._core.contracts import API_VERSION, PluginInfo, PluginSettings, Stash, StashEntry
     from lcc._core.coverage import Piece, order_by_coverage
     from lcc._core.exchanges import Ending, Exchange, ExchangeResult
+    from lcc._core.failures import favour_failures
     from lcc._core.files import (
         is_shared,
         make_private_folder,
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
         write_whole,
     )
     from lcc._core.jsontext import dump_json, to_json
+    from lcc._core.logs import LogLine, is_log, read_log_line
     from lcc._core.masking import mask_secrets
     from lcc._core.model import (
         Appendable,
@@ -81,7 +83,10 @@ if TYPE_CHECKING:
         split_candidates,
         split_lines,
         split_runs,
+        without_colours,
+        without_common_words,
     )
+    from lcc._core.text_files import TextFile, decode_file, first_stray_byte, looks_binary
     from lcc._core.tokens.estimate import estimate_tokens
     from lcc._plugins.hookspecs import hookimpl
     from lcc._stash.files import FileStash
@@ -113,7 +118,11 @@ else:
             "lcc._core.source": "Session Source",
             "lcc._core.stubs": "MEDIA_TYPE digest_of note_id parse_stub",
             "lcc._core.text": "count_lines encode find_lines find_values "
-            "find_words one_line printable split_candidates split_lines split_runs",
+            "find_words one_line printable split_candidates split_lines split_runs "
+            "without_colours without_common_words",
+            "lcc._core.text_files": "TextFile decode_file first_stray_byte looks_binary",
+            "lcc._core.failures": "favour_failures",
+            "lcc._core.logs": "LogLine is_log read_log_line",
             "lcc._core.tokens.estimate": "estimate_tokens",
             "lcc._core.pages": "Report page_of",
             "lcc._core.pages.overview": "overview_of",
@@ -153,6 +162,7 @@ __all__ = [
     "Image",
     "Lines",
     "LiveContext",
+    "LogLine",
     "Measurement",
     "NotSent",
     "Note",
@@ -179,6 +189,7 @@ __all__ = [
     "Stretch",
     "SummaryPlan",
     "Table",
+    "TextFile",
     "ToolDefinition",
     "ToolKind",
     "ToolReply",
@@ -190,16 +201,21 @@ __all__ = [
     "Verdict",
     "bm25_scores",
     "count_lines",
+    "decode_file",
     "digest_of",
     "dump_json",
     "encode",
     "estimate_tokens",
+    "favour_failures",
     "find_lines",
     "find_values",
     "find_words",
+    "first_stray_byte",
     "hookimpl",
+    "is_log",
     "is_shared",
     "label_of",
+    "looks_binary",
     "make_private_folder",
     "mask_secrets",
     "note_id",
@@ -209,6 +225,7 @@ __all__ = [
     "page_of",
     "parse_stub",
     "printable",
+    "read_log_line",
     "saving_line",
     "seconds_before_retry",
     "split_candidates",
@@ -216,6 +233,8 @@ __all__ = [
     "split_runs",
     "sync_folder",
     "to_json",
+    "without_colours",
+    "without_common_words",
     "write_output",
     "write_whole",
 ]

@@ -1,4 +1,7 @@
-"""The `mechanical` provider: what shares the fewest words with the goal goes first."""
+"""The `mechanical` provider: what shares the fewest words with the goal goes first.
+
+A log has a ranking of its own.
+"""
 
 from __future__ import annotations
 
@@ -13,8 +16,10 @@ from lcc.plugin import (
     Request,
     find_words,
     hookimpl,
+    is_log,
     split_runs,
 )
+from lcc_providers_rules._logs.ranking import rank_log
 from lcc_providers_rules._repeats import repeated_runs
 
 _RUN_CHARACTERS = 1000
@@ -28,12 +33,14 @@ _RARE_WORDS_WEIGHT = 0.4
 
 @hookimpl
 def lcc_describe_plugin() -> PluginInfo:
-    return PluginInfo(api=1, summary="Repeats, then the fewest words shared with the goal")
+    return PluginInfo(api=1, summary="Repeats and routine lines, then what is far from the goal")
 
 
 @hookimpl
 def lcc_rank_blocks(request: Request) -> Ranking:
     if request.transcript.is_plain_text:
+        if len(request.candidates) == 1 and is_log(request.candidates[0].text):
+            return Ranking(rank_log(request.candidates[0], request.goal))
         return _rank_plain_text(request)
     runs = sorted(_score_runs(request), key=lambda run: run.match)
     return Ranking([run.proposal for run in runs])

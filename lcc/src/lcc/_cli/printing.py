@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -9,7 +10,8 @@ from typing import Any
 
 import click
 
-from lcc._core.text import encode, printable
+from lcc._core.text import encode, printable, without_colours
+from lcc._core.text_files import decode_file, without_stray_bytes
 
 
 def stdout_guarded() -> redirect_stdout[Any]:
@@ -22,7 +24,8 @@ def emit(data: bytes | str) -> None:
     if isinstance(data, str):
         data = encode(data)
     if sys.stdout.isatty():
-        text = data.decode(errors="backslashreplace").replace("\r\n", "\n")
+        text = without_stray_bytes(decode_file(data).text)
+        text = re.sub(r"\r+\n?", "\n", without_colours(text))
         click.echo(printable(text), nl=not text.endswith("\n"))
     else:
         sys.stdout.flush()

@@ -13,7 +13,7 @@ from lcc._cli.printing import emit, stdout_guarded, tell
 from lcc._core.errors import InputError
 from lcc._stash.carry_over import open_store
 from lcc._stash.lookup import look_up
-from lcc._stash.recall import Excerpt, as_text
+from lcc._stash.recall import Excerpt, readable_text
 
 if TYPE_CHECKING:
     from lcc._stash.scope import Scope
@@ -59,7 +59,7 @@ def recall_command(
         store = open_store(make_host(stash=stash, forgiving=True))
         wanted = Excerpt(lines, grep, context)
         data, source = look_up(store, id, wanted, lambda: [_scope_of(store, session)])
-    if sys.stdout.isatty() and as_text(data) is None:
+    if sys.stdout.isatty() and readable_text(data) is None:
         raise InputError(f"{id} is an image or another binary file; redirect it to a file")
     if source:
         tell(source)

@@ -86,6 +86,11 @@ class Block:
     """
     segments: tuple[Lines, ...] = ()
     """Runs of a plain text that only make sense whole, such as a table."""
+    line_starts: Sequence[int] = field(default=(), compare=False, repr=False)
+    """For a plain text that is a candidate, the offset of each line, and then that of its end.
+
+    The host sets it, and makes several lines of a very long one. Runs count these lines.
+    """
     token_limit: int | None = None
     """The most tokens of it that reach the model, where not all do. 0 if it is not sent."""
     uncounted: str = ""
@@ -119,6 +124,11 @@ class Block:
     @property
     def content(self) -> Content:
         return self.image or self.text
+
+    def text_of(self, lines: Lines) -> str:
+        """Return a run of a block that has `line_starts`."""
+        first, last = lines
+        return self.text[self.line_starts[first - 1] : self.line_starts[last]]
 
     @property
     def bare_text(self) -> str:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from lcc._core.text_files import decode_file, without_stray_bytes
+
 if TYPE_CHECKING:
     from lcc._core.reports.passes import PassReport
 
@@ -38,7 +40,8 @@ class Result(Generic[ReportT]):
 
     @property
     def text(self) -> str:
-        return self.content.decode()
+        """The output to read or to show. For the exact bytes of a plain text, take `content`."""
+        return without_stray_bytes(decode_file(self.content).text)
 
     @property
     def messages(self) -> Any:

@@ -11,8 +11,11 @@ from lcc._core.text import count_lines, encode, split_lines
 
 if TYPE_CHECKING:
     from lcc._core.model import Content, Lines
+    from lcc._core.text_map import Columns
 
 ID_DIGITS = 12
+TYPICAL_ID = "a4685c71f6e6"
+"""For working out what a stub would cost."""
 MEDIA_TYPE = r"[a-z]{1,20}/[\w.+;=%~-]{1,400}"
 
 # `N tokens` is how local-context-compiler 1.2.0 spells its stubs.
@@ -20,7 +23,8 @@ _STUB = (
     rf"\[removed: (?:(?:\d{{1,12}} lines?|(?P<media>{MEDIA_TYPE})), [\d.]{{1,12}} [KM]?B"
     r"|(?P<tokens>\d{1,12}) tokens)"
     r" · lcc recall (?P<id>[0-9a-f]{12,64})"
-    r"(?: --lines (?P<first>[0-9]{1,12})-(?P<last>[0-9]{1,12}))?\]"
+    r"(?: --lines (?P<first>[0-9]{1,12})(?::(?P<first_column>[0-9]{1,12}))?"
+    r"-(?P<last>[0-9]{1,12})(?::(?P<last_column>[0-9]{1,12}))?)?\]"
 )
 
 REVERSAL_START = '{"lcc_reversal":'
@@ -38,6 +42,8 @@ class Stub(NamedTuple):
     media_type: str
     foreign: bool
     """Written by local-context-compiler."""
+    columns: Columns = (0, 0)
+    """Only a stub in a plain text may start or end within a line."""
 
 
 def digest_of(data: bytes) -> str:
@@ -58,23 +64,38 @@ def format_size(size: int) -> str:
     return f"{size / 1024**2:.1f} MB"
 
 
+def _describe_lines(count: int, size: int) -> str:
+    what = "1 line" if count == 1 else f"{count} lines"
+    return f"{what}, {format_size(size)}"
+
+
 def describe_size(content: Content) -> str:
     """Return "120 lines, 4.3 KB" for a text, and the like for an image."""
     if isinstance(content, str):
-        count = count_lines(content)
-        what = "1 line" if count == 1 else f"{count} lines"
-    else:
-        what = content.media_type
-    return f"{what}, {format_size(len(blob_of(content)))}"
+        return _describe_lines(count_lines(content), len(encode(content)))
+    return f"{content.media_type}, {format_size(len(content.data))}"
+
+
+def _stub(what: str, digest: str, lines: Lines | None, columns: Columns = (0, 0)) -> str:
+    where = ""
+    if lines:
+        ends = []
+        for line, column in zip(lines, columns, strict=True):
+            ends.append(f"{line}:{column}" if column else str(line))
+        where = f" --lines {'-'.join(ends)}"
+    return f"[removed: {what} · lcc recall {digest[:ID_DIGITS]}{where}]"
 
 
 def write_stub(content: Content, digest: str, lines: Lines | None = None) -> str:
     """Return the stub for `content`, which is the whole blob or the given lines of it."""
-    where = ""
-    if lines:
-        first, last = lines
-        where = f" --lines {first}-{last}"
-    return f"[removed: {describe_size(content)} · lcc recall {digest[:ID_DIGITS]}{where}]"
+    return _stub(describe_size(content), digest, lines)
+
+
+def stub_for_lines(
+    count: int, size: int, digest: str, lines: Lines | None = None, columns: Columns = (0, 0)
+) -> str:
+    """Return the stub for so many lines and bytes of a text."""
+    return _stub(_describe_lines(count, size), digest, lines, columns)
 
 
 def with_stubs(content: Content, digest: str, runs: Sequence[Lines]) -> str:
@@ -102,7 +123,8 @@ def _as_stub(found: re.Match[str]) -> Stub:
     lines = None
     if found["first"]:
         lines = (int(found["first"]), int(found["last"]))
-    return Stub(found["id"], lines, media_type=found["media"] or "", foreign=bool(found["tokens"]))
+    columns = (int(found["first_column"] or 0), int(found["last_column"] or 0))
+    return Stub(found["id"], lines, found["media"] or "", bool(found["tokens"]), columns)
 
 
 def parse_stub(text: str) -> Stub | None:

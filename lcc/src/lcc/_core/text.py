@@ -8,6 +8,8 @@ from functools import cache
 from itertools import chain, filterfalse
 from typing import TYPE_CHECKING
 
+from lcc._core.text_files import without_stray_bytes
+
 if TYPE_CHECKING:
     from lcc._core.model import Block, Lines
     from lcc._core.proposals import Request
@@ -16,11 +18,18 @@ _ASCII = bytes(range(128))
 _SPACE = ord(" ")
 
 _STEERS_A_TERMINAL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+_COLOUR = re.compile(r"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B|[=>])")
 _UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}ー]+"
 _LONG_LINE = r"(?m)^(?:[ \t]*+\d++[\t→:-]|[+-])?+[ \t]*+(.{24,})"
 
 _BLANK_LINE_CHARACTERS = "0123456789→:+- \t\r\n"
 """A line of only these is blank, apart from its number or its diff mark."""
+
+COMMON_WORDS = """a about after again all an and any are as at be been before but by can could did
+do does for from get give got had has have how i if in into is it its look looked many me much my
+of on or our said say show showed so than that the their them then there these they this those to
+us was we were what when where whether which while who why will with would you"""
+"""English words that any question has."""
 
 _STEM_LETTERS = 6
 _SHORTEST_VALUE = 6
@@ -53,6 +62,16 @@ def count_lines(text: str) -> int:
     return count
 
 
+def line_end_of(text: str) -> str:
+    """Return what ends the lines of a plain text: a carriage return only if it has no line feed."""
+    return "\n" if "\n" in text else "\r"
+
+
+def without_colours(text: str) -> str:
+    """Return a text without the codes that colour a terminal or move its cursor."""
+    return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
 def _spell_out(found: re.Match[str]) -> str:
     return ascii(found[0]).strip("'")
 
@@ -82,6 +101,8 @@ def split_runs(block: Block, size: int) -> list[tuple[Lines | None, str]]:
 
     A block that only goes whole, or is short, is one run with `None` for its lines.
     """
+    if block.line_starts:
+        return [(lines, block.text_of(lines)) for lines in block.segments]
     is_short = len(block.text) < 2 * size and not block.segments
     if block.kind == "input" or block.image or is_short:
         return [(None, block.text)]
@@ -204,6 +225,7 @@ def _words_in_any_script(text: str) -> list[str]:
 
 def split_words(text: str) -> list[str]:
     """Return the words of a text in any script. Those outside ASCII are folded, and come first."""
+    text = without_stray_bytes(without_colours(text))
     data = encode(text)
     words = []
     if _has_letters_outside_ascii(text, data):
@@ -219,6 +241,12 @@ def find_words(text: str) -> list[str]:
         word[:_STEM_LETTERS].removesuffix("s") if len(word) > 3 and word.isalpha() else word
         for word in " ".join(split_words(text)).lower().split()
     ]
+
+
+def without_common_words(question: str) -> str:
+    """Return the words of a question, apart from those that any English one has."""
+    common = COMMON_WORDS.split()
+    return " ".join(word for word in split_words(question) if word.lower() not in common)
 
 
 def find_values(text: str) -> set[str]:

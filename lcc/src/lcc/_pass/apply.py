@@ -28,12 +28,11 @@ def make_changes(prepared: Prepared, selection: Selection, save: Save) -> Change
         # A block that was cut before is cut again from its original, so no stub is ever stashed.
         earlier = prepared.stubs.resolved.get(block_id)
         original = earlier.original if earlier else removal.block.content
-        runs = _runs_in_original(removal, earlier)
         digest = changes.stash(removal.block, original)
-        text = with_stubs(original, digest, runs)
+        text, stubbed = _cut(prepared, removal, digest)
         if text != removal.block.text:
             changes.edits[block_id] = Replace(block_id, text)
-            changes.stubbed[block_id] = Stubbed(digest, original, runs)
+            changes.stubbed[block_id] = stubbed
     if selection.folded or selection.unquoted:
         from lcc._pass.folding.fold import add_folds
 
@@ -42,6 +41,19 @@ def make_changes(prepared: Prepared, selection: Selection, save: Save) -> Change
         changes.edit_thinking(prepared.transcript, prepared.thinking_edits)
     _keep_earlier_blobs(changes, prepared, selection)
     return changes
+
+
+def _cut(prepared: Prepared, removal: Removal, digest: str) -> tuple[str, Stubbed]:
+    """Return a block's text with its stubs, and what it then stands for."""
+    if removal.block.kind == "text":
+        from lcc._pass.plain_text.cutting import cut_text
+
+        lines = [(run.first, run.last) for run in removal.all_runs]
+        return cut_text(prepared, removal.block.id, lines, digest)
+    earlier = prepared.stubs.resolved.get(removal.block.id)
+    original = earlier.original if earlier else removal.block.content
+    runs = _runs_in_original(removal, earlier)
+    return with_stubs(original, digest, runs), Stubbed(digest, original, runs)
 
 
 def _keep_earlier_blobs(changes: Changes, prepared: Prepared, selection: Selection) -> None:

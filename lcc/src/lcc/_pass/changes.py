@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from lcc._core.edits import Edit, Insert, RemoveThinking
 from lcc._core.stubs import blob_of, digest_of
+from lcc._core.text_files import text_blob
 from lcc._stash.ledger import Claim
 from lcc._stash.resolve import Stubbed
 
@@ -47,7 +48,8 @@ class Changes:
         self._claim(self.earlier_blobs, block, original, block.kind)
 
     def _claim(self, blobs: dict[str, bytes], block: Block, content: Content, kind: str) -> str:
-        data = blob_of(content)
+        is_plain_text = block.kind == "text" and isinstance(content, str)
+        data = text_blob(str(content)) if is_plain_text else blob_of(content)
         digest = digest_of(data)
         blobs[digest] = data
         self.claims.append(Claim(digest, block.call.id if block.call else "", kind))

@@ -12,7 +12,8 @@ from lcc._core.source import Source
 from lcc._core.stubs import find_stubs
 from lcc._pass.output import refuse_if_changed
 from lcc._plugins.readers import read_with
-from lcc._stash.resolve import explain_stubs
+from lcc._stash.resolve import Stubbed, explain_stubs
+from lcc._stash.text_stubs import cuts_if_unchanged
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Copy, Transcript
@@ -73,10 +74,17 @@ def _check_stubs(reading: Reading, changes: Changes) -> None:
         edit = changes.edits[block_id]
         if not (isinstance(edit, Replace) and isinstance(edit.content, str)):
             continue
-        stubs = [stub for stub in find_stubs(edit.content) if stubbed.digest.startswith(stub.id)]
-        data = changes.new_blobs[stubbed.digest]
-        if not stubs or explain_stubs(edit.content, stubs, stubbed.digest, data) != stubbed:
+        if stubbed.text_map:
+            resolves = bool(cuts_if_unchanged(edit.content, stubbed.digest, stubbed.text_map))
+        else:
+            resolves = _resolves(edit.content, stubbed, changes.new_blobs[stubbed.digest])
+        if not resolves:
             raise _failure(reading, f"a stub in block {block_id} would not resolve")
+
+
+def _resolves(text: str, stubbed: Stubbed, data: bytes) -> bool:
+    stubs = [stub for stub in find_stubs(text) if stubbed.digest.startswith(stub.id)]
+    return bool(stubs) and explain_stubs(text, stubs, stubbed.digest, data) == stubbed
 
 
 def _failure(reading: Reading, what: str) -> CheckError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,6 +47,7 @@ def compact(
     check_destinations(host, reading.files, output, report_path)
     destination = choose_destination(reading, output, separate=separate)
     notices = destination.check_closed()
+    counter.never_sample_near(host.settings.max_tokens)
     counter.count_ahead([countable(block) for block in reading.transcript.blocks])
     store = open_store(host)
 
@@ -74,7 +76,7 @@ def compact(
 def _plan(store: Store, reading: Reading, goal: str, counter: TokenCounter) -> Plan:
     """Plan a pass, or no change at all if the input is under its ceiling already."""
     host = reading.host
-    prepared = prepare_reading(store, reading, goal)
+    prepared = replace(prepare_reading(store, reading, goal), counter=counter)
     ceiling = host.settings.max_tokens
     if ceiling and sum(count_sizes(reading.transcript.blocks, counter)) <= ceiling:
         return plan_no_change(host, reading, prepared)

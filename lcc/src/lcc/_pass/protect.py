@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from lcc._core.stubs import note_id, write_stub
-from lcc._core.text import split_runs
+from lcc._core.stubs import TYPICAL_ID, note_id, write_stub
+from lcc._core.text_map import TextMap
 from lcc._core.tokens.estimate import estimate_tokens
 from lcc._pass.calls import pair_calls
 from lcc._pass.gauge import Gauge
@@ -23,6 +24,7 @@ from lcc._stash.resolve import Stubs
 if TYPE_CHECKING:
     from lcc._core.model import Block, Transcript
     from lcc._core.patterns import Pattern
+    from lcc._core.tokens.counter import TokenCounter
     from lcc._pass.foldable.layout import Layout
     from lcc._plugins.providers import InputKind
     from lcc._plugins.settings import Settings
@@ -32,7 +34,6 @@ _LARGE_INPUT_CHARACTERS = 400
 _SHORT_RESULT_CHARACTERS = 300
 _GOAL_PROMPTS = 3
 _GOAL_CHARACTERS = 2000
-_TYPICAL_DIGEST = "a4685c71f6e6"
 _LONGEST_STUB_CHARACTERS = 120
 _LONGEST_STUB_TOKENS = 60
 
@@ -50,7 +51,7 @@ class Prepared:
     protections: dict[int, str]
     """By block id, why no stub may take its place. The layout says what can fold even so."""
     candidates: dict[int, Block]
-    """By block id. A plain text here lists only the runs that may go."""
+    """By block id. A plain text is divided here, and lists only the runs that may go."""
     thinking_edits: list[ThinkingEdit]
     """What happens to thinking if anything else changes."""
     sealed: bool = False
@@ -61,12 +62,26 @@ class Prepared:
     """For a deep pass, its target."""
     pinned: dict[int, str] = field(default_factory=dict)
     """By part, why it stays for its file or its content."""
+    counter: TokenCounter | None = None
+    """Counts the result, with which a plain text can fill its ceiling."""
 
     def candidate(self, block_id: int) -> Block:
         """Return a block that can leave in either way."""
         if self.layout and block_id not in self.candidates:
             return self.layout.candidates[block_id]
         return self.candidates[block_id]
+
+    @cached_property
+    def text_maps(self) -> dict[int, TextMap]:
+        """By block id, the map of each plain text as it was before any pass."""
+        maps = {}
+        for block in self.transcript.blocks:
+            earlier = self.stubs.resolved.get(block.id)
+            if earlier and block.kind == "text":
+                maps[block.id] = earlier.text_map or TextMap(str(earlier.original))
+            elif block.kind == "text":
+                maps[block.id] = TextMap(block.text)
+        return maps
 
     @property
     def kind(self) -> InputKind:
@@ -109,7 +124,7 @@ def prepare(
         if reason:
             protections[block.id] = reason
             continue
-        candidate = _apart_from_matches(block, patterns)
+        candidate = _as_candidate(block, sizes[block.id], settings, patterns)
         if candidate:
             candidates[block.id] = candidate
         else:
@@ -212,7 +227,7 @@ def _protection_by_content(block: Block, size: int, settings: Settings, stubs: S
     """Why this input, output or text stays wherever it stands, or an empty string."""
     if block.id in stubs.dead or block.id in stubs.unknown:
         return "holds a stub whose blob is missing"
-    if block.id in stubs.resolved and not stubs.resolved[block.id].removed:
+    if block.id in stubs.resolved and stubs.resolved[block.id].is_whole:
         return "already a stub"
     if block.kind == "input" and not settings.inputs:
         return "tool inputs stay without --inputs"
@@ -238,7 +253,7 @@ def _is_no_longer_than_its_stub(block: Block, size: int) -> bool:
     is_long = size >= _LONGEST_STUB_TOKENS and len(block.text) >= _LONGEST_STUB_CHARACTERS
     if block.image or is_long:
         return False
-    stub = write_stub(block.text, _TYPICAL_DIGEST)
+    stub = write_stub(block.text, TYPICAL_ID)
     return len(block.text) <= len(stub) or size <= estimate_tokens(stub) + 2
 
 
@@ -254,14 +269,13 @@ def _matches(text: str, patterns: list[Pattern]) -> bool:
     return any(pattern.found_in(text) for pattern in patterns)
 
 
-def _apart_from_matches(block: Block, patterns: list[Pattern]) -> Block | None:
+def _as_candidate(
+    block: Block, size: int, settings: Settings, patterns: list[Pattern]
+) -> Block | None:
     """The block as a candidate. If it matches a pattern, only a text's other runs may go."""
-    if not (patterns and _matches(block.text, patterns)):
-        return block
-    if not block.segments:
-        return None
-    free_runs = []
-    for lines, text in split_runs(block, 0):
-        if lines and not _matches(text, patterns):
-            free_runs.append(lines)
-    return replace(block, segments=tuple(free_runs)) if free_runs else None
+    if block.kind != "text":
+        return None if _matches(block.text, patterns) else block
+    from lcc._pass.divide_text import apart_from_matches, divide
+
+    divided = divide(block, size, settings)
+    return apart_from_matches(divided, patterns) if patterns else divided

@@ -100,7 +100,7 @@ def _complete_locally(host: Host, prepared: Prepared, ranked: Ranked) -> Ranked:
         raise PluginError(f"{ranked.degraded}, and nothing local can stand in: {error}") from error
     judged_lines: dict[int, set[int]] = {}
     for proposal in ranked.proposals:
-        first, last = proposal.lines or (1, count_lines(prepared.candidate(proposal.block).text))
+        first, last = proposal.lines or (1, _line_count(prepared.candidate(proposal.block)))
         judged_lines.setdefault(proposal.block, set()).update(range(first, last + 1))
     unjudged = []
     for proposal in local.proposals:
@@ -231,4 +231,10 @@ def _lines_to_cut(block: Block, is_in_a_unit: bool) -> int:
     """How many lines of a block may leave on their own."""
     if block.image or (block.kind == "input" and not is_in_a_unit):
         return 0
+    return _line_count(block)
+
+
+def _line_count(block: Block) -> int:
+    if block.line_starts:
+        return len(block.line_starts) - 1
     return count_lines(block.text)

@@ -43,6 +43,14 @@ class Removal:
             # The client already cuts this much when it sends the block, so that saves nothing.
             self._unsent_tokens = estimate_tokens(block.text) - size
 
+    @classmethod
+    def of_runs(cls, block: Block, runs: list[RemovedRun]) -> Removal:
+        """Return what leaves a plain text, whose selection has joined and measured the runs."""
+        removal = cls(block, 0)
+        removal._runs = runs
+        removal.reason = runs[0].reason
+        return removal
+
     @property
     def runs(self) -> list[RemovedRun]:
         """The runs that are longer than their stubs, in order."""

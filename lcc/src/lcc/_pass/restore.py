@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lcc._core.edits import Replace
+from lcc._core.edits import Replace, edits_for_reader
 from lcc._core.events import Outcome
 from lcc._core.result import RestoreReport, Result
 from lcc._core.stubs import list_ids
@@ -18,8 +18,9 @@ from lcc._plugins.readers import read
 from lcc._stash.resolve import Stubs, resolve_stubs
 
 if TYPE_CHECKING:
+    from lcc._core.model import Copy
     from lcc._core.source import Source
-    from lcc._plugins.readers import Mode
+    from lcc._plugins.readers import Mode, Reading
     from lcc._stash.store import Store
 
 _MISSING_IDS_SHOWN = 50
@@ -55,7 +56,7 @@ def restore(
 
     content = b""
     if changes.edits or not destination.is_checkpoint:
-        content = render_and_check(reading, changes, destination.copy).content
+        content = _render(reading, changes, destination.copy)
         if changes.claims:
             event = destination.fill_in(new_event(via, Outcome.RESTORED))
             commit(store, event, changes, write=lambda: destination.write(content))
@@ -69,6 +70,13 @@ def restore(
         checkpoint=destination.is_checkpoint,
     )
     return Result(report, content, destination.copy.path)
+
+
+def _render(reading: Reading, changes: Changes, copy: Copy) -> bytes:
+    if reading.transcript.is_plain_text:
+        # It has no structure to check, and a long one would be in memory twice.
+        return reading.render(edits_for_reader(reading.transcript, changes.edits.values()), copy)
+    return render_and_check(reading, changes, copy).content
 
 
 def _notices(stubs: Stubs) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from typing import Any
 from lcc._core.source import Source
 from lcc._core.stubs import digest_of
 from lcc._core.text import encode
+from lcc._core.text_files import decode_file, text_blob
 
 _LARGEST_BYTES = 128 * 1024**2
 _SHORTEST_BASE64 = 40
@@ -45,6 +46,9 @@ def _possible_blobs(source: Source) -> Iterator[bytes]:
         if not source.path or source.path.stat().st_size <= _LARGEST_BYTES:
             whole = source.read(_LARGEST_BYTES)
             yield whole
+            if b"\0" in whole:  # the blob of a text in UTF-16 is in UTF-8
+                with suppress(UnicodeError):
+                    yield text_blob(decode_file(whole).text)
             if not is_lines:
                 yield from _blobs_in_json(whole)
         with source.open() as stream:

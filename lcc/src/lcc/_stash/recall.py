@@ -7,19 +7,23 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._core.errors import InputError
 from lcc._core.stubs import parse_stub
-from lcc._core.text import decode, encode, split_lines
+from lcc._core.text import decode, encode, line_end_of, split_lines, without_colours
+from lcc._core.text_files import looks_binary, text_blob, text_of_blob, without_stray_bytes
+from lcc._core.text_map import Span, TextMap
 
 if TYPE_CHECKING:
     from lcc._stash.store import Store
 
 _LONGEST_STUB_BYTES = 200
+_PLACE = r"(\d{1,12})(?::(\d{1,12}))?"
+"""A line, and perhaps a column."""
 _HUGE_LINE = 2000
 _WINDOWS = 10
 _WINDOW_MARGIN = 200
 
 
 def as_text(data: bytes) -> str | None:
-    """The text of a blob, or `None` for an image or another binary file."""
+    """The text of a blob, or `None` if it is not UTF-8."""
     try:
         return decode(data)
     except UnicodeDecodeError:
@@ -36,20 +40,33 @@ def follow_foreign_stubs(store: Store, data: bytes) -> bytes:
     return data
 
 
-def _parse_run(run: str, line_count: int) -> tuple[int, int]:
-    found = re.fullmatch(r"(\d{1,12})(?:([-–])(\d{0,12}))?", run.strip())
+def readable_text(data: bytes) -> str | None:
+    """The text of a blob as it is shown and searched, or `None` for a binary file."""
+    text = as_text(data)
+    if text is None:
+        text = _text_with_stray_bytes(data)
+        return text and without_stray_bytes(text)
+    return text
+
+
+def _text_with_stray_bytes(data: bytes) -> str | None:
+    text = text_of_blob(data)
+    return None if looks_binary(text) else text
+
+
+def _parse_run(run: str, text: TextMap) -> tuple[int, Span]:
+    """Return the number of the first of these lines, and their offsets."""
+    found = re.fullmatch(rf"{_PLACE}(?:([-–])(?:{_PLACE})?)?", run.strip())
     if not found:
         raise InputError(f"'{run[:40]}' is not a range of lines; write 40-120, 40- or 40")
-    first = int(found[1])
-    if not found[2]:
+    first, first_column, dash, last, last_column = found.groups(default="")
+    if not dash:
         last = first
-    elif found[3]:
-        last = min(int(found[3]), line_count)
-    else:
-        last = line_count
-    if not 1 <= first <= last <= line_count:
-        raise InputError(f"there are no lines {run}: this blob has lines 1-{line_count}")
-    return first, last
+    lines = (int(first), min(int(last or text.line_count), text.line_count))
+    span = text.span_of(lines, (int(first_column or 0), int(last_column or 0)))
+    if span is None:
+        raise InputError(f"there are no lines {run}: this blob has lines 1-{text.line_count}")
+    return lines[0], span
 
 
 class Excerpt(NamedTuple):
@@ -67,21 +84,24 @@ def recall(store: Store, blob_id: str, wanted: Excerpt) -> bytes:
     if not (wanted.lines or wanted.grep):
         return data
     text = as_text(data)
+    if text is not None:
+        return encode(excerpt_of(text, wanted))
+    text = _text_with_stray_bytes(data)
     if text is None:
         raise InputError(f"{blob_id} is an image or another binary file, which has no lines")
-    return encode(excerpt_of(text, wanted))
+    return text_blob(excerpt_of(text, wanted))
 
 
 def excerpt_of(text: str, wanted: Excerpt) -> str:
     """A run of a text's lines, or those that match with their numbers."""
-    chosen = split_lines(text)
+    line_end = line_end_of(text)
     first = 1
     if wanted.lines:
-        first, last = _parse_run(wanted.lines, len(chosen))
-        chosen = chosen[first - 1 : last]
+        first, (start, end) = _parse_run(wanted.lines, TextMap(text))
+        text = text[start:end]
     if wanted.grep:
-        chosen = _matching(chosen, first, wanted)
-    return "".join(chosen)
+        return "".join(_matching(split_lines(text.replace(line_end, "\n")), first, wanted))
+    return text
 
 
 def _matching(lines: list[str], first: int, wanted: Excerpt) -> list[str]:
@@ -93,7 +113,10 @@ def _matching(lines: list[str], first: int, wanted: Excerpt) -> list[str]:
     pattern = Pattern(wanted.grep)
     spans = {}
     for index, line in enumerate(lines):
-        found = pattern.spans_in(line.rstrip("\r\n"), _WINDOWS if len(line) > _HUGE_LINE else 1)
+        bare = without_stray_bytes(line.rstrip("\r\n"))
+        found = pattern.spans_in(bare, _WINDOWS if len(line) > _HUGE_LINE else 1)
+        if not found and "\x1b" in bare:
+            found = pattern.spans_in(without_colours(bare), 1)
         if found:
             spans[index] = found
     shown: list[str] = []

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _MENTION = re.compile(rb"lcc recall ([0-9a-f]{12})")
 _CHUNK_BYTES = 8 * 1024**2
-_OVERLAP_BYTES = 32
+_OVERLAP_BYTES = 64
 _UNREADABLE_SUFFIXES = (".gz", ".xz")
 
 
@@ -51,7 +51,8 @@ def sources_with_stubs(host: Host, ledger: Ledger, *, strict: bool) -> Iterator[
 
 
 def ids_in(data: bytes) -> set[str]:
-    return {found.decode() for found in _MENTION.findall(data)}
+    # In UTF-16, a NUL stands beside each letter.
+    return {found.decode() for found in _MENTION.findall(data.replace(b"\0", b""))}
 
 
 def ids_in_source(source: Source, *, strict: bool) -> set[str]:

@@ -18,9 +18,11 @@ from lcc._core.stubs import (
     with_stubs,
 )
 from lcc._core.text import count_lines, split_lines
+from lcc._core.text_files import text_of_blob
+from lcc._core.text_map import TextMap
 from lcc._stash.ids import short_ids
 from lcc._stash.recall import as_text, follow_foreign_stubs
-from lcc._stash.text_stubs import expand, is_part_of, standing_stubs
+from lcc._stash.text_stubs import Cut, cuts_if_unchanged, expand, is_part_of, standing_stubs
 
 if TYPE_CHECKING:
     from lcc._core.source import Source
@@ -36,6 +38,14 @@ class Stubbed:
     original: Content
     removed: tuple[Lines, ...]
     """The runs of the original that left. Empty if the whole block did."""
+    cuts: tuple[Cut, ...] = ()
+    """For a plain text that an earlier pass cut, these say what left, in place of `removed`."""
+    text_map: TextMap | None = None
+    """That of a plain text's original, if one has been made."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.removed or self.cuts)
 
 
 @dataclass
@@ -296,43 +306,37 @@ def _resolve_text(store: Store, block: Block, result: Stubs, *, restoring: bool)
     if not stubs_by_id:
         return
     evidence = _Evidence(store, stubs_by_id, ())
-    for stubs in stubs_by_id.values():
-        unchanged = evidence.explain(block.text, stubs)
-        if unchanged:
-            result.add(block.id, unchanged)
-            return
-    originals = _originals_of_text(block.text, stubs_by_id, evidence, restoring)
+    originals = {}
+    for blob_id, stubs in stubs_by_id.items():
+        for digest, data in evidence.blobs_of(stubs[0]).items():
+            original = TextMap(text_of_blob(data))
+            cuts = cuts_if_unchanged(block.text, digest, original)
+            if cuts:
+                result.add(
+                    block.id,
+                    Stubbed(digest, original.text, (), cuts if stubs[0].lines else (), original),
+                )
+                return
+            if "" not in evidence.calls.get(blob_id, {""}):
+                continue  # made for a tool call, and pasted here
+            if restoring or is_part_of(block.text, original.text, stubs):
+                originals[digest] = original
     # A stub that a text already held when it was compacted is part of that text.
     inner_ids: set[str] = set()
     for original in originals.values():
-        inner_ids |= _by_id(find_stubs(original)).keys()
+        inner_ids |= short_ids(stub.id for _, _, stub in standing_stubs(original.text))
     for blob_id in stubs_by_id.keys() - inner_ids - evidence.blobs.keys():
         if "" in evidence.calls.get(blob_id, ()):
             result.dead.setdefault(block.id, set()).add(blob_id)
         elif restoring:
             result.unknown.setdefault(block.id, set()).add(blob_id)
-    expanded: dict[str, str] = {}
+    expanded = {}
     for digest, original in originals.items():
         if digest[:ID_DIGITS] not in inner_ids:
             expanded[digest] = original
     expansion = expand(block.text, expanded)
-    if expansion.removed:
-        result.add(block.id, Stubbed(min(expanded), expansion.text, expansion.removed))
+    if expansion.cuts:
+        result.add(block.id, Stubbed(min(expanded), expansion.text, (), expansion.cuts))
         result.found.update(expanded)
     left = short_ids(stub.id for stub in find_stubs(expansion.text, anywhere=True))
     result.quoted |= left - result.missing - inner_ids
-
-
-def _originals_of_text(
-    text: str, stubs_by_id: dict[str, list[Stub]], evidence: _Evidence, restoring: bool
-) -> dict[str, str]:
-    """By digest, the texts that these stubs were cut from."""
-    originals = {}
-    for blob_id, stubs in stubs_by_id.items():
-        if "" not in evidence.calls.get(blob_id, {""}):
-            continue  # made for a tool call, and pasted here
-        for digest, data in evidence.blobs_of(stubs[0]).items():
-            original = as_text(data)
-            if original and (restoring or is_part_of(text, original, stubs)):
-                originals[digest] = original
-    return originals

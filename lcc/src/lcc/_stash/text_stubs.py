@@ -1,78 +1,143 @@
-"""Expand the stubs of a plain text that was edited, cut up or joined since its pass."""
+"""Write the stubs of a plain text, and expand them, also after it was edited, cut up or joined."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from lcc._core.model import Lines
-from lcc._core.stubs import ID_DIGITS, Stub, claims_less_than_a_stub, locate_stubs, write_stub
-from lcc._core.text import count_lines, split_lines
+from lcc._core.stubs import ID_DIGITS, Stub, claims_less_than_a_stub, locate_stubs, stub_for_lines
+from lcc._core.text import count_lines
+from lcc._core.text_map import Span, TextMap
+
+_LINE_END = re.compile(r"\r\n|\n|\r")
+_CHARACTERS_COMPARED = 12
+
+
+class Cut(NamedTuple):
+    """Where a stub stands in a shortened text, and where that which left stood in the original."""
+
+    stub: Span
+    """With its line end, if that stands for the one of the removed lines."""
+    removed: Span
 
 
 class Expansion(NamedTuple):
     text: str
-    removed: tuple[Lines, ...]
-    """For each line that held a stub, the lines of `text` that it became."""
+    cuts: tuple[Cut, ...]
+
+
+def _stub_for(original: TextMap, digest: str, span: Span) -> str:
+    size = original.size_of(span)
+    if span == (0, len(original.text)):
+        return stub_for_lines(count_lines(original.text), size, digest)
+    lines, columns = original.place_of(span)
+    return stub_for_lines(lines[1] - lines[0] + 1, size, digest, lines, columns)
+
+
+def _line_end_at(text: str, span: Span) -> str:
+    """The line end with which a part of a text closes, if any."""
+    for line_end in ("\r\n", "\n", "\r"):
+        if text.endswith(line_end, *span):
+            return line_end
+    return ""
+
+
+def shorten(original: TextMap, digest: str, spans: Iterable[Span]) -> str:
+    """Return a text with a stub in place of each span. The spans must be sorted and apart."""
+    text = original.text
+    pieces = []
+    position = 0
+    for span in spans:
+        pieces += [text[position : span[0]], _stub_for(original, digest, span)]
+        if span != (0, len(text)):
+            pieces.append(_line_end_at(text, span))
+        position = span[1]
+    pieces.append(text[position:])
+    return "".join(pieces)
 
 
 def standing_stubs(text: str) -> Iterator[tuple[int, int, Stub]]:
     """The start and end of each stub that stands where a pass puts one, and not within prose."""
     last_end = 0
     for start, end, stub in locate_stubs(text):
-        opens_a_line = start == last_end or text[start - 1] in "\n\ufeff"
+        opens_a_line = start == last_end or text[start - 1] in "\r\n\ufeff"
         # `cat` joins a file that has no final line feed to the stub that opens the next one.
         opens_a_file = not stub.lines or stub.lines[0] == 1
         ends_a_line = text[end : end + 1] in ("", "\r", "\n")
         if stub.media_type or claims_less_than_a_stub(text[start:end]):
             continue
-        if opens_a_line or (opens_a_file and ends_a_line):
+        if opens_a_line or (opens_a_file and ends_a_line) or stub.columns[0]:
             last_end = end
             yield start, end, stub
 
 
-def _removed_text(stub: Stub, lines: list[str]) -> str:
-    if not stub.lines:
-        return "".join(lines)
-    return "".join(lines[stub.lines[0] - 1 : stub.lines[1]])
+def _cuts(text: str, originals: Mapping[str, TextMap]) -> Iterator[tuple[Cut, str]]:
+    """Yield each stub that says the truth about one of these texts, by id, with that text."""
+    for start, end, stub in standing_stubs(text):
+        original = originals.get(stub.id[:ID_DIGITS])
+        if original is None:
+            continue
+        span: Span | None = (0, len(original.text))
+        if stub.lines:
+            span = original.span_of(stub.lines, stub.columns)
+        if span is None:
+            continue
+        if not stub.foreign and text[start:end] != _stub_for(original, stub.id, span):
+            continue
+        if stub.columns[0] and not _continues_its_line(text, start, original.text, span[0]):
+            continue
+        line_end = _LINE_END.match(text, end) if _line_end_at(original.text, span) else None
+        yield Cut((start, line_end.end() if line_end else end), span), original.text
+
+
+def _continues_its_line(text: str, start: int, original: str, offset: int) -> bool:
+    """Whether a stub for the rest of a line follows what it did, and so is not merely quoted."""
+    if start == 0 or text[start - 1] in "\r\n":
+        return True
+    return text.endswith(original[max(offset - _CHARACTERS_COMPARED, 0) : offset], 0, start)
+
+
+def cuts_if_unchanged(text: str, digest: str, original: TextMap) -> tuple[Cut, ...]:
+    """Return the cuts that make `text` of this original, or none if it differs in more."""
+    cuts = []
+    position = 0
+    position_in_original = 0
+    for cut, _ in _cuts(text, {digest[:ID_DIGITS]: original}):
+        kept = text[position : cut.stub[0]]
+        if len(kept) != cut.removed[0] - position_in_original:
+            return ()
+        if not original.text.startswith(kept, position_in_original):
+            return ()
+        cuts.append(cut)
+        position = cut.stub[1]
+        position_in_original = cut.removed[1]
+    if len(text) - position != len(original.text) - position_in_original:
+        return ()
+    return tuple(cuts) if original.text.endswith(text[position:]) else ()
 
 
 def is_part_of(text: str, blob: str, stubs: list[Stub]) -> bool:
     """Whether a text shows signs of being the blob cut down, and not of merely quoting a stub."""
-    if any(not stub.lines for stub in stubs):
+    if any(not stub.lines or any(stub.columns) for stub in stubs):
         return True
-    present = {line.strip() for line in text.split("\n")} - {""}
-    return any(line.strip() in present for line in blob.split("\n"))
+    present = {line.strip() for line in text.splitlines()} - {""}
+    return any(line.strip() in present for line in blob.splitlines())
 
 
-def expand(text: str, blobs: Mapping[str, str]) -> Expansion:
-    """Put back each stub on its own. `blobs` are by digest; other stubs stay as they are."""
-    lines_of = {digest[:ID_DIGITS]: split_lines(blob) for digest, blob in blobs.items()}
-    pieces: list[str] = []
-    removed: list[Lines] = []
-    line_count = 0
-    for line in split_lines(text):
-        expanded = _expand_line(line, lines_of)
-        size = count_lines(expanded)
-        if expanded != line:
-            removed.append((line_count + 1, line_count + size))
-        pieces.append(expanded)
-        line_count += size
-    return Expansion("".join(pieces), tuple(removed))
-
-
-def _expand_line(line: str, lines_of: Mapping[str, list[str]]) -> str:
+def expand(text: str, originals: Mapping[str, TextMap]) -> Expansion:
+    """Put back each stub on its own. `originals` are by digest; other stubs stay as they are."""
+    by_id = {digest[:ID_DIGITS]: original for digest, original in originals.items()}
     pieces = []
+    cuts = []
     position = 0
-    for start, end, stub in standing_stubs(line):
-        lines = lines_of.get(stub.id[:ID_DIGITS])
-        if lines is None:
-            continue
-        removed = _removed_text(stub, lines)
-        if not stub.foreign and line[start:end] != write_stub(removed, stub.id, stub.lines):
-            continue
-        pieces += [line[position:start], removed]
-        position = end
-        if removed.endswith("\n") and line[end:] in ("\n", "\r\n"):
-            position = len(line)  # the stub's line end stood for that of the removed lines
-    return "".join(pieces) + line[position:]
+    length = 0
+    for cut, original in _cuts(text, by_id):
+        kept = text[position : cut.stub[0]]
+        removed = original[cut.removed[0] : cut.removed[1]]
+        pieces += [kept, removed]
+        length += len(kept) + len(removed)
+        cuts.append(Cut(cut.stub, (length - len(removed), length)))
+        position = cut.stub[1]
+    pieces.append(text[position:])
+    return Expansion("".join(pieces), tuple(cuts))

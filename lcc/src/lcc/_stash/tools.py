@@ -11,7 +11,7 @@ from lcc._core.errors import InputError
 from lcc._core.media import image_type_of, is_pdf, text_of_pdf
 from lcc._core.stubs import ID_DIGITS, find_stubs, note_id
 from lcc._stash.lookup import FindScopes, look_up
-from lcc._stash.recall import Excerpt, as_text
+from lcc._stash.recall import Excerpt, readable_text
 
 if TYPE_CHECKING:
     from lcc._stash.store import Store
@@ -136,7 +136,7 @@ def call_recall(store: Store, arguments: Arguments, find_scopes: FindScopes) -> 
     context = given.get("context", _USUAL_CONTEXT)
     wanted = Excerpt(given.get("lines", ""), given.get("grep", ""), context)
     data, source = look_up(store, given["id"], wanted, find_scopes)
-    text = as_text(data)
+    text = readable_text(data)
     if text is None and image_type_of(data):
         return ToolReply((), (image_type_of(data), base64.b64encode(data).decode()))
     if text is None or is_pdf(data):

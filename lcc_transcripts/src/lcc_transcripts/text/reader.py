@@ -6,44 +6,83 @@ import re
 from pathlib import Path
 
 from lcc import InputError
-from lcc.plugin import Block, Copy, Edits, PluginInfo, Source, Transcript, digest_of, hookimpl
-from lcc_transcripts._shared.records import BOM, HEAD_BYTES, name_of, read_whole
+from lcc.plugin import (
+    Block,
+    Copy,
+    Edits,
+    PluginInfo,
+    Source,
+    TextFile,
+    Transcript,
+    decode_file,
+    digest_of,
+    first_stray_byte,
+    hookimpl,
+    looks_binary,
+)
+from lcc_transcripts._shared.records import HEAD_BYTES, name_of, read_whole
 from lcc_transcripts.text.segments import segments_of
 
-_JSON_OPENING = re.compile(rb'\s*(?:\{\s*["}]|\[\s*\{)')
+_JSON_OPENING = re.compile(r'\ufeff?\s*(?:\{\s*["}]|\[\s*\{)')
+_LOG_RECORD = re.compile(
+    r'(?i)\ufeff?\{[^\n]*"(?:(?:log[._]?)?level(?:name)?|lvl|severity)": ?["\d]'
+)
+_TURN = re.compile(r'"(?:role|session_?id)":', re.IGNORECASE)
 
 
 class Text:
-    def __init__(self, text: str) -> None:
-        self._text = text
-        block = Block(id=0, part=0, kind="text", role="user", text=text, segments=segments_of(text))
-        self.transcript = Transcript((block,), session=digest_of(text.encode())[:32])
+    def __init__(self, file: TextFile, digest: str, notices: tuple[str, ...]) -> None:
+        self._file = file
+        segments = segments_of(file.text)
+        block = Block(id=0, part=0, kind="text", role="user", text=file.text, segments=segments)
+        self.transcript = Transcript((block,), session=digest[:32], notices=notices)
 
     def name_copy(self, output: Path | None) -> Copy:
         return Copy(output, self.transcript.session)
 
     def render(self, edits: Edits, copy: Copy) -> list[bytes]:
-        return [str(edits.get(0, self._text)).encode()]
+        return self._file.encode(str(edits.get(0, self._file.text)))
 
 
 @hookimpl
 def lcc_describe_plugin() -> PluginInfo:
-    return PluginInfo(api=1, summary="Plain text, Markdown and logs, in UTF-8")
+    return PluginInfo(api=1, summary="Plain text, Markdown and logs, in UTF-8 or UTF-16")
 
 
 @hookimpl
 def lcc_read_document(source: Source, forced: bool) -> Text | None:
-    # JSON that no reader knows is more likely another agent's session, which stubs would break.
-    if not forced and _JSON_OPENING.match(source.read(HEAD_BYTES).removeprefix(BOM)):
-        return None
+    data = read_whole(source)
     try:
-        text = read_whole(source).decode()
+        file = decode_file(data)
     except UnicodeDecodeError as error:
-        raise InputError(
-            f"{name_of(source)} is not UTF-8 (at byte {error.start}); save it as UTF-8"
-        ) from error
-    if not forced and "\0" in text[:HEAD_BYTES]:
-        raise InputError(
-            f"{name_of(source)} holds NUL bytes; if it is UTF-8 text, pass --mode blocks"
-        )
-    return Text(text)
+        raise InputError(f"{name_of(source)} is damaged UTF-16 ({error.reason})") from error
+    if not forced and _is_json_but_no_log(file.text[:HEAD_BYTES]):
+        if file.encoding != "utf-8":
+            raise InputError(f"{name_of(source)} is JSON in UTF-16; save it as UTF-8")
+        return None  # more likely another agent's session, which stubs would break
+    return Text(file, digest_of(data), _doubts(file, name_of(source), forced))
+
+
+def _is_json_but_no_log(head: str) -> bool:
+    if not _JSON_OPENING.match(head):
+        return False
+    return not _LOG_RECORD.match(head) or _TURN.search(head) is not None
+
+
+def _doubts(file: TextFile, name: str, forced: bool) -> tuple[str, ...]:
+    """Say what of a file may not be read as it was meant. Raises if it is no text at all."""
+    if looks_binary(file.text):
+        cause = f"{name} is binary, or UTF-16 with no byte order mark, or UTF-32"
+        if not forced:
+            raise InputError(f"{cause}. Save it as UTF-8, or if it is that, pass --mode blocks")
+        return (f"{cause}, so its words may be misread",)
+    offset = first_stray_byte(file.text)
+    if offset is None:
+        return ()
+    line = file.text.count("\n", 0, offset) + 1
+    if file.encoding != "utf-8":
+        raise InputError(f"{name} is damaged UTF-16 (in line {line})")
+    return (
+        f"bytes that are not UTF-8, from line {line} on, stay as they are and are read as "
+        "Windows-1252. If that is wrong, save the file as UTF-8",
+    )

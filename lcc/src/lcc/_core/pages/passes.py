@@ -109,7 +109,7 @@ def _outcome_facts(report: PassReport) -> Iterator[str]:
         yield f"The target ({report.target}) was not reached. {_what_holds_the_rest(report)}"
     if changed and not report.worth_it:
         yield f"Not worth it: under {report.min_reduction:.0%} (--min-reduction)."
-    if report.payback_requests:
+    if report.payback_requests and report.format != "text":
         yield (
             f"The lost prompt cache pays back after {plural(report.payback_requests, 'request')}, "
             f"if a read costs {report.cache_read_price:g} and a write {report.cache_write_price:g}."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+import math
 import sys
 import threading
 from collections.abc import Iterable
@@ -12,13 +13,14 @@ from typing import TYPE_CHECKING, Self
 
 from lcc._core.errors import ExactCountError
 from lcc._core.tokens import vocabulary
-from lcc._core.tokens.estimate import estimate_tokens
+from lcc._core.tokens.estimate import SAMPLED_ABOVE, estimate_tokens, sample_of
 from lcc._core.tokens.exact import LENGTH_BYTES, count_exactly
 
 if TYPE_CHECKING:
     from lcc._core.model import Content
 
 _BATCH_TEXTS = 2000
+_MOST_CHARACTERS_OF_A_TOKEN = 10
 
 
 class _CountingProcess:
@@ -72,6 +74,8 @@ class TokenCounter:
     ) -> None:
         self.approximate_because = approximate_because
         self._required = required
+        self._sampled_above = math.inf if required else SAMPLED_ABOVE
+        self._has_sampled = False
         self._known: dict[str, int] = {}
         self._process: _CountingProcess | None = None
         self._last_thread: threading.Thread | None = None
@@ -91,6 +95,17 @@ class TokenCounter:
     def __exit__(self, *_: object) -> None:
         if self._process:
             self._process.close()
+
+    @property
+    def why_approximate(self) -> str:
+        """Why not all counts so far are exact, or an empty string."""
+        if self._has_sampled and not self.approximate_because:
+            return "a very long text is counted by a sample; --require-exact-tokens counts it all"
+        return self.approximate_because
+
+    def never_sample_near(self, ceiling: int) -> None:
+        """Count in full any text that might be under this many tokens."""
+        self._sampled_above = max(self._sampled_above, _MOST_CHARACTERS_OF_A_TOKEN * ceiling)
 
     def count(self, contents: Iterable[Content]) -> list[int]:
         """Return the tokens of each text or image."""
@@ -144,6 +159,15 @@ class TokenCounter:
     def _count_batch(self, texts: list[str]) -> list[int]:
         if self.approximate_because:
             return [estimate_tokens(text) for text in texts]
+        samples = []
+        for text in texts:
+            samples.append(sample_of(text) if len(text) > self._sampled_above else text)
         if self._process:
-            return self._process.count(texts)
-        return count_exactly(self._vocabulary_file, texts)
+            counts = self._process.count(samples)
+        else:
+            counts = count_exactly(self._vocabulary_file, samples)
+        for index, text in enumerate(texts):
+            if len(samples[index]) < len(text):
+                counts[index] = counts[index] * len(text) // len(samples[index])
+                self._has_sampled = True
+        return counts

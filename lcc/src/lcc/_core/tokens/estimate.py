@@ -21,6 +21,10 @@ from lcc._core.text import decode, encode
 WEIGHT_OF_A_TOKEN = 100
 MOST_FOR_A_PAIR = 127
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+SAMPLED_ABOVE = 4_000_000
+"""A text of more characters is judged by a sample, which takes no time and little memory."""
+_SLICES = 600
+_SLICE_CHARACTERS = 500
 
 _LOWER = b"abcdefghijklmnopqrstuvwxyz"
 _DIGITS = b"0123456789"
@@ -162,7 +166,16 @@ def _sum_of_weights(weights: bytes) -> int:
     return total
 
 
+def sample_of(text: str) -> str:
+    """Return evenly spread slices of a text that is longer than `SAMPLED_ABOVE`."""
+    step = len(text) // _SLICES
+    return "".join(text[at : at + _SLICE_CHARACTERS] for at in range(0, len(text), step))
+
+
 def _estimate(text: str) -> int:
+    if len(text) > SAMPLED_ABOVE:
+        sample = sample_of(text)
+        return _estimate(sample) * len(text) // len(sample)
     data = encode(text)
     weights = _weights()
     shapes, letters, signs = classify(data)

@@ -11,9 +11,9 @@ from lcc._core.text import find_values, split_runs
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Lines
-    from lcc._pass.removal import RemovedRun
 
 _MOST_RUNS = 8
+_LONGEST_TEXT = 4_000_000
 _MOST_MENTIONS = 3
 """A name in more runs than this is the text's vocabulary, and no reference."""
 
@@ -36,11 +36,13 @@ def _names(text: str) -> set[str]:
     return names
 
 
-def referred_runs(block: Block, removed: Iterable[RemovedRun]) -> set[Lines]:
+def referred_runs(block: Block, removed: Iterable[Lines]) -> set[Lines]:
     """The few removed runs that share the most rare names with the kept ones."""
+    if len(block.text) > _LONGEST_TEXT:
+        return set()
     removed_lines: set[int] = set()
-    for run in removed:
-        removed_lines.update(range(run.first, run.last + 1))
+    for first, last in removed:
+        removed_lines.update(range(first, last + 1))
     first_run_with: dict[str, Lines] = {}
     kept_texts = set()
     for lines, text in split_runs(block, 0):

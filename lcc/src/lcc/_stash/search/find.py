@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._core.errors import LccError, StashError
 from lcc._core.stubs import digest_of, list_ids
-from lcc._core.text import encode
+from lcc._core.text import encode, without_colours
 from lcc._stash.ids import unmatched
 from lcc._stash.search.files import index_file
 from lcc._stash.search.hits import Hit, Origin, shortened, telling_lines
 from lcc._stash.search.index import Filters, Index
 from lcc._stash.search.ranking import Match, Query, Ranker, Tier
-from lcc._stash.search.terms import without_colours
 from lcc._stash.search.update import Gaps, Updater
 
 if TYPE_CHECKING:

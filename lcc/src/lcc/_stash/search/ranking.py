@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lcc._core.errors import InputError
-from lcc._core.text import fold, one_line
+from lcc._core.text import fold, one_line, without_colours
 from lcc._stash.search.entries import Entry, Text
 from lcc._stash.search.index import Filters, Index, searched_texts
 from lcc._stash.search.relevance import Relevance
@@ -18,7 +18,6 @@ from lcc._stash.search.terms import (
     lines_with,
     telling_terms,
     terms_of,
-    without_colours,
     words_in_order,
 )
 

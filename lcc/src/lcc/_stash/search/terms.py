@@ -8,19 +8,10 @@ from itertools import filterfalse
 
 import Stemmer
 
-from lcc._core.text import fold, split_words
+from lcc._core.text import COMMON_WORDS, fold, split_words, without_colours
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _PARTS_OF_CAMEL_CASE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _LETTERS_OF_OTHER_STEMS = 6
-_COMMON_WORDS = """a about after again all an and any are as at be been before but by can could did
-do does for from get give got had has have how i if in into is it its look looked many me much my
-of on or our said say show showed so than that the their them then there these they this those to
-us was we were what when where whether which while who why will with would you"""
-
-
-def without_colours(text: str) -> str:
-    return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
 def _stems(words: list[str]) -> list[str]:
@@ -37,12 +28,12 @@ def _stems(words: list[str]) -> list[str]:
 
 def words_in_order(text: str) -> list[str]:
     """Return the stem of each word. `snake_case` is two words."""
-    return _stems(split_words(without_colours(text)))
+    return _stems(split_words(text))
 
 
 def terms_of(text: str) -> list[str]:
     """Return `words_in_order`, and after them the parts of each word in camel case."""
-    words = split_words(without_colours(text))
+    words = split_words(text)
     mixed = filterfalse(str.istitle, filterfalse(str.isupper, filterfalse(str.islower, words)))
     parts = _PARTS_OF_CAMEL_CASE.findall(" ".join(filterfalse(str.isdigit, mixed)))
     return _stems(words + parts)
@@ -51,7 +42,7 @@ def terms_of(text: str) -> list[str]:
 def telling_terms(query: str) -> list[str]:
     """Return a query's terms, each once, without those that any question has."""
     terms = list(dict.fromkeys(terms_of(query)))
-    common = set(words_in_order(_COMMON_WORDS))
+    common = set(words_in_order(COMMON_WORDS))
     return [term for term in terms if term not in common] or terms
 
 

@@ -11,13 +11,14 @@ from lcc._core.errors import InputError, LccError
 from lcc._core.model import Stretch
 from lcc._core.source import Source
 from lcc._core.stubs import FOLD_START, ID_DIGITS, REVERSAL_START, digest_of
-from lcc._core.text import encode
+from lcc._core.text import line_end_of
+from lcc._core.text_files import text_blob
 from lcc._plugins.readers import history_by, read
 from lcc._stash.backend import batches
 from lcc._stash.folds import decode_fold
 from lcc._stash.ids import short_ids, unmatched
 from lcc._stash.notes import fold_digest_in
-from lcc._stash.recall import as_text
+from lcc._stash.recall import readable_text
 from lcc._stash.resolve import resolve_stubs
 from lcc._stash.scope import Scope, last_pass_of, recorded_for
 from lcc._stash.search.entries import Entry, Text, entries_of, entries_of_fold, mark_as_left
@@ -149,7 +150,7 @@ class Updater:
             return
         ids = {text.id for entry in entries for text in entry.outputs}
         if transcript.is_plain_text:
-            ids = short_ids(digest_of(encode(block.text)) for block in transcript.blocks)
+            ids = short_ids(digest_of(text_blob(block.text)) for block in transcript.blocks)
         stashed = short_ids(use.claim.digest for use in self._store.ledger.uses_of(ids))
         mark_as_left(entries, stashed)
         self._loose += sorted(stashed)
@@ -183,7 +184,8 @@ class Updater:
         entries = []
         for blob_id, data in others.items():
             if blob_id not in self._index:
-                entries.append(Entry("", [Text(blob_id, as_text(data) or "")]))
+                text = readable_text(data) or ""
+                entries.append(Entry("", [Text(blob_id, text.replace(line_end_of(text), "\n"))]))
         self._index.add(entries)
 
     def _new_blobs(self, ids: list[str]) -> Iterator[tuple[str, bytes]]:

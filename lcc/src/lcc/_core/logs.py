@@ -1,0 +1,164 @@
+"""What any log shows: that it is one, and which of its lines report a failure.
+
+The words are those that compilers, test runners, shells and servers have in common.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from lcc._core.text import line_end_of, without_colours
+from lcc._core.text_files import without_stray_bytes
+
+_REPORT = 1.0
+"""A line that says outright that something failed."""
+_COMPLAINT = 0.45
+"""A line with a word that failures use, and other lines too."""
+_PLACE_IN_CODE = 0.3
+_RED = 0.7
+_OF_A_WARNING = 0.3
+_JUDGED_CHARACTERS = 400
+
+# A word does not count within a path, a flag or a name, as in `src/error.c` or `-Werror`.
+_BEFORE = r"(?<![\w/\\.@$-])"
+_AFTER = r"(?![\w/\\@-]|\.\w)"
+_REPORTS = rf"""
+    {_BEFORE} (?:
+        (?: ERRORS? | ERR | FAIL(?:ED|URES?|S)? | FATAL | PANIC | CRITICAL | SEVERE ) {_AFTER}
+      | (?i: error | fatal | failure | failed | panic | exception | ошибка | fehler | erreur )
+        (?: \ ?:(?!:) | [\]!] | \[\w+\] | \ [A-Z]+\d )
+      | (?i: (?:level|severity) \W+ (?: error | fatal | critical ) )
+      | [1-9]\d* \ (?:\w+\ )? (?i: errors? | failures? | failed | failing | problems? ) {_AFTER}
+      | Traceback | Caused\ by | panicked | not\ ok | undefined\ reference | Segmentation\ fault
+      | (?i: assertion\ failed | (?:unhandled|uncaught)\ \w | out\ of\ memory | core\ dumped )
+    )
+  | \w (?: Error | Exception | Failure ) (?: :(?!:) | \) | \s*$ )
+  | ^\W* (?i: error | failed | failures? | fatal | exception ) {_AFTER}
+  | ^E\ \ | [✗✘✖✕❌] | 错误 | 失败 | エラー
+  | (?: HTTP/[\d.]+" | status"?[:=] ) \ ?5\d\d\b
+"""
+_COMPLAINTS = rf"""
+    {_BEFORE} (?:
+        error(?:s|ed)? | fail(?:s|ed|ing|ures?)? | fatal | exception | crash(?:ed)? | abort\w*
+      | can(?:not|'t|\ not) | could(?:\ not|n't) | unable\ to | (?:does|did)(?:\ not|n't)
+      | not\ (?:found|defined|supported|allowed|installed|available) | no\ such | no\ \w+\ found
+      | undefined | unknown | unresolved | unrecogni[sz]ed | missing | invalid | illegal | broken
+      | denied | refused | rejected | killed | terminated | timed\ out | exceeded | stalled
+      | mismatch | conflicts? | incompatible | violations? | (?:un)?expected | actual | assert\w*
+      | ошибк\w+ | не\ удалось | échec | fehlgeschlagen
+    ) {_AFTER}
+"""
+_NO_FAILURES = r"""
+    \b (?: 0 | no | zero | without ) \ (?:\w+\ )? (?: errors? | fail\w* | problems? ) \b
+  | \b (?: err\w* | fail\w* | exception ) "? \ ?[:=]\ *
+    (?: 0\b | null | none | nil | false | "" | \[\] )
+"""
+_TIME = r"""
+    \[? (?: \d{4}-\d\d-\d\d[T\ ] )? \d\d:\d\d:\d\d (?: [.,]\d+ )? (?: Z | [+-]\d\d:?\d\d )? \]? \ ?
+"""
+_PASSED = r"^\W*(?:[✓✔√]|ok\b|PASS)|(?:\bPASSED\b|[. ](?:ok|OK|passed)\W*$)"
+_WARNS = r"(?i)\bwarn|deprecat"
+_PLACE = r"\w\.[a-zA-Z]{1,6}(?::\d|\(\d| ?\(\d+,|\", line \d)|\bline \d"
+_IN_RED = r"\x1b\[(?:\d{1,2};){0,3}(?:31|91|41)(?:;\d{1,2})?m *[^\s\x1b]"
+_BAD_EXIT = r"""
+    \b (?: exit | exited ) \b (?: \W{1,3} (?: with | code | status ) )*
+    \W{1,3} [1-9]\d{0,2} \b
+  | \b [1-9]\d{0,2} \ exit\ status
+"""
+
+_SAMPLE_CHARACTERS = 6000
+_FEW_COLOURS = 3
+_BLANK_SHARE = 0.1
+_SIGNS = "0123456789/\\_=:[]{}<>|@#$%+"
+_MARKDOWN = r"\n\r?\n(?:#{1,6} [^\n]{1,100}\n\r?\n|```)"
+
+
+@cache
+def _compiled(source: str, flags: int = 0) -> re.Pattern[str]:
+    return re.compile(source, flags)
+
+
+class LogLine(NamedTuple):
+    plain: str
+    """The line as a person reads it: without colours, NULs and the space around it."""
+    failure: float
+    """How clearly it reports a failure, from 0 to 1."""
+    is_exit: bool
+    """It says that a command ended with a status other than 0."""
+    is_indented: bool
+
+
+def read_log_line(line: str) -> LogLine:
+    """Return what one line of a log says."""
+    plain = without_stray_bytes(without_colours(line)).replace("\0", "").removeprefix("\ufeff")
+    time = _compiled(_TIME, re.X).match(plain)
+    message = plain[time.end() :] if time else plain
+    is_red = "\x1b" in line and _compiled(_IN_RED).search(line) is not None
+    failure = _failure_of(message.strip()[:_JUDGED_CHARACTERS], is_red=is_red)
+    lowered = message.lower()
+    is_exit = "exit" in lowered and _compiled(_BAD_EXIT, re.X).search(lowered) is not None
+    return LogLine(plain.strip(), failure, is_exit, message.startswith((" ", "\t")))
+
+
+def _failure_of(message: str, *, is_red: bool) -> float:
+    strength = _strength_of_words(message)
+    if strength:
+        rest, denials = _compiled(_NO_FAILURES, re.X | re.I).subn("", message)
+        if denials:
+            strength = _strength_of_words(rest)
+    if is_red:
+        strength = max(strength, _RED)
+    if not strength or _compiled(_PASSED).search(message):
+        return 0
+    if strength < _REPORT and _compiled(_WARNS).search(message):
+        return strength * _OF_A_WARNING
+    return strength
+
+
+def _strength_of_words(plain: str) -> float:
+    if _compiled(_REPORTS, re.X).search(plain):
+        return _REPORT
+    if _compiled(_COMPLAINTS, re.X).search(plain.lower()):
+        return _COMPLAINT
+    return _PLACE_IN_CODE if _compiled(_PLACE).search(plain) else 0
+
+
+def reports_a_failure(text: str) -> bool:
+    """Whether any line of a text says outright that something failed."""
+    return any(read_log_line(line).failure == _REPORT for line in text.split("\n"))
+
+
+def is_log(text: str) -> bool:
+    """Whether a text is what a program printed line by line, and not prose, Markdown or code."""
+    sample = _sample_of(text)
+    if sample.count("\x1b[") > _FEW_COLOURS:
+        return True
+    lines = sample.strip().split("\n")
+    has_paragraphs = sum(not line.strip() for line in lines) > _BLANK_SHARE * len(lines)
+    prose = filter(_is_in_words if has_paragraphs else _is_a_paragraph, lines)
+    if 2 * sum(map(len, prose)) > len(sample):
+        return False
+    if not has_paragraphs:
+        return True
+    if len(re.findall(_MARKDOWN, sample)) > 1:
+        return False
+    return any(reports_a_failure(line) for line in lines if not line[:1].isspace())
+
+
+def _sample_of(text: str) -> str:
+    """A text's start, middle and end, with line feeds."""
+    if len(text) > 3 * _SAMPLE_CHARACTERS:
+        starts = (0, len(text) // 2, len(text) - _SAMPLE_CHARACTERS)
+        text = "".join(text[start : start + _SAMPLE_CHARACTERS] for start in starts)
+    return text.replace(line_end_of(text), "\n")
+
+
+def _is_in_words(line: str) -> bool:
+    """Whether a line is of some length, and under a twentieth of it is digits and signs."""
+    return len(line) > 30 and 20 * sum(map(line.count, _SIGNS)) < len(line)
+
+
+def _is_a_paragraph(line: str) -> bool:
+    return _is_in_words(line) and (len(line) > 300 or line.rstrip().endswith(tuple('.!?。"»')))

@@ -1,0 +1,1 @@
+"""How `mechanical` ranks a log."""
