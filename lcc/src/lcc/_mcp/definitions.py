@@ -6,6 +6,12 @@ from lcc._analysis.explain import FILTERS
 from lcc._stash.tools import RECALL, SEARCH, Tool, parameter
 
 _GOAL = {"question": parameter("string", "What the work is about")}
+TOKENS_OF_A_FILE = 4000
+"""The ceiling for a file, unless the call gives a target."""
+_FILE_OR_TEXT = {
+    "path": parameter("string", f"A file in the workspace, cut to {TOKENS_OF_A_FILE} tokens"),
+    "text": parameter("string", "In place of a path"),
+}
 _TUNING = {
     "provider": parameter("string", "Default: auto"),
     "reduce": parameter("number", "Share of tokens to remove (0.5)"),
@@ -23,10 +29,9 @@ USUALLY_EXPLAINED = 30
 TOOLS = (
     Tool(
         "compact",
-        "Shorten a text without summarising: parts unrelated to the question become stubs "
-        "that recall returns.",
-        {"text": parameter("string")} | _GOAL | _TUNING,
-        ("text",),
+        "Shorten a log, another file or a text without summarising: routine lines and parts "
+        "unrelated to the question become stubs that recall returns.",
+        _FILE_OR_TEXT | _GOAL | _TUNING,
         read_only=False,
     ),
     Tool(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,14 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from lcc._analysis.measure import measure_for_a_model
+from lcc._core.errors import InputError
 from lcc._core.jsontext import dump_json
 from lcc._core.pages.passes import saving_line
 from lcc._core.source import Source
+from lcc._core.stubs import format_size
 from lcc._core.text import count_lines, encode
-from lcc._mcp.definitions import OPTIONS
+from lcc._mcp.definitions import OPTIONS, TOKENS_OF_A_FILE
+from lcc._mcp.roots import read_within
 from lcc._pass.compact import compact
 from lcc._plugins.readers import UnknownFormatError
 
@@ -28,18 +32,32 @@ if TYPE_CHECKING:
     from lcc._stash.tools import Arguments
 
 
+_LONGEST_REPLY_BYTES = 400_000
+
+
 def compact_text(given: Arguments, host: Host) -> Result[PassReport]:
-    return _pass(host, encode(given["text"]), given, "blocks")
+    return _pass(host, Source(data=encode(given["text"]), sealed=True), given, "blocks")
+
+
+def compact_file(given: Arguments, roots: Sequence[Path], host: Host) -> Result[PassReport]:
+    source = read_within(roots, given["path"])
+    if not (given.get("max_tokens") or "reduce" in given):
+        given = {**given, "max_tokens": TOKENS_OF_A_FILE}
+    result = _pass(host, source, given, "blocks")
+    if len(result.content) > _LONGEST_REPLY_BYTES:
+        size = format_size(len(result.content))
+        raise InputError(f"{size} would stay, too much for a reply; give a smaller max_tokens")
+    return result
 
 
 def compact_messages(given: Arguments, host: Host) -> Result[PassReport]:
-    return _pass(host, dump_json(_with_finite_json(given["messages"])), given, "tool-calls")
+    source = Source(data=dump_json(_with_finite_json(given["messages"])), sealed=True)
+    return _pass(host, source, given, "tool-calls")
 
 
-def _pass(host: Host, data: bytes, given: Arguments, mode: Mode) -> Result[PassReport]:
+def _pass(host: Host, source: Source, given: Arguments, mode: Mode) -> Result[PassReport]:
     # The model picks among providers, but consent stays what the user gave.
     host = host.with_options({name: given.get(name) for name in OPTIONS})
-    source = Source(data=data, sealed=True)
     return compact(host, source, "mcp", goal=given.get("question", ""), mode=mode)
 
 

@@ -9,16 +9,18 @@ from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from lcc._core.clients import ToolReply
 from lcc._core.errors import LccError
 from lcc._mcp.definitions import TOOLS
+from lcc._mcp.roots import path_of_root
 from lcc._mcp.toolbox import LongCall, Toolbox
 from lcc._mcp.worker import Worker
 
@@ -26,6 +28,10 @@ T = TypeVar("T")
 
 _INSTRUCTIONS = "Where a stub or a note says `lcc recall ID`, call recall rather than guess."
 _ALWAYS_LISTED = ("recall", "search")
+_ROOTS = "roots"
+_SECONDS_FOR_ROOTS = 30
+_NO_REQUESTS_FROM = "2026-07-28"
+"""From this protocol on, a server asks the client in its reply to a call."""
 
 Jobs = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
 """Work for the main thread, each with the future for its result. `None` ends it."""
@@ -60,6 +66,28 @@ async def _list_tools(
     return types.ListToolsResult(tools=listed)
 
 
+async def _ask_for_roots(
+    context: ServerRequestContext[Any], params: types.CallToolRequestParams
+) -> list[Path] | None:
+    """Return the client's roots as they are now, or `None` if it must call again with them."""
+    session = context.session
+    capabilities = session.client_capabilities
+    if capabilities is None or capabilities.roots is None:
+        return []
+    if session.protocol_version >= _NO_REQUESTS_FROM:
+        answer = (params.input_responses or {}).get(_ROOTS)
+        if not isinstance(answer, types.ListRootsResult):
+            return None
+    else:
+        try:
+            answer = await session.send_request(
+                types.ListRootsRequest(), types.ListRootsResult, _SECONDS_FOR_ROOTS
+            )
+        except (MCPError, ValueError) as error:
+            raise LccError(f"the client did not name its roots: {error}") from error
+    return list(filter(None, [path_of_root(str(root.uri)) for root in answer.roots]))
+
+
 async def _on_main_thread(jobs: Jobs, work: Callable[[], T]) -> T:
     result: Future[T] = Future()
     jobs.put((work, result))
@@ -71,9 +99,15 @@ async def _speak_protocol(toolbox: Toolbox, jobs: Jobs) -> None:
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        call = partial(toolbox.call, params.name, params.arguments or {}, dict(context.meta or {}))
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        arguments = params.arguments or {}
         try:
+            roots: list[Path] | None = []
+            if toolbox.needs_roots(params.name, arguments):
+                roots = await _ask_for_roots(context, params)
+            if roots is None:
+                return types.InputRequiredResult(input_requests={_ROOTS: types.ListRootsRequest()})
+            call = partial(toolbox.call, params.name, arguments, dict(context.meta or {}), roots)
             reply = await _on_main_thread(jobs, call)
             if isinstance(reply, LongCall):
                 result = await worker.run(reply.work)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -53,8 +54,16 @@ class Toolbox:
         self._named_session = named_session
         self._conversations: dict[Session, _Conversation] = {}
 
+    @staticmethod
+    def needs_roots(name: str, arguments: Arguments) -> bool:
+        return name == "compact" and arguments.get("path") is not None
+
     def call(
-        self, name: str, arguments: Arguments, meta: Mapping[str, object]
+        self,
+        name: str,
+        arguments: Arguments,
+        meta: Mapping[str, object],
+        roots: Sequence[Path] = (),
     ) -> ToolReply | LongCall:
         tools = {tool.name: tool for tool in TOOLS}
         if name not in tools:
@@ -64,6 +73,8 @@ class Toolbox:
         if caller not in self._conversations:
             self._conversations[caller] = _Conversation(self.host, caller, self._named_session)
         answer = getattr(self._conversations[caller], name)
+        if self.needs_roots(name, arguments):
+            answer = partial(answer, roots=roots)
         reply: ToolReply | LongCall = answer(tools[name].check_arguments(arguments))
         return reply
 
@@ -94,7 +105,11 @@ class _Conversation:
             scopes.append(scope_of_source(open_named(self._host, self._named_session)))
         return [replace(self._own_passes, ids=ids), *scopes]
 
-    def compact(self, given: Arguments) -> LongCall:
+    def compact(self, given: Arguments, roots: Sequence[Path] = ()) -> LongCall:
+        if ("path" in given) == ("text" in given):
+            raise InputError("compact needs the argument path or text, and not both")
+        if "path" in given:
+            return LongCall(partial(long_work.compact_file, given, roots), self._reply_with_text)
         return LongCall(partial(long_work.compact_text, given), self._reply_with_text)
 
     def compact_transcript(self, given: Arguments) -> LongCall:
