@@ -15,6 +15,7 @@ from lcc.plugin import (
     Proposal,
     Request,
     Transcript,
+    favour_failures,
     find_lines,
     find_values,
     order_by_coverage,
@@ -91,6 +92,7 @@ def stalest_first(request: Request, already_proposed: Collection[int]) -> Iterat
             item_worths[line] = worths.line
         pieces.append(Piece.of(block, lines, text, tuple(values | long_lines), worths.token))
 
+    pieces = favour_failures(pieces, item_worths.__getitem__, request.transcript)
     idle_parts = {block.id: history.idle_parts(block) for block in request.candidates}
     for number, lost_items in order_by_coverage(pieces, item_worths.__getitem__, request.units):
         piece = pieces[number]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcc.plugin import Piece, Proposal, Ranking, Request, order_by_coverage
+from lcc.plugin import Piece, Proposal, Ranking, Request, favour_failures, order_by_coverage
 from lcc_providers_specialist._features import Features, compute_features
 from lcc_providers_specialist._features.common import NEVER
 from lcc_providers_specialist._items import Floats, ItemIndex, Run, index_items
@@ -39,12 +39,12 @@ def rank(request: Request, model: Model) -> Ranking:
     item_worths = _item_worths(model.predict_reuse(features), index, features)
     pieces_by_run = _make_pieces(request, index, features, math.fsum(item_worths))
     run_numbers = list(pieces_by_run)
-    pieces = list(pieces_by_run.values())
+    worth_of = item_worths.__getitem__
+    pieces = favour_failures(list(pieces_by_run.values()), worth_of, request.transcript)
     facts = _facts_of_runs(features)
 
     proposals = []
     losses = []
-    worth_of = item_worths.__getitem__
     for place, lost_items in order_by_coverage(pieces, worth_of, request.units):
         number = run_numbers[place]
         run = index.runs[number]
