@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from lcc._analysis.cases import uses_of
 from lcc._core.masking.scanning import MASK
 from lcc._core.stubs import digest_of
-from lcc._core.text import encode, find_lines, find_values, short_target
+from lcc._core.text import encode, find_lines, find_values, short_target, without_colours
 from lcc._pass.foldable.responses import is_prompt
-from lcc._stash.search.terms import without_colours
 
 if TYPE_CHECKING:
     from lcc._core.model import Block

@@ -206,6 +206,7 @@ def _fill(offers: _Offers, room: float, *, is_ceiling: bool) -> _Filling:
         return filling
     filling = _Filling(offers)
     filling.referred = referred
+    filling.keep(offers.pieces[0], room)
     filling.fill(room * _BEFORE_REFERRED)
     for piece in offers.pieces:
         if (piece.first, piece.last) in referred:
