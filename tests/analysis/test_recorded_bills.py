@@ -17,10 +17,12 @@ pytestmark = pytest.mark.corpus
 
 CORPUS = Path(os.environ.get("LCC_TEST_CORPUS", "none")).resolve()
 LOGS = sorted(path for client in ("claude-code", "codex") for path in CORPUS.glob(f"{client}/*.xz"))
+LAGGING = "the cache ends short of each earlier request, which tells in a short session"
 MISSES = {
     "claude-code/g02-09": "one request leaves 14,000 tokens unwritten, so the next one writes them",
-    "codex/g12-06": "the cache lags behind the requests, in steps of about 1,000 tokens",
-    "codex/g12-07": "the cache lags behind the requests, and the session is short",
+    "codex/g12-02": LAGGING,
+    "codex/g12-06": LAGGING,
+    "codex/g12-07": LAGGING,
 }
 
 

@@ -67,7 +67,8 @@ def test_a_long_session_opens_with_the_summaries_and_the_waiting_that_lcc_spares
     assert (replayed["summaries"], replayed["waiting_seconds"]) == (0, 0)
     assert found["would_help"] and replayed["passes"] >= 2
     assert max(point["replayed"] for point in found["timeline"]["points"]) < WINDOW + 3000
-    opening = said(cli, "a.jsonl")[:300]
+    opening = said(cli, "a.jsonl").partition("Whole sessions")[0]
+    assert "between runs" not in opening
     assert "lcc would have spared you 2 summaries and 3 minutes of waiting" in opening
     assert f"${replayed['dollars']:.2f} against ${recorded['dollars']:.2f}" in opening
     assert not list(home.iterdir())
@@ -170,6 +171,33 @@ def test_a_session_that_no_pass_can_shrink_keeps_its_summaries(cli):
     assert not found["would_help"]
 
 
+def test_a_summary_of_history_that_the_log_lacks_stays_in_the_replay(cli):
+    log = Log()
+    log.size += 48_000
+    found = verdict_of(cli, work(log, 14))
+    assert found["replayed"]["summaries"] == found["recorded"]["summaries"] == 1
+    assert found["replayed"]["bill_ratio"] == 1
+
+
+def test_small_requests_after_a_summary_are_not_taken_for_misses_of_the_cache(cli):
+    log = Log(window=167_000)
+    log.prompt(s.log("pasted", 2000))
+    work(log, 2).summarise()
+    work(log, 12, "later", lines=5)
+    for usage in usages(log)[1:]:
+        usage["cache_read_input_tokens"] -= 3  # as in real logs
+        usage["input_tokens"] += 3
+    assert verdict_of(cli, log, "--window", 167_000)["replayed"]["bill_ratio"] < 1.1
+
+
+def test_a_rewind_to_before_a_pass_shrinks_the_replay_too(cli):
+    log = work(Log(window=10**6), 22)
+    log.size = log.cached = 11_000
+    found = verdict_of(cli, work(log, 2, "later"), "--window", WINDOW)
+    last = found["timeline"]["points"][-1]
+    assert found["replayed"]["passes"] == 1 and last["replayed"] == last["recorded"]
+
+
 def test_the_cheaper_setting_costs_and_keeps_less_than_the_richer_one(cli):
     log, chance = Log(window=100_000), random.Random(0)
     for _ in range(5):
@@ -254,7 +282,9 @@ def test_a_codex_rollout_is_replayed_across_an_encrypted_summary(cli):
             info = {"last_token_usage": tokens, "model_context_window": WINDOW * 95 // 90}
             records.append({"type": "event_msg", "payload": {"type": "token_count", "info": info}})
             size, cached = size + 2000, size
-    found = json.loads(cli("measure-session", s.write(records), "--json").stdout)["verdict"]
+    path = s.write(records)
+    assert "lets lcc work only between runs" in said(cli, path)
+    found = json.loads(cli("measure-session", path, "--json").stdout)["verdict"]
     assert (found["recorded"]["summaries"], found["recorded"]["waiting_seconds"]) == (1, 60)
     assert (found["unreadable_summaries"], found["sessions_with_window_assumed"]) == (1, 0)
     assert found["replayed"]["summaries"] == 0 and found["replayed"]["dollars"] > 0
@@ -355,7 +385,12 @@ def test_the_chart_has_both_courses_with_a_mark_for_each_summary_and_pass(cli):
 
 def test_a_measurement_from_before_the_verdict_still_opens(cli):
     found = measure(cli, work(Log(), 4))
-    for name in ("verdict", "sessions_without_usage", "replays_failed"):
+    for name in (
+        "verdict",
+        "sessions_without_usage",
+        "replays_failed",
+        "sessions_compacted_by_hand",
+    ):
         del found[name]
     for mode in found["modes"]:
         del mode["is_default"], mode["most_median"]

@@ -70,6 +70,7 @@ class _Measured:
     lacks_usage: bool = False
     comparison: SessionComparison | None = None
     replay_failed: bool = False
+    is_compacted_by_hand: bool = False
 
     def any_report(self) -> PassReport | None:
         """Return the first report. All of them say the same about the input."""
@@ -117,6 +118,8 @@ def _measure_history(
             result.comparison = compare_session(
                 host, recording, ranker, wanted.window, sealed=sealed
             )
+            has_pass = result.comparison.own.passes > 0
+            result.is_compacted_by_hand = has_pass and reading.reader.info.between_runs
         else:
             result.replay_failed = True
     except LccError:
@@ -273,6 +276,7 @@ def _pool(host: Host, results: list[_Measured], with_map: bool) -> Measurement:
         input_map=input_map(billed) if with_map else None,
         verdict=pool_comparisons(comparisons) if comparisons else None,
         sessions_without_usage=sum(result.lacks_usage for result in results),
+        sessions_compacted_by_hand=sum(result.is_compacted_by_hand for result in results),
         replays_failed=sum(result.replay_failed for result in results),
     )
 

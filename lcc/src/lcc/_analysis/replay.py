@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 Ranker = Callable[[Prepared], "Ranked"]
 
+_MOST_TOKENS_FOR_AN_ESTIMATED_ONE = 4
+
 
 class _Result(NamedTuple):
     """What a pass would leave."""
@@ -72,6 +74,13 @@ class Replay:
             self.blocks.append(replace(block, id=len(self.blocks)))
         self.size = max(self.size + tokens, self._size_after_pass)
 
+    def shrink_to(self, size: float) -> None:
+        """Take in that the client has cut the context to at most this size."""
+        if size < self._size_after_pass:
+            self._floor = None
+            self._size_after_pass = self._size_at_last_try = size
+        self.size = min(self.size, size)
+
     def fit(self, *, cache_warm: bool, turn_ended: bool, is_requested: bool = False) -> bool:
         """Make a pass before the next request, if the policy or the user wants one.
 
@@ -79,6 +88,9 @@ class Replay:
         """
         self._requests += 1
         if not (is_requested or self._is_due(cache_warm, turn_ended)):
+            return False
+        if self.is_mostly_unlogged():
+            self._size_at_last_try = self.size
             return False
         result = self._try_pass()
         self._floor = result.size
@@ -96,6 +108,14 @@ class Replay:
         self._requests = 0
         return True
 
+    def is_mostly_unlogged(self) -> bool:
+        """Whether the blocks explain too little of the size to tell what a pass would do.
+
+        So it is on a branch that the user left, or if a log begins in the middle of a session.
+        """
+        most = _MOST_TOKENS_FOR_AN_ESTIMATED_ONE * self._gauge.estimate(self.blocks)
+        return self.size - self._gauge.fixed >= most
+
     def prepare(self) -> Prepared:
         """Return the context as a pass would now give it to a provider."""
         return self._prepare(self._host, self.policy.depth(self._gauge))
@@ -112,8 +132,7 @@ class Replay:
         # What a log withholds, such as thinking, is taken to be spread evenly over its blocks.
         estimate = self._gauge.estimate(self.blocks)
         gauge = self._gauge.with_growth(estimate, self.size - self._gauge.fixed)
-        if estimate:
-            gauge = gauge.with_count(estimate, self.size)
+        gauge = gauge.with_count(estimate, self.size)
         depth = self.policy.depth(gauge)
         result = self._pass(self._host, depth, gauge)
         if self.policy.leaves_room(result.size):

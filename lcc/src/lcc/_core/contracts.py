@@ -44,6 +44,8 @@ class PluginInfo(NamedTuple):
     """
     folds: bool = False
     """For a provider, whether it ranks what can fold. For any other, the host does that."""
+    between_runs: bool = False
+    """For a reader, whether its client lets lcc compact a session only while it is closed."""
 
 
 class StashEntry(NamedTuple):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @hookimpl
 def lcc_describe_plugin() -> PluginInfo:
-    return PluginInfo(api=1, summary="Codex CLI rollouts", appends_lines=True)
+    return PluginInfo(api=1, summary="Codex CLI rollouts", appends_lines=True, between_runs=True)
 
 
 @hookimpl

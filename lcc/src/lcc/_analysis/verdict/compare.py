@@ -148,8 +148,9 @@ def _outcome(sessions: Sequence[SessionComparison], keep_share: float | None) ->
 
 
 def _would_help(recorded: _Totals, replayed: _Totals) -> bool:
-    is_cheaper = replayed.cost < (1 - _LEAST_SAVING) * recorded.cost
-    return is_cheaper or replayed.summaries < recorded.summaries
+    if replayed.summaries != recorded.summaries:
+        return replayed.summaries < recorded.summaries
+    return replayed.cost < (1 - _LEAST_SAVING) * recorded.cost
 
 
 def pool_comparisons(sessions: Sequence[SessionComparison]) -> Comparison:

@@ -22,6 +22,8 @@ _LARGE_WINDOW = 365_000
 """Where a client compacts a window of a million tokens."""
 _LARGE_WINDOWS_FROM = (4, 7)
 _MOST_IN_USUAL_WINDOW = 175_000
+_NEAR = 0.05
+"""A read that is within this share of an earlier request's size is taken for that request."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Step:
     """What was said since the request before, apart from what a compaction wrote."""
     usage: Usage
     growth: float
-    """The tokens that those blocks add. It is an estimate only after a compaction."""
+    """The tokens that the request adds, which after a compaction are an estimate."""
     pause: float
     """The seconds since the request before, apart from those of a compaction."""
     cache_warm: bool
@@ -116,11 +118,14 @@ class _Prefixes:
         self._numbers: list[int] = []
 
     def find_and_add(self, usage: Usage, number: int) -> int | None:
-        """Return the request whose size is nearest to what this one read from the cache."""
+        """Return the request whose size is nearest to what this one read from the cache.
+
+        It is `None` if that was rather a part of the opening: the system prompt, say.
+        """
         fitting = bisect_right(self._sizes, usage.input)
         del self._sizes[fitting:], self._numbers[fitting:]
         nearest = None
-        distance = max(usage.cache_read - self._opening, 0)
+        distance = max(usage.cache_read - self._opening, 0) + _NEAR * usage.cache_read
         place = bisect_left(self._sizes, usage.cache_read)
         for index in range(max(place - 1, 0), min(place + 1, len(self._sizes))):
             if abs(self._sizes[index] - usage.cache_read) <= distance:
@@ -175,19 +180,18 @@ class _Recorder:
         blocks = tuple(self._new_blocks)
         self._new_blocks = []
         if not steps or self._compactions:
-            self._prefixes = _Prefixes(steps[0].usage.input if steps else usage.input)
+            opening = steps[0].usage.input if steps else usage.input
+            self._prefixes = _Prefixes(min(opening, usage.input))
         reused = self._prefixes.find_and_add(usage, len(steps))
         gauge = self._recording.gauge
         if not steps:
-            growth = min(gauge.ratio * gauge.estimate(blocks), usage.input)
-            self._recording.gauge = replace(gauge, fixed=usage.input - growth)
-            steps.append(Step(blocks, usage, growth, 0, True, reused, window))
+            steps.append(Step(blocks, usage, usage.input, 0, True, reused, window))
             return
 
         last = steps[-1].usage
         pause = _seconds_between(last.time, usage.time)
         if not self._compactions:
-            growth = usage.input - last.input
+            growth: float = usage.input - last.input
             steps.append(Step(blocks, usage, growth, pause, _outlives(last, pause), reused, window))
             return
 
@@ -220,6 +224,20 @@ def _windows(stretches: Sequence[Stretch]) -> list[int]:
     return windows[::-1]
 
 
+def _fixed_tokens(recording: Recording) -> float:
+    """Return the size of the system prompt and the tools, which most logs do not show.
+
+    The first request may also hold history that the log lacks, so each summary gives a bound too.
+    """
+    gauge = recording.gauge
+    first = recording.steps[0]
+    fixed = first.usage.input - gauge.ratio * gauge.estimate(first.blocks)
+    for step in recording.steps:
+        if step.restart:
+            fixed = min(fixed, step.usage.input)
+    return max(fixed, 0)
+
+
 def without_pictures(stretch: Stretch) -> Stretch:
     """Return a stretch with a digest for each picture's bytes, so that many fit in memory."""
     blocks = list(stretch.transcript.blocks)
@@ -241,4 +259,9 @@ def record(stretches: Sequence[Stretch], settings: Settings) -> Recording:
     recorder = _Recorder(recording)
     for stretch, window in zip(stretches, _windows(stretches), strict=True):
         recorder.add(stretch, window)
+    if recording.steps:
+        fixed = _fixed_tokens(recording)
+        recording.gauge = replace(recording.gauge, fixed=fixed)
+        first = recording.steps[0]
+        recording.steps[0] = replace(first, growth=first.usage.input - fixed)
     return recording

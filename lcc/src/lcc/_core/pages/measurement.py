@@ -76,8 +76,8 @@ def _name(mode: ModeResult) -> str:
     return f"{mode.mode} (default)" if mode.is_default else mode.mode
 
 
-def _most(mode: ModeResult) -> str:
-    return "-" if mode.most_median is None else f"{mode.most_median:.0%}"
+def _most(mode: ModeResult, form: str) -> str:
+    return "-" if mode.most_median is None else format(mode.most_median, form)
 
 
 def _row_for_one_session(mode: ModeResult) -> tuple[str, ...]:
@@ -85,7 +85,7 @@ def _row_for_one_session(mode: ModeResult) -> tuple[str, ...]:
         _name(mode),
         f"{mode.tokens_after:,}",
         f"{mode.reduction_median:.1%}",
-        _most(mode),
+        _most(mode, ".1%"),
         f"{mode.messages_kept}/{mode.messages_kept + mode.messages_lost}",
         str(mode.payback_requests_median or "-"),
         f"{mode.milliseconds:,}",
@@ -99,7 +99,7 @@ def _row_for_many_sessions(mode: ModeResult) -> tuple[str, ...]:
         f"{mode.reduction_median:.0%}",
         f"{mode.reduction_q3:.0%}",
         f"{mode.reduction_p90:.0%}",
-        _most(mode),
+        _most(mode, ".0%"),
         f"{mode.share_worth_it:.0%}",
         str(mode.messages_lost),
         str(mode.payback_requests_median or "-"),

@@ -9,6 +9,7 @@ _SECONDS_SHOWN_UP_TO = 90
 _MINUTES_SHOWN_UP_TO = 180
 _CENTS_SHOWN_UP_TO = 1000
 
+_BASIS = "What this rests on"
 _NEEDS_NOTE = (
     "A value (an identifier, file name or number) or a line is needed if the agent wrote it, or "
     "fetched it again and wrote it, over ten calls after it last appeared. It is kept if the "
@@ -31,6 +32,12 @@ def verdict_lines(measurement: Measurement) -> list[str]:
         lines += _kept_lines(verdict)
         if verdict.recorded.passes:
             lines.append(f"What happened includes {_passes(verdict.recorded.passes)} of lcc's.")
+    if measurement.sessions_compacted_by_hand:
+        sessions = plural(measurement.sessions_compacted_by_hand, "session")
+        lines.append(
+            f"The client of {sessions} lets lcc work only between runs. For each pass there, you "
+            "would have had to leave it and run `lcc compact --deep`."
+        )
     if measurement.sessions_without_usage:
         sessions = plural(measurement.sessions_without_usage, "session")
         lines.append(f"No verdict on {sessions} with no recorded usage to compare with.")
@@ -42,13 +49,14 @@ def verdict_lines(measurement: Measurement) -> list[str]:
 
 def verdict_sections(verdict: Comparison) -> list[Section]:
     """Return the figures behind those lines, and what they rest on."""
-    sections = []
     outcomes = (verdict.recorded, verdict.replayed, *verdict.other_settings)
-    if any(outcome.summaries or outcome.passes for outcome in outcomes):
-        sections.append(Section("Whole sessions", _table_notes(verdict), _table(verdict)))
-    basis = (_recorded_line(verdict), _modelled_line(verdict), _LEFT_OUT)
-    sections.append(Section("What this rests on", basis))
-    return sections
+    basis = (_recorded_line(verdict), _modelled_line(verdict))
+    if not any(outcome.summaries or outcome.passes for outcome in outcomes):
+        return [Section(_BASIS, basis)]
+    return [
+        Section("Whole sessions", _table_notes(verdict), _table(verdict)),
+        Section(_BASIS, (*basis, _LEFT_OUT)),
+    ]
 
 
 def _summaries(count: int) -> str:
@@ -92,7 +100,9 @@ def _conclusion(verdict: Comparison) -> str:
         line += "cut the bill."
     elif not (replayed.passes or replayed.summaries):
         line = "lcc would not have helped: no context grew large enough for a summary or a pass."
-    elif recorded.summaries or replayed.summaries:
+    elif spared < 0:
+        line = f"lcc would not have helped: the replay needs {_summaries(replayed.summaries)}."
+    elif recorded.summaries:
         line = "lcc would not have helped: it spares no summary, and does not cut the bill."
     else:
         line = "lcc would not have helped: there was no summary to spare, and the work ended "
@@ -165,7 +175,7 @@ def _row(name: str, outcome: Outcome) -> tuple[str, ...]:
 
 
 def _table_notes(verdict: Comparison) -> tuple[str, ...]:
-    setting = "The number after a name is the setting keep_share: how much a pass leaves."
+    setting = "Each number is a value of the setting keep_share, which says how much a pass leaves."
     if not (verdict.values_needed or verdict.lines_needed):
         return (setting,)
     values = plural(verdict.values_needed, "value")
@@ -182,10 +192,9 @@ def _recorded_line(verdict: Comparison) -> str:
 
 
 def _modelled_line(verdict: Comparison) -> str:
-    modelled = [
-        "every figure with lcc, as if it could make a pass before any request",
-        "the cost of writing a summary",
-    ]
+    modelled = ["every figure with lcc, as if it could make a pass before any request"]
+    if verdict.recorded.summaries:
+        modelled.append("the cost of writing a summary, which logs do not record")
     if verdict.untimed_summaries:
         modelled.append(f"the wait for {_summaries(verdict.untimed_summaries)} with no time logged")
     if verdict.unreadable_summaries:

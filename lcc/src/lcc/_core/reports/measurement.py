@@ -91,7 +91,7 @@ class Comparison:
     """Whole sessions under the window's policy, beside what really happened."""
 
     would_help: bool
-    """The replay has fewer summaries, or a clearly lower bill."""
+    """The replay has fewer summaries, or as many and a clearly lower bill."""
     sessions: int
     """Those that record their usage, and so could be replayed."""
     sessions_helped: int
@@ -132,3 +132,5 @@ class Measurement:
     verdict: Comparison | None = None
     sessions_without_usage: int = 0
     replays_failed: int = 0
+    sessions_compacted_by_hand: int = 0
+    """Those with a pass in the replay, whose client lets lcc make one only between runs."""
