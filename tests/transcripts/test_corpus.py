@@ -85,7 +85,8 @@ def test_the_input_map_equals_the_recorded_usage(cli, log):
         if record["type"] == "assistant":
             used = record["message"].get("usage") or {}
             names = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-            if total := sum(used.get(name) or 0 for name in names):
+            advice = [each for each in used.get("iterations") or () if each["type"] != "message"]
+            if total := sum(each.get(name) or 0 for each in (used, *advice) for name in names):
                 usage[record["message"]["id"]] = total
         elif info := record.get("payload", {}).get("info"):
             response = json.dumps(info["total_token_usage"])
