@@ -17,6 +17,10 @@ from claude_client import MessagesApi, content_of, results, say, size_of, texts,
 MODEL = "claude-sonnet-5-5"
 """Its thinking is bound to the history, which the scripted API checks."""
 LCC = str(Path(sys.executable).with_name("lcc"))
+_ONLINE_FEATURES = (
+    *("AUTOUPDATE", "MODELS_FETCH", "CLAUDE_CODE"),
+    *("DEFAULT_PLUGINS", "LSP_DOWNLOAD", "FREE_MODELS"),
+)
 
 
 class AgentApi(MessagesApi):
@@ -132,6 +136,69 @@ class Pi(Agent):
         return path
 
 
+class OpenCode1(Agent):
+    name = "opencode"
+    window = 80_000
+    package = "opencode-linux-*"
+    flags = ()
+    import_words = ("import",)
+    path_key = "filePath"
+
+    def __init__(self, root, url, api):
+        (programs,) = Path(os.environ["LCC_TEST_AGENTS"]).glob(f"{self.package}/bin")
+        super().__init__(root, url, api, programs)
+        for feature in _ONLINE_FEATURES:
+            self.env[f"OPENCODE_DISABLE_{feature}"] = "1"
+        self.session = None
+        folder = self.home / ".config" / "opencode"
+        self.adapter = folder / "plugins" / "lcc.js"
+        # With these two, OpenCode 1 does not try to install its plugin package.
+        (folder / "node_modules").mkdir(parents=True)
+        lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        (folder / "package-lock.json").write_text(json.dumps(lock))
+        model = {"reasoning": True, "limit": {"context": self.window, "output": self.most_output}}
+        model |= {
+            "attachment": True,
+            "modalities": {"input": ["text", "image"], "output": ["text"]},
+        }
+        provider = {"npm": "@ai-sdk/anthropic", "models": {MODEL: model}}
+        provider["options"] = {"baseURL": f"{url}/v1", "apiKey": "dummy"}
+        config = {"model": f"mock/{MODEL}", "provider": {"mock": provider}}
+        config |= {"autoupdate": False, "share": "disabled", "snapshot": False}
+        (folder / "opencode.json").write_text(json.dumps(config | {"enabled_providers": ["mock"]}))
+
+    def shell(self, command):
+        return use("bash", command=command, description="Runs it")
+
+    def read(self, path):
+        return use("read", **{self.path_key: path})
+
+    def write(self, path, content):
+        return use("write", content=content, **{self.path_key: path})
+
+    def ask(self, prompt, *flags):
+        """Runs a turn of one session."""
+        which = ("--session", self.session) if self.session else ("--title", "A test")
+        done = self.run("opencode", "run", *self.flags, "--format", "json", *which, prompt, *flags)
+        self.session = json.loads(done.stdout.splitlines()[-1])["sessionID"]
+        return done
+
+    @property
+    def reference(self):
+        return f"opencode:{self.session}"
+
+
+class OpenCode2(OpenCode1):
+    window = 100_000
+    package = "@opencode/cli-linux-*"
+    flags = ("--standalone", "--auto")
+    import_words = ("session", "import", "--standalone")
+    path_key = "path"
+
+    def shell(self, command):
+        return use("shell", command=command)
+
+
 def sent(body):
     """A request's blocks in order, without the marks of the prompt cache."""
     found = []
@@ -149,6 +216,10 @@ def extends(body, earlier):
 
 def changes_of_prefix(bodies):
     return sum(not extends(body, earlier) for earlier, body in pairwise(bodies))
+
+
+def first_note(body):
+    return next(text for text in texts(body) if text.startswith("[lcc stashed"))
 
 
 def notes_with_roles(body):

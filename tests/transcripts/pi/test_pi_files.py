@@ -72,8 +72,10 @@ def test_after_a_summary_only_the_notes_of_the_kept_part_stay(cli):
     add(path, "compaction", summary="So far.", firstKeptEntryId=first_kept)
     assert texts_of(path)[:2] == ["So far.", "Go on after 19."]
     session.go_on(c.messages_of(c.work(2, 50)))
+    add(path, "usage", kind="cache_warm", usage={"cacheRead": 5000})
     last = history_of(path)[-1]
-    assert last.compaction.is_summary and len(last.usage) == 2
+    assert last.compaction.is_summary and last.compaction.time.startswith("2026-09-21")
+    assert [usage.aside for usage in last.usage] == [False, False, True]
     assert last.summarised == last.usage[0].position
     assert "read3_5" in cli("search", "read3_5", "--session", path).stdout
 
@@ -83,6 +85,19 @@ def test_after_a_summary_only_the_notes_of_the_kept_part_stay(cli):
     kept = whole[whole.index("Go on after 19.") :]
     assert texts_of(path)[1 : len(kept) + 1] == kept
     assert texts_of("again.jsonl") == texts_of(path)
+
+
+def test_a_note_that_reaches_behind_a_summary_is_restored_in_a_copy(cli):
+    steps = c.work(80)
+    for number, step in enumerate(steps):
+        step.text = f"Remark {number}."
+    path = StoredPi(c.conversation(steps)).reference
+    cli("compact", *DEEP)
+    first_kept = next(e["id"] for e in s.records_in(path) if "Remark 4." in json.dumps(e))
+    add(path, "compaction", summary="So far.", firstKeptEntryId=first_kept)
+    assert "--copy" in cli("restore", path, code=2).said
+    cli("restore", path, "-o", "copy.jsonl")
+    assert {c.source("read3", 40), c.source("read6", 40)} <= set(texts_of("copy.jsonl"))
 
 
 def test_a_copy_in_pis_folder_is_restored_in_place(cli):

@@ -87,17 +87,13 @@ def test_compact_makes_a_pass_and_lcc_waits_while_pi_is_open(pi):
         assert events[-1]["success"]
 
         pi.api.script.append([use("recall", id=digest_of(s.PNG)[:12])])
-        pi.api.script.append(lambda body: [pi.write("notes.txt", _first_note(body))])
+        pi.api.script.append(lambda body: [pi.write("notes.txt", agents.first_note(body))])
         events += send("agent_settled", type="prompt", message="Go on.")
     assert json.dumps(events).count("lcc made room with no summary") == 1
     last = pi.api.turns[-1]
     assert not pi.api.summaries and "Read the logs." in texts(last)
     assert blocks(last, "tool_result")[-2]["content"][-1]["type"] == "image"
     assert "was not run" in results(last)[-1] and not (pi.work / "notes.txt").exists()
-
-
-def _first_note(body):
-    return next(text for text in texts(body) if text.startswith("[lcc stashed"))
 
 
 @pytest.mark.parametrize(

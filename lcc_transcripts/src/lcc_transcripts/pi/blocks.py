@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lcc.plugin import Content, ToolKind, Transcript, Usage
+from lcc.plugin import Block, Content, ToolKind, Usage
 from lcc_transcripts._shared import media
 from lcc_transcripts._shared.adapters.conversation import Conversation, Message
 from lcc_transcripts._shared.adapters.facts import is_claude, iso_time
@@ -16,19 +16,17 @@ from lcc_transcripts._shared.slots import JsonPath, Slot
 
 _TOOL_KINDS: dict[str, ToolKind] = {"find": "search"}
 _SUMMARY_ROLES = ("compactionSummary", "branchSummary")
+_SAVED_FIELDS = (
+    *("role", "timestamp", "customType", "toolCallId", "toolName", "isError"),
+    *("api", "provider", "model", "stopReason"),
+)
 _SYSTEM_FIELDS = ("content", "sections", "toolsAdded")
 
 
 class Context(Conversation):
     def __init__(self, messages: Sequence[Message], cwd: str) -> None:
-        self.usage: dict[str, Usage] = {}
-        """By the id of its entry, that of each response."""
         self._cache_seconds = 0
         super().__init__(messages, Builder(cwd, tool_kinds=_TOOL_KINDS))
-
-    def transcript(self, session: str, left_out: int, notices: Sequence[str]) -> Transcript:
-        transcript = self.builder.transcript(session, left_out, notices)
-        return replace(transcript, cache_seconds=self._cache_seconds)
 
     def add_blocks(self, index: int, message: Message) -> None:
         builder = self.builder
@@ -49,6 +47,11 @@ class Context(Conversation):
             start = len(builder.blocks)
             builder.attachment(f"Ran `{record.get('command')}`\n{as_str(record.get('output'))}")
             builder.amend(start, held="pi takes no edit of the user's own commands")
+
+    def saved_form(self, message: Message, value: Record, block: Block) -> Record:
+        """With the record, a copy can have a part again whose entry pi has since summarised."""
+        record = {key: message.record[key] for key in _SAVED_FIELDS if key in message.record}
+        return {"part": value, "record": record}
 
     def _add_input(self, index: int, message: Message) -> None:
         """Add a prompt, or what an extension has injected."""
@@ -90,15 +93,10 @@ class Context(Conversation):
         tokens = as_dict(message.record.get("usage"))
         if as_count(tokens.get("cacheWrite")):
             self._cache_seconds = 3600 if tokens.get("cacheWrite1h") else 300
-        usage = Usage(
-            len(self.builder.blocks),
-            as_count(tokens.get("input")),
-            as_count(tokens.get("cacheWrite")),
-            as_count(tokens.get("cacheRead")),
-            self.builder.model,
-            self._cache_seconds,
-            output=as_count(tokens.get("output")),
-            time=self.builder.time,
+        usage = replace(
+            usage_of(tokens, self.builder.model, self.builder.time),
+            position=len(self.builder.blocks),
+            cache_seconds=self._cache_seconds,
         )
         if usage.input:
             self.usage[message.key] = usage
@@ -112,6 +110,14 @@ class Context(Conversation):
                 elements += _elements((index, 0, "content", position), as_dict(block))
             with self.builder.cell((index, 0)):
                 self.builder.output(elements, holder, as_str(record.get("toolCallId")))
+
+
+def usage_of(tokens: Record, model: str, time: str) -> Usage:
+    inputs = [as_count(tokens.get(key)) for key in ("input", "cacheWrite", "cacheRead")]
+    uncached, written, read = inputs
+    return Usage(
+        0, uncached, written, read, model, output=as_count(tokens.get("output")), time=time
+    )
 
 
 def _rewrite_block(old: Record, content: Content) -> Record:

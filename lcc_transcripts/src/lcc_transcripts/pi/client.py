@@ -37,9 +37,10 @@ def lcc_list_sessions(project: Path | None, session_id: str | None) -> Iterator[
 
 @hookimpl
 def lcc_list_session_places() -> list[Path]:
-    from lcc_transcripts.pi.folder import session_folders
+    """Not a folder of the user's choice, in which gc would take any missing file for deleted."""
+    from lcc_transcripts.pi.folder import usual_folder
 
-    return session_folders()
+    return [usual_folder()]
 
 
 @hookimpl

@@ -7,6 +7,7 @@ import os
 import re
 import uuid
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lcc.plugin import Compaction, Copy, Edits, Folds, Source, Stretch, Usage
@@ -20,7 +21,7 @@ from lcc_transcripts._shared.records import (
 )
 from lcc_transcripts._shared.system import command, command_in
 from lcc_transcripts.pi import CLIENT, writing
-from lcc_transcripts.pi.blocks import Context
+from lcc_transcripts.pi.blocks import Context, usage_of
 from lcc_transcripts.pi.entries import (
     Projection,
     as_version_3,
@@ -140,13 +141,17 @@ def _stretch(log: Log, branch: Sequence[Record], start: int) -> Stretch:
     """Return the context at the end of a branch, with the usage of the entries from `start` on."""
     context = Context(Projection(context_of(branch)).messages, log.cwd)
     new_ids = {as_str(entry.get("id")) for entry in branch[start + 1 :]}
-    usage = [each for entry_id, each in context.usage.items() if entry_id in new_ids]
-    transcript = context.transcript(log.session, 0, ())
-    is_summary = bool(start) and _is_summary(branch[start])
-    summarised = 0
-    if is_summary:
-        summarised = len(transcript.blocks)
-        for message, first_block in zip(context.messages, context.starts, strict=True):
-            if message.key in new_ids:
-                summarised = min(summarised, first_block)
-    return Stretch(transcript, tuple(usage), summarised, Compaction(is_summary))
+    compaction = None
+    if start:
+        time = as_str(branch[start].get("timestamp"))
+        compaction = Compaction(is_summary=_is_summary(branch[start]), time=time)
+    stretch = context.stretch(log.session, new_ids, compaction)
+    return replace(stretch, usage=(*stretch.usage, *_other_requests(branch[start:])))
+
+
+def _other_requests(entries: Sequence[Record]) -> Iterator[Usage]:
+    """Yield the usage that is no response's, such as that of keeping the prompt cache warm."""
+    for entry in entries:
+        if entry.get("type") == "usage":
+            model, time = as_str(entry.get("model")), as_str(entry.get("timestamp"))
+            yield replace(usage_of(as_dict(entry.get("usage")), model, time), aside=True)

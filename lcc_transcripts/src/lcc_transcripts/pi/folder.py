@@ -29,34 +29,35 @@ def settings_files(project: Path) -> list[Record]:
     return found
 
 
-def session_folders() -> list[Path]:
-    """Return the usual folder, and those that a variable or a setting puts in its place."""
+def usual_folder() -> Path:
+    return agent_folder() / "sessions"
+
+
+def _chosen_folders() -> list[Path]:
+    """Return the folders that a variable or a setting puts in the usual one's place."""
     names = [os.environ.get("PI_CODING_AGENT_SESSION_DIR", "")]
     for settings in settings_files(Path.cwd()):
         names.append(as_str(settings.get("sessionDir")))
-    folders = [agent_folder() / "sessions"]
-    for name in filter(None, names):
-        folders.append(Path(name).expanduser().absolute())
-    return list(dict.fromkeys(folders))
+    return [Path(name).expanduser().absolute() for name in names if name]
 
 
 def is_in_session_folder(path: Path) -> bool:
-    for folder in session_folders():
-        if path.absolute().is_relative_to(folder) or path.resolve().is_relative_to(
-            folder.resolve()
-        ):
-            return True
-    return False
+    usual = usual_folder()
+    if path.absolute().is_relative_to(usual) or path.resolve().is_relative_to(usual.resolve()):
+        return True
+    return any(is_same_folder(str(folder), path.parent) for folder in _chosen_folders())
 
 
-def _session_files() -> list[Path]:
-    paths = []
-    # pi names the running session, which `--session-dir` may have put anywhere.
-    running = os.environ.get("PI_SESSION_FILE")
+def _session_files(session_id: str | None) -> list[Path]:
+    """Return every file, or those with this id in their names. The running session comes first."""
+    paths = sorted(files_below(usual_folder(), "*.jsonl"))
+    for folder in _chosen_folders():
+        # Such a folder may hold other things too.
+        paths += [path for path in sorted(folder.glob("*.jsonl")) if header_of(path)]
+    paths = [path for path in paths if (session_id or "") in path.name]
+    running = os.environ.get("PI_SESSION_FILE")  # which `--session-dir` may have put anywhere
     if running and os.path.isfile(running):
-        paths.append(Path(running))
-    for folder in session_folders():
-        paths += sorted(files_below(folder, "*.jsonl"))
+        paths.insert(0, Path(running))
     return list(dict.fromkeys(paths))
 
 
@@ -80,7 +81,7 @@ def _has_a_response(path: Path) -> bool:
 
 
 def list_sessions(project: Path | None, session_id: str | None) -> Iterator[Session]:
-    for path in _session_files():
+    for path in _session_files(session_id):
         header = header_of(path)
         found_id = as_str(header.get("id")) or _id_in_name(path)
         if session_id not in (None, found_id):

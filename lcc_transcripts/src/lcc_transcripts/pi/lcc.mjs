@@ -5,16 +5,16 @@ import { Link, SETUP, bytesOf, withNotes } from "../_shared/adapters/adapter.mjs
 const NOTES_TYPE = "lcc-notes";
 const NO_COUNTS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0 };
 
-let link;
-// Whether the last response has ended its run.
-let hasAnswered = false;
-let replyToCompaction;
+// By session manager, since one process may run several sessions.
+const links = new WeakMap();
 
 function linkOf(ctx) {
   const session = ctx.sessionManager.getSessionId();
+  let link = links.get(ctx.sessionManager);
   if (link?.session !== session) {
     const env = { PI_SESSION_FILE: ctx.sessionManager.getSessionFile() ?? "" };
     link = new Link({ session, cwd: ctx.cwd, env });
+    links.set(ctx.sessionManager, link);
   }
   link.tell = (text, isWarning) => {
     if (ctx.hasUI) ctx.ui.notify(text, isWarning ? "warning" : "info");
@@ -92,14 +92,15 @@ function append({ sessionManager }, entries) {
 }
 
 async function startRun(event, ctx) {
-  hasAnswered = false;
+  linkOf(ctx).hasAnswered = false;
   if (!canAppend(ctx)) return;
   const reply = await passIfDue(ctx, event.prompt ?? "");
   if (reply?.changes) append(ctx, reply.changes.entries);
 }
 
 async function endTurn(event, ctx) {
-  hasAnswered = event.toolResults.length === 0;
+  const hasAnswered = event.toolResults.length === 0;
+  linkOf(ctx).hasAnswered = hasAnswered;
   if (hasAnswered || event.outcome !== "completed") return undefined;
   const reply = await passIfDue(ctx);
   if (!reply?.changes) return undefined;
@@ -108,9 +109,11 @@ async function endTurn(event, ctx) {
 
 async function compact(event, ctx) {
   if (!canAppend(ctx)) return undefined;
+  const link = linkOf(ctx);
   // `pi -p` prints the answer only if that is the last message. The next prompt brings the pass.
-  if (ctx.mode === "print" && hasAnswered && event.reason === "threshold") return { cancel: true };
-  const reply = await linkOf(ctx).ask("pass", {
+  const isAboutToPrint = ctx.mode === "print" && link.hasAnswered;
+  if (isAboutToPrint && event.reason === "threshold") return { cancel: true };
+  const reply = await link.ask("pass", {
     limits: limitsOf(ctx),
     moment: event.reason === "manual" ? "request" : "full",
     goal: event.customInstructions ?? "",
@@ -120,17 +123,18 @@ async function compact(event, ctx) {
     await link.showMessage(reply);
     return reply?.verdict === "leave" ? { cancel: true } : undefined;
   }
-  replyToCompaction = reply;
+  link.replyToCompaction = reply;
   append(ctx, reply.changes.entries);
   // After a cancelled compaction, pi would not repeat a request that the API has refused.
   const { tokensBefore } = event.preparation;
   return { compaction: { ...reply.changes.compaction, tokensBefore } };
 }
 
-function endCompaction() {
-  const reply = replyToCompaction;
-  replyToCompaction = undefined;
-  link?.forgetMarks();
+function endCompaction(_event, ctx) {
+  const link = linkOf(ctx);
+  const reply = link.replyToCompaction;
+  link.replyToCompaction = undefined;
+  link.forgetMarks();
   // pi draws the chat anew after this event, which would wipe out the message.
   if (reply) setTimeout(() => link.showMessage(reply).catch(() => {}), 0);
 }
@@ -205,6 +209,6 @@ export default function (pi) {
   pi.on("context_with_system", prepareRequest);
   pi.on("session_before_compact", compact);
   pi.on("session_compact", endCompaction);
-  pi.on("session_tree", () => link?.forgetMarks());
+  pi.on("session_tree", (_event, ctx) => linkOf(ctx).forgetMarks());
   pi.on("tool_call", guardCall);
 }

@@ -22,7 +22,7 @@ from lcc_transcripts.pi.entries import (
 )
 
 _BLOBS_TYPE = "lcc-blobs"
-_COUNTS = ("input", "output", "cacheRead", "cacheWrite", "totalTokens")
+_NO_COUNTS: Record = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "totalTokens": 0}
 
 
 def now() -> str:
@@ -41,12 +41,6 @@ def _custom_message(custom_type: str, content: list[Record]) -> Record:
 
 def _unsent(custom_type: str, **data: object) -> Record:
     return {"type": "custom", "customType": custom_type, "data": data}
-
-
-def _check_all_are_there(revised: Iterable[Message]) -> None:
-    for message in revised:
-        if not (message.is_note or message.record):
-            raise InputError("a note stands for calls that pi has since summarised or left behind")
 
 
 def _holder_of_notes(revised: Sequence[Message]) -> list[Record]:
@@ -68,11 +62,12 @@ def entries_of_pass(
     before: Projection, revised: Sequence[Message], blobs: list[str]
 ) -> list[Record]:
     """Return the entries that make pi send the revised messages, without their ids."""
-    _check_all_are_there(revised)
     old_parts = {message.key: message.parts for message in before.messages}
     edits = []
     puts_back = False
     for message in revised:
+        if message.key and message.key not in old_parts:
+            raise InputError("a note also stands for calls that pi has summarised; pass --copy")
         if message.role in EDITABLE_ROLES and message.parts != old_parts[message.key]:
             puts_back = puts_back or len(message.parts) > len(old_parts[message.key])
             edits.append(_edit(message.key, content_of(message) if message.parts else None))
@@ -97,7 +92,7 @@ def _without_counts(entry: Record) -> Record:
     usage = as_dict(as_dict(entry.get("message")).get("usage"))
     if not usage:
         return entry
-    return entry | {"message": entry["message"] | {"usage": usage | dict.fromkeys(_COUNTS, 0)}}
+    return entry | {"message": entry["message"] | {"usage": usage | _NO_COUNTS}}
 
 
 def entries_of_copy(
@@ -107,24 +102,33 @@ def entries_of_copy(
 
     One that has folded stays as an empty entry, in which a restore can put its content again.
     """
-    _check_all_are_there(revised)
     message_of = {}
-    notes_before: dict[str, list[Record]] = {}
-    notes: list[Record] = []
+    new_before: dict[str, list[Record]] = {}
+    new: list[Record] = []
+    ids = {as_str(entry.get("id")) for entry in context} - {""}
     for message in revised:
         if message.is_note:
-            notes.append(_custom_message("lcc-note", [message.parts[0].value]))
-        elif message.key:
+            new.append(_custom_message("lcc-note", [message.parts[0].value]))
+        elif message.key in ids:
             message_of[message.key] = message
-            notes_before[message.key] = notes
-            notes = []
+            new_before[message.key] = new
+            new = []
+        elif message.key:
+            new.append(_entry_made_again(message))
     for entry in context:
         entry_id = as_str(entry.get("id"))
-        yield from notes_before.get(entry_id, ())
+        yield from new_before.get(entry_id, ())
         yield from _in_a_copy(entry, message_of.get(entry_id))
-    yield from notes
+    yield from new
     if blobs:
         yield _unsent(_BLOBS_TYPE, blobs=blobs)
+
+
+def _entry_made_again(message: Message) -> Record:
+    record = message.record | {"content": content_of(message)}
+    if message.role == "assistant":
+        record["usage"] = _NO_COUNTS | {"cost": _NO_COUNTS | {"total": 0}}
+    return {"type": "message", "message": record}
 
 
 def _in_a_copy(entry: Record, message: Message | None) -> Iterator[Record]:

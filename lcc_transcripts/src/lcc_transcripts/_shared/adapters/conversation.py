@@ -6,7 +6,18 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from lcc.plugin import Block, Edits, Folds, Note, Saved, dump_json
+from lcc.plugin import (
+    Block,
+    Compaction,
+    Edits,
+    Folds,
+    Note,
+    Saved,
+    Stretch,
+    Transcript,
+    Usage,
+    dump_json,
+)
 from lcc_transcripts._shared.adapters.patches import patched
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import Record, parse
@@ -70,12 +81,14 @@ class Conversation:
         self.messages = messages
         self.builder = builder
         builder.folds = True
-        self.starts: list[int] = []
+        self.usage: dict[str, Usage] = {}
+        """By the key of its message, that of each response. The subclass fills it in."""
+        self._starts: list[int] = []
         """For each message, the id of its first block."""
         self._places: list[tuple[int, int]] = []
         """For each block, the message and the part before which an insertion goes."""
         for index, message in enumerate(messages):
-            self.starts.append(len(builder.blocks))
+            self._starts.append(len(builder.blocks))
             if message.is_note:
                 with builder.cell((index, 0)):
                     builder.message("user", message.parts[0].value["text"])
@@ -99,9 +112,30 @@ class Conversation:
         """Return the name by which a saved part finds its message."""
         return message.key
 
+    def transcript(
+        self, session: str, left_out: int = 0, notices: Sequence[str] = ()
+    ) -> Transcript:
+        transcript = self.builder.transcript(session, left_out, notices)
+        lifetimes = [usage.cache_seconds for usage in self.usage.values()]
+        return replace(transcript, cache_seconds=lifetimes[-1] if lifetimes else 0)
+
+    def stretch(
+        self, session: str, new_keys: Collection[str], compaction: Compaction | None
+    ) -> Stretch:
+        """Return this context as a stretch, given the keys of the messages since its start."""
+        transcript = self.transcript(session)
+        usage = tuple(each for key, each in self.usage.items() if key in new_keys)
+        summarised = 0
+        if compaction and compaction.is_summary:
+            summarised = len(transcript.blocks)
+            for message, start in zip(self.messages, self._starts, strict=True):
+                if message.key in new_keys:
+                    summarised = min(summarised, start)
+        return Stretch(transcript, usage, summarised, compaction or Compaction())
+
     def _note_places(self, index: int) -> None:
         position = 0
-        for block_id in range(self.starts[index], len(self.builder.blocks)):
+        for block_id in range(self._starts[index], len(self.builder.blocks)):
             cell = self.builder.cells.get(block_id)
             # A result that shares a part with its call comes after all the calls of the message.
             place = max(cell[1], position) if cell else position
