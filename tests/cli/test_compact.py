@@ -41,7 +41,7 @@ def test_with_no_input_the_newest_session_of_this_folder_is_taken(cli, home):
 
 
 def test_no_session_in_this_folder_is_an_error(cli):
-    assert "found no Claude Code, Codex or pi session" in cli("compact", code=2).said
+    assert "found no Claude Code, Codex, OpenCode or pi session" in cli("compact", code=2).said
 
 
 @pytest.mark.parametrize("shape", [list, s.chat, s.responses, s.rows])

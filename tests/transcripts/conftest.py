@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agents import AgentApi, Pi
+from agents import AgentApi, OpenCode1, OpenCode2, Pi
 from claude_client import Claude, MessagesApi
 from codex_client import Codex, ResponsesApi
 from loopback import Server
@@ -55,4 +55,11 @@ def codex(tmp_path, client_path):
 def pi(tmp_path, client_path):
     with Server(api := AgentApi()) as server:
         yield Pi(tmp_path, server.url, api)
+    assert api.refusals == []
+
+
+@pytest.fixture(params=[OpenCode1, OpenCode2])
+def opencode(request, tmp_path, client_path):
+    with Server(api := AgentApi()) as server:
+        yield request.param(tmp_path, server.url, api)
     assert api.refusals == []

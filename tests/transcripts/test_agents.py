@@ -10,6 +10,7 @@ import pytest
 import conversations as c
 import sessions as s
 import stored
+from lcc.plugin import digest_of
 from stash_state import digests
 from stored import contents_of, context_of
 
@@ -17,7 +18,7 @@ GC = ("stash", "gc", "--apply", "--older-than", "0", "--grace", "0")
 DEEP = ("--deep", "--keep-share", "0.002")
 
 
-@pytest.fixture(params=[stored.StoredPi])
+@pytest.fixture(params=[stored.StoredPi, stored.StoredOpenCode1, stored.StoredOpenCode2])
 def client(request, monkeypatch):
     monkeypatch.setenv("LCC_PROVIDER", "recency")
     return request.param
@@ -79,7 +80,7 @@ def test_a_copy_holds_only_what_is_sent_and_can_be_restored(cli, client):
     cli("compact", *DEEP, "-o", "small")
     assert contents_of(session.reference) == whole
     assert notes_of("small") and "read6_39" not in Path("small").read_text("utf-8")
-    assert session.id not in Path("small").read_text("utf-8").replace(f"{session.id}-lcc", "")
+    assert f'"{session.id}"' not in Path("small").read_text("utf-8")
     cli("compact", "small", *s.ALL, "--fold", "messages", "-o", "smaller")
     cli("restore", "smaller", "-o", "again")
     assert contents_of("again") == whole
@@ -116,8 +117,9 @@ def test_a_lost_stash_is_made_again_from_the_session(cli, client, stash):
 
 def test_gc_takes_blobs_only_once_their_session_is_deleted(cli, client, stash):
     session = client(c.conversation(work()))
-    cli("compact", *DEEP)
+    cli("compact", *s.ALL)
     blobs = digests(cli)
+    assert cli("recall", digest_of(s.PNG)).stdout_bytes == s.PNG
     (stash.parent / "ledger.db").rename("ledger")
     cli(*GC, "--untracked-older-than", "0")
     assert digests(cli) == blobs

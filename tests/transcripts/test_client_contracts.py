@@ -1,8 +1,11 @@
 """Our own clients keep the contract that a third party's must keep."""
 
+import json
 import re
 import uuid
 from pathlib import Path
+
+import pytest
 
 import sessions as s
 import stored
@@ -40,3 +43,24 @@ class TestPi(ClientContract):
 class TestReaderOfPi(ReaderContract):
     name = "pi"
     sample = s.as_lines([stored.pi_header(project="/srv"), *stored.pi_entries(s.talk().messages)])
+
+
+class TestOpenCode1(ClientContract):
+    name = "opencode"
+    stored_class = stored.StoredOpenCode1
+
+    def add_session(self, project, messages):
+        return self.stored_class(messages, uuid.uuid4().hex, project).id
+
+
+class TestOpenCode2(TestOpenCode1):
+    stored_class = stored.StoredOpenCode2
+
+
+class TestReaderOfOpenCode(ReaderContract):
+    name = "opencode"
+
+    @pytest.fixture(autouse=True, params=[stored.StoredOpenCode1, stored.StoredOpenCode2])
+    def _export(self, request, home):
+        session = request.param(s.talk().messages)
+        self.sample = json.dumps({"info": {"id": session.id}, "messages": session.history}).encode()

@@ -47,7 +47,11 @@ _JSON_STRING = re.compile(r'(?P<literal>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?')
 _FOR_RUNNING_CODE = "it goes to running code, and not to the model"
 _SHORT_ARGUMENTS = "short arguments"
 _ODDLY_SPELLED = "its JSON could not be rebuilt byte for byte"
-_ONLY_AGAINST_STUBS = ("", _SHORT_ARGUMENTS, _ODDLY_SPELLED, SHORT_FIELDS, REMOVED_BY_CLIENT)
+ONLY_WITH_ITS_CALL = "it can only leave with its call"
+_ONLY_AGAINST_STUBS = (
+    *("", _SHORT_ARGUMENTS, _ODDLY_SPELLED),
+    *(SHORT_FIELDS, REMOVED_BY_CLIENT, ONLY_WITH_ITS_CALL),
+)
 """A block that is held for one of these reasons can still fold."""
 
 
