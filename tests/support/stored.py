@@ -59,7 +59,7 @@ def _pi_messages(messages, model):
             yield {"role": "user", "content": content}
 
 
-def pi_entry(name, parent, kind, **fields):
+def pi_entry(name, parent, kind, /, **fields):
     links = {"id": name, "parentId": parent, "timestamp": "2026-09-21T14:13:20.000Z"}
     return {"type": kind} | links | fields
 

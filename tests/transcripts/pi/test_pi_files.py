@@ -16,7 +16,7 @@ def texts_of(path):
     return [block.text for block in context_of(path)]
 
 
-def add(path, kind, **fields):
+def add(path, kind, /, **fields):
     entries = s.records_in(path)
     entry = pi_entry(f"x{len(entries)}", entries[-1]["id"], kind, **fields)
     s.write([*entries, entry], path)
