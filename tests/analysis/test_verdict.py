@@ -155,10 +155,11 @@ def test_a_summary_that_the_user_asked_for_becomes_a_pass(cli):
     assert timeline["passes"] == timeline["summaries"] == [17]
 
 
-def test_the_last_result_before_a_summary_can_leave_in_a_later_pass(cli):
+@pytest.mark.parametrize("opening", ["", "Command running in background with ID: b1\n"])
+def test_the_last_result_before_a_summary_can_leave_in_a_later_pass(cli, opening):
     log = Log()
     log.prompt("Read the large one.")
-    log.call("Bash", s.log("large", 1800), command="./large")
+    log.call("Bash", opening + s.log("large", 1800), command="./large")
     log.summarise()
     found = verdict_of(cli, work(log, 12), "--window", WINDOW)
     timeline = found["timeline"]

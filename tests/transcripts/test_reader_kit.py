@@ -58,7 +58,7 @@ def test_the_names_are_pinned_and_documented():
 def test_the_builder_has_each_member_that_the_manual_lists():
     section = MANUAL.partition("## The builder")[2].partition("## Tools")[0]
     members = re.findall(r"(?m)^\| `(\w+)", section)
-    assert len(members) == 13
+    assert len(members) == 14
     for member in members:
         assert hasattr(Builder(), member)
 

@@ -83,6 +83,8 @@ class Blocks:
         """When those blocks were written, in ISO 8601."""
         self.moves_picture_stubs = False
         """Whether the reader moves a stub out of a field that takes only a picture."""
+        self.is_history = False
+        """A replay goes on past its end, so nothing is protected for how things stand there."""
         self.folds = False
         """Whether the reader's document can fold. Only then is any block foldable, or bulk."""
         self.trims_instructions = False
@@ -104,14 +106,18 @@ class Blocks:
     def transcript(
         self, session: str = "", left_out: int = 0, notices: Iterable[str] = ()
     ) -> Transcript:
+        if not self.is_history:
+            self._protect_tasks()
+        blocks = tuple(self.blocks)
+        return Transcript(blocks, session, self.cwd, left_out, tuple(notices), model=self.model)
+
+    def _protect_tasks(self) -> None:
         for block_id in self._tasks.blocks_to_protect(self.blocks):
             if not self.blocks[block_id].held:
                 self.amend(block_id, block_id + 1, held="it names a task that is still running")
         # Without its end, a task whose start stays would seem to be running still.
         for block_id in self._tasks.ends_of_started_tasks:
             self.amend(block_id, block_id + 1, foldable=False)
-        blocks = tuple(self.blocks)
-        return Transcript(blocks, session, self.cwd, left_out, tuple(notices), model=self.model)
 
     def apply_edits(self, records: Sequence[Any], edits: Edits) -> list[Any]:
         """A copy of `records` with the edits. Every path that was given starts in that list."""

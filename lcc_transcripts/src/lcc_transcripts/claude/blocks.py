@@ -14,13 +14,8 @@ from lcc_transcripts.claude.nodes import MESSAGE_TYPES, SYNTHETIC, Node, model_o
 from lcc_transcripts.claude.state import protect_unseen_results
 
 
-def add_records(
-    builder: Builder, nodes: list[Node], records: list[Record], *, is_history: bool
-) -> list[int]:
-    """Add the records' blocks. Returns, for each record and for the end, how many come before.
-
-    A replay goes on past the end of a history, so its last results are not protected.
-    """
+def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> list[int]:
+    """Add the records' blocks. Returns, for each record and for the end, how many come before."""
     starts = []
     recording_versions = _versions_that_record_attachments(records)
     newest_of_kind = _newest_attachments(records)
@@ -46,7 +41,7 @@ def add_records(
 
     keep_what_the_client_reads(builder, records, starts)
     last_response = starts[_start_of_last_response(nodes, records)]
-    if not is_history:
+    if not builder.is_history:
         protect_unseen_results(builder, last_response)
     first_sent_thinking = starts[_end_of_stripped_thinking(records)]
     _mark_unsent(builder, last_response, first_sent_thinking)

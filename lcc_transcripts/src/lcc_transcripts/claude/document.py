@@ -62,7 +62,8 @@ class SessionFile:
         records = [log.record_of(node) for node in self.nodes]
         builder = Builder(self._first_cwd(), thinking_display="updates")
         builder.folds = True
-        self.block_starts = add_records(builder, self.nodes, records, is_history=is_history)
+        builder.is_history = is_history
+        self.block_starts = add_records(builder, self.nodes, records)
         """For each record, and for the end, how many blocks come before it."""
         protect_inputs(builder)
         self._context = Context(self.nodes, records, builder, self.block_starts)

@@ -22,7 +22,7 @@ from lcc_transcripts.codex.truncation import SentText, sent_texts
 class Context:
     """The live records of a thread, and their blocks."""
 
-    def __init__(self, replay: Replay) -> None:
+    def __init__(self, replay: Replay, *, is_history: bool = False) -> None:
         self._replay = replay
         self._meta = payload_of(replay.header)
         self.records = list(replay.records())
@@ -32,6 +32,7 @@ class Context:
         """How many leading blocks stand for what Codex has summarised."""
         self._builder = Builder(replay.cwd)
         self._builder.folds = True
+        self._builder.is_history = is_history
         self._builder.trims_instructions = True
         self._items = list(history_of(self.records))
         self._block_ids: list[range] = []

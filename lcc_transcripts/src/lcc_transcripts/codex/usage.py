@@ -88,7 +88,7 @@ def _is_from_model(record: Record) -> bool:
 
 
 def _stretch(replay: Replay, responses: list[_Response], compaction: Compaction) -> Stretch:
-    context = Context(replay)
+    context = Context(replay, is_history=True)
     usage = []
     position = 0
     for response in responses:
