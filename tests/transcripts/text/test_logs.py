@@ -158,6 +158,14 @@ def test_a_second_pass_and_an_edit_restore(stash, shape):
     assert lcc.restore(smaller.content + b"more").text == log + "more"
 
 
+def test_stubs_with_a_few_characters_between_them_restore():
+    line = build_log().replace("\n", " ")
+    blob = s.ids_in(shrunk(line).text)[0]
+    stubs = f"[removed: 1 line, 100 B · lcc recall {blob} --lines 1-1:100]{line[100:103]}"
+    stubs += f"[removed: 1 line, 100 B · lcc recall {blob} --lines 1:104-1:203]"
+    assert lcc.restore(stubs.encode()).text == line[:203]
+
+
 def test_keep_regex_protects_a_line_of_a_log_and_not_its_neighbours():
     small = shrunk(build_log(), keep_regex=[r"unit_\d00\.o"]).text
     assert all(f"unit_{n}00.o" in small for n in range(1, 7)) and CAUSE in small

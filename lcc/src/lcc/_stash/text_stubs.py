@@ -74,7 +74,10 @@ def standing_stubs(text: str) -> Iterator[tuple[int, int, Stub]]:
 
 def _cuts(text: str, originals: Mapping[str, TextMap]) -> Iterator[tuple[Cut, str]]:
     """Yield each stub that says the truth about one of these texts, by id, with that text."""
+    last_end = 0
     for start, end, stub in standing_stubs(text):
+        before = text[max(start - _CHARACTERS_COMPARED, last_end) : start]
+        last_end = end
         original = originals.get(stub.id[:ID_DIGITS])
         if original is None:
             continue
@@ -85,17 +88,15 @@ def _cuts(text: str, originals: Mapping[str, TextMap]) -> Iterator[tuple[Cut, st
             continue
         if not stub.foreign and text[start:end] != _stub_for(original, stub.id, span):
             continue
-        if stub.columns[0] and not _continues_its_line(text, start, original.text, span[0]):
+        if stub.columns[0] and not _continues_its_line(before, original.text, span[0]):
             continue
         line_end = _LINE_END.match(text, end) if _line_end_at(original.text, span) else None
         yield Cut((start, line_end.end() if line_end else end), span), original.text
 
 
-def _continues_its_line(text: str, start: int, original: str, offset: int) -> bool:
+def _continues_its_line(before: str, original: str, offset: int) -> bool:
     """Whether a stub for the rest of a line follows what it did, and so is not merely quoted."""
-    if start == 0 or text[start - 1] in "\r\n":
-        return True
-    return text.endswith(original[max(offset - _CHARACTERS_COMPARED, 0) : offset], 0, start)
+    return before.endswith(("\r", "\n")) or original.endswith(before, 0, offset)
 
 
 def cuts_if_unchanged(text: str, digest: str, original: TextMap) -> tuple[Cut, ...]:

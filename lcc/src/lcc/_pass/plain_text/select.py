@@ -71,6 +71,14 @@ def _runs_with(fates: bytearray, fate: bytes, within: Lines | None = None) -> li
     return runs
 
 
+def _is_worth_a_stub(block: Block, lines: Lines) -> bool:
+    first, last = lines
+    length = block.line_starts[last] - block.line_starts[first - 1]
+    if length == len(block.text) or length > _SHORT_CHARACTERS:
+        return True
+    return min(length, estimate_tokens(block.text_of(lines))) > PARTIAL_STUB_TOKENS
+
+
 class _Offers:
     """The proposals as pieces that do not overlap, and the text without all of them."""
 
@@ -156,10 +164,7 @@ class _Filling:
             block = self._offers.prepared.candidates[block_id]
             runs = []
             for first, last in _runs_with(fates, _GONE):
-                length = block.line_starts[last] - block.line_starts[first - 1]
-                is_whole = length == len(block.text)
-                is_long = is_whole or length > _SHORT_CHARACTERS
-                if is_long or estimate_tokens(block.text_of((first, last))) > PARTIAL_STUB_TOKENS:
+                if _is_worth_a_stub(block, (first, last)):
                     runs.append((first, last))
             yield block, runs
 
