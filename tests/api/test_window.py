@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from itertools import pairwise
 
 import pytest
@@ -445,3 +446,117 @@ def test_many_versions_of_an_instruction_fit_and_each_keeps_its_own_lines():
     for n in range(30):
         assert f"This is version {n}." in json.dumps(loop.kept)
     assert lcc.restore(loop.kept).messages == loop.whole
+
+
+def as_stored(messages):
+    """The messages as another process would load them."""
+    return json.loads(json.dumps(messages, sort_keys=True))
+
+
+@pytest.mark.parametrize("dialect", c.DIALECTS)
+@pytest.mark.parametrize("counts", [True, False])
+def test_a_new_window_repeats_the_passes_of_a_whole_history(dialect, counts):
+    loop = Loop(dialect, keeps=False).run(c.work(40))
+    assert loop.passes >= 2
+    loop.window = lcc.Window(TOKENS, provider="recency")
+    loop.whole = as_stored(loop.whole)
+    loop.run(c.work(1, start=40), **{} if counts else {"used": None})
+    assert loop.requests[-1][: len(loop.requests[-2])] == loop.requests[-2]
+    assert loop.window.report
+    loop.run(c.work(30, start=41))
+    assert max(loop.sizes) <= TOKENS
+    assert lcc.restore(loop.kept).messages == loop.whole
+
+
+@pytest.mark.parametrize("counts", [True, False])
+def test_a_new_window_for_every_request_fits_in_as_few_passes(counts):
+    steady, fresh = Loop(keeps=False, session="a").run(c.work(60)), Loop(keeps=False)
+    for number, step in enumerate(c.work(60)):
+        if number > 20:
+            fresh.window = lcc.Window(TOKENS, provider="recency")
+        fresh.run([step], **{} if counts or number <= 20 else {"used": None})
+    assert max(fresh.sizes) <= TOKENS
+    assert fresh.passes <= steady.passes + 1
+
+
+def test_a_new_system_prompt_and_moved_cache_marks_do_not_hide_a_past_pass():
+    loop = Loop(keeps=False)
+    loop.whole.insert(0, {"role": "system", "content": "It is Monday."})
+    loop.run(c.work(30))
+    later = as_stored(loop.whole)
+    later[0]["content"] = "It is Tuesday."
+    later[1]["content"] = [{"type": "text", "text": c.OPENING["content"], "cache_control": {}}]
+    assert lcc.Window(TOKENS, provider="recency").resume(later) == later[:2] + loop.kept[2:]
+
+
+def test_a_past_pass_is_only_for_the_same_messages_settings_and_stash(stash, cli):
+    loop = Loop(keeps=False).run(c.work(30))
+
+    def repeats(messages=loop.whole, tokens=TOKENS, **options):
+        return lcc.Window(tokens, provider="recency", **options).resume(messages) != messages
+
+    assert repeats() and repeats(model="another")
+    assert not repeats([{"role": "user", "content": "Another task."}, *loop.whole[1:]])
+    assert not (repeats(tokens=2 * TOKENS) or repeats(keep_tool=["Bash"]) or repeats(session="b"))
+    stash.rename(stash.with_name("away"))
+    assert not repeats()
+    stash.with_name("away").rename(stash)
+    cli("stash", "gc", "--untracked-older-than", "0", "--apply")
+    assert not list(stash.parent.glob("windows/*/*"))
+
+
+@pytest.mark.parametrize("damage", [b"{", b"[]", b'{"start": "x"}'])
+def test_a_damaged_record_of_a_pass_only_costs_a_new_pass(stash, damage):
+    loop = Loop(keeps=False).run(c.work(30))
+    for path in stash.parent.glob("windows/*/*"):
+        path.write_bytes(damage)
+    sent = lcc.Window(TOKENS, provider="recency").fit(loop.whole)
+    assert loop.size(sent) <= TOKENS
+    assert lcc.restore(sent).messages == loop.whole
+
+
+def test_a_resumed_window_answers_before_any_fit_also_from_thinking():
+    steps = c.work(40)
+    steps[1].thinking = "The culprit may be zebra_4711."
+    loop = Loop(keeps=False).run(steps)
+    later = lcc.Window(TOKENS, provider="recency")
+    assert later.resume(loop.whole) == loop.kept
+    assert "run2_30 wrote" in later.call("search", {"query": "run2_30"})
+    assert "The culprit" in later.call("search", {"query": "zebra_4711"})
+
+
+def test_recall_takes_every_id_of_this_conversation_and_none_of_another():
+    ours, theirs = Loop().run(c.work(90)), Loop().run(c.work(30, start=100))
+    waiting = set(s.ids_in(json.dumps(ours.kept, ensure_ascii=False)))
+    seen = set()
+    while waiting:
+        blob_id = waiting.pop()
+        seen.add(blob_id)
+        answer = ours.window.call("recall", {"id": blob_id})
+        assert not answer.startswith("Error"), answer
+        waiting |= set(re.findall(r"lcc recall ([0-9a-f]{12})", answer)) - seen
+    assert len(seen) > 60
+    for arguments in ({"id": blob_id}, {"path": blob_id}):
+        assert "not an id of this conversation" in theirs.window.call("recall", arguments)
+    slip = {"id": ("1" if blob_id[0] == "0" else "0") + blob_id[1:]}
+    assert f"Did you mean {blob_id}?" in ours.window.call("recall", slip)
+    assert blob_id not in theirs.window.call("recall", slip)
+
+
+@pytest.mark.parametrize("keeps", [True, False])
+def test_fit_quickly_gives_what_fit_gives_and_leaves_every_pass_to_it(keeps):
+    plain, hurried = Loop(keeps=keeps, session="a"), Loop(keeps=keeps, session="b")
+    window = hurried.window
+    slow_fit = window.fit
+    slow = []
+
+    def fit(messages, **arguments):
+        report = window.report
+        sent = window.fit_quickly(messages, **arguments)
+        assert window.report is report
+        slow.append(sent is None)
+        return sent or slow_fit(messages, **arguments)
+
+    window.fit = fit
+    assert hurried.run(c.work(60)).requests == plain.run(c.work(60)).requests
+    assert plain.passes < sum(slow) < len(slow) / 3

@@ -5,13 +5,13 @@ from __future__ import annotations
 import base64
 import json
 import logging
-import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from lcc._core.errors import InputError, LccError
+from lcc._core.errors import InputError, LccError, RecallError
 from lcc._core.source import Session, Source
+from lcc._core.stubs import ID_DIGITS, list_ids
 from lcc._pass.arrays import as_json
 from lcc._pass.window import Keeper
 from lcc._plugins.host import Host
@@ -19,6 +19,8 @@ from lcc._plugins.providers import check_choice
 from lcc._plugins.validation import validate
 from lcc._stash import tools
 from lcc._stash.carry_over import open_store
+from lcc._stash.ids import is_meant_as_id, mistyped_from, parse_id
+from lcc._stash.references import ids_in_source
 from lcc._stash.scope import Scope
 
 if TYPE_CHECKING:
@@ -53,9 +55,9 @@ class Window:
             raise InputError(f"a window sets its own target, so give keep_share and not {name}")
         host = Host.for_user({"stash": stash or None, **options})
         check_choice(host)
-        self.session: str = validate("session", session or "", str) or str(uuid.uuid4())
         self._store = open_store(host)
-        self._keeper = Keeper(self._store, tokens, self.session)
+        self._keeper = Keeper(self._store, tokens, validate("session", session or "", str))
+        self.session: str = self._keeper.session
         self._dialect: Dialect = "anthropic"
         self._scope = Scope("this conversation", session=Session("window", self.session))
 
@@ -72,14 +74,30 @@ class Window:
         `used` is all the input tokens of the last request, cached ones too, as the API reported
         them. Pass `cache_warm=False` once the prompt cache has expired, since a pass is then free.
         """
-        if not isinstance(messages, list | tuple):
-            raise InputError(f"fit takes a list of messages, and not a {type(messages).__name__}")
-        if used is not None:
-            used = validate("used", used, int)
-            if used < 0:
-                raise InputError(f"used is {used}; it cannot be negative")
+        _check_list("fit", messages)
         try:
-            return self._keeper.fit(messages, used, validate("cache_warm", cache_warm, bool))
+            return self._keeper.fit(messages, *_checked(used, cache_warm))
+        finally:
+            self._log_notices()
+
+    def fit_quickly(
+        self, messages: Sequence[Any], *, used: int | None = None, cache_warm: bool = True
+    ) -> list[Any] | None:
+        """The same as `fit`, unless that might make a pass or use the disk.
+
+        Then it does nothing and returns `None`, and async code can call `fit` in a thread.
+        """
+        _check_list("fit_quickly", messages)
+        return self._keeper.fit_quickly(messages, *_checked(used, cache_warm))
+
+    def resume(self, messages: Sequence[Any]) -> list[Any]:
+        """Return a whole history as its earlier passes left it, and make no new pass.
+
+        `fit` does this by itself. Call it to answer a tool's call before the first `fit`.
+        """
+        _check_list("resume", messages)
+        try:
+            return self._keeper.resume(messages)
         finally:
             self._log_notices()
 
@@ -100,7 +118,9 @@ class Window:
             raise InputError(f"a window answers recall and search, and not {name}")
         try:
             if name == tools.RECALL.name:
-                reply = tools.call_recall(self._store, _parsed(arguments), self._scopes)
+                given = _parsed(arguments)
+                self._refuse_id_of_another(given.get("id", given.get("path")))
+                reply = tools.call_recall(self._store, given, self._scopes)
             else:
                 reply = tools.call_search(self._store, _parsed(arguments), self._scopes)
         except LccError as error:
@@ -112,13 +132,48 @@ class Window:
 
     def _scopes(self) -> list[Scope]:
         """The scope, whose index grows with the conversation. It is never written to a file."""
-        if not self._keeper.sent:
+        messages = self._keeper.resumed or self._keeper.sent
+        if not messages:
             return [self._scope]
-        return [replace(self._scope, source=Source(data=as_json(self._keeper.sent)))]
+        source = Source(data=as_json(messages))
+        return [replace(self._scope, source=source, ids=self._keeper.thinking)]
+
+    def _refuse_id_of_another(self, name: object) -> None:
+        """Raise unless this conversation names or holds the blob. Others share its stash."""
+        if not (isinstance(name, str) and is_meant_as_id(name)):
+            return
+        blob_id = parse_id(name)[:ID_DIGITS]
+        (scope,) = self._scopes()
+        if not scope.source:
+            return  # before any messages, there is no conversation to keep to
+        named = ids_in_source(scope.source, strict=False)
+        if blob_id in named:
+            return
+        from lcc._stash.search.find import updated_index
+
+        index, gaps = updated_index(self._store, scope)
+        if blob_id in index or blob_id in gaps.missing:
+            return
+        near = [each for each in mistyped_from(blob_id) if each in named or each in index]
+        advice = f"Did you mean {list_ids(near)}?" if near else "Copy an id from a stub, or search."
+        raise RecallError(f"{blob_id} is not an id of this conversation. {advice}")
 
     def _log_notices(self) -> None:
         for notice in self._store.host.take_notices():
             logging.getLogger("lcc").warning("lcc: %s", notice)
+
+
+def _check_list(method: str, messages: object) -> None:
+    if not isinstance(messages, list | tuple):
+        raise InputError(f"{method} takes a list of messages, and not a {type(messages).__name__}")
+
+
+def _checked(used: int | None, cache_warm: bool) -> tuple[int | None, bool]:
+    if used is not None:
+        used = validate("used", used, int)
+        if used < 0:
+            raise InputError(f"used is {used}; it cannot be negative")
+    return used, validate("cache_warm", cache_warm, bool)
 
 
 def _define(tool: ToolDefinition, dialect: Dialect) -> dict[str, Any]:

@@ -44,6 +44,21 @@ def byte_size(messages: Sequence[Any]) -> int:
         return len(as_json(messages))
 
 
+def identity_of(message: Any) -> bytes:
+    """Return bytes that are the same for a message, its copies and its JSON, whatever its marks."""
+    try:
+        plain = msgspec.json.decode(_ENCODER.encode(message))
+        return msgspec.json.encode(_unmarked(plain), order="sorted")
+    except (TypeError, ValueError, RecursionError, msgspec.MsgspecError):
+        return json.dumps(_as_compared(message), sort_keys=True).encode()
+
+
+def field_of(message: Any, name: str) -> Any:
+    if isinstance(message, dict):
+        return message.get(name)
+    return getattr(message, name, None)
+
+
 def with_same_objects(output: bytes, originals: Sequence[Any]) -> list[Any]:
     """Return the messages of a pass's output. Each that did not change is the caller's object."""
     unused: dict[bytes, deque[Any]] = {}
@@ -113,8 +128,12 @@ def _are_alike(messages: list[Any], others: list[Any]) -> bool:
 
 
 def _as_compared(message: Any) -> Any:
+    return _unmarked(json.loads(as_json(message)))
+
+
+def _unmarked(message: Any) -> Any:
     """A message with no marks, and with a string as the block that it must be to have one."""
-    plain = _without_cache_marks(json.loads(as_json(message)))
+    plain = _without_cache_marks(message)
     if isinstance(plain, dict) and isinstance(plain.get("content"), str):
         plain["content"] = [{"type": "text", "text": plain["content"]}]
     return plain

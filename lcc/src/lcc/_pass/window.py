@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 from lcc._core.errors import InputError
 from lcc._core.events import Outcome
 from lcc._core.source import Source
-from lcc._pass.arrays import Replacement, as_json, byte_size, with_same_objects
+from lcc._pass.arrays import Replacement, as_json, byte_size, field_of, with_same_objects
 from lcc._pass.commit import commit, new_event
 from lcc._pass.gauge import Gauge
 from lcc._pass.live import LivePass
 from lcc._pass.policy import Policy
+from lcc._pass.resuming import PastPass, PastPasses
 from lcc._plugins.readers import read
 
 if TYPE_CHECKING:
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 
 _MARGIN_OF_NEW = 1.25
 """What the API has not counted yet may be this much larger than its estimate."""
+_MARGIN_OF_RESUMED = 0.03
+"""The share by which an earlier window's gauge may miss what was added after its pass."""
 _MARGIN_OF_WINDOW = 0.005
 _MOST_TOKENS_FOR_A_BYTE = 1.0
 _LEAST_TOKENS_FOR_A_MESSAGE = 200
@@ -46,11 +51,16 @@ class Keeper:
 
     def __init__(self, store: Store, tokens: int, session: str) -> None:
         self._store = store
-        self._session = session
+        self.session = session or str(uuid.uuid4())
+        self._past_passes = PastPasses(store, tokens, session)
         self._policy = Policy(tokens * (1 - _MARGIN_OF_WINDOW), store.host.settings.keep_share)
         self._gauge = Gauge.of_model(store.host.settings.model)
         self._replacement: Replacement | None = None
         self.sent: list[Any] = []
+        self.resumed: list[Any] = []
+        """What `resume` made of its messages, until the next `fit`."""
+        self.thinking: list[str] = []
+        """The digests of the thinking that passes took out, which no stub names."""
         self.report: PassReport | None = None
         self._first_count: _Count | None = None
         """The first count by the API since the messages last changed."""
@@ -69,19 +79,59 @@ class Keeper:
     def fit(self, given: Sequence[Any], used: int | None, cache_warm: bool) -> list[Any]:
         messages = list(given)
         continues = self._repeat_last_pass(messages) and _continues(messages, self.sent)
-        self._note_count(messages, used, continues)
         if continues:
+            if self._is_new_count(used, messages):
+                self._take_count(len(self.sent), used)
             self._note_growth_at_end(messages)
-        new = messages[len(self.sent) :] if continues else []
+            new = messages[len(self.sent) :]
+            self.sent = messages
+        else:
+            self._start_over(list(given), messages, used)
+            new = []
+        self._requests += 1
+        turn_ended = _ends_with_a_prompt(self.sent)
+        most = _upper_bound(self.sent, self._estimated)
+        if self._is_due(most, cache_warm, turn_ended, self._requests):
+            size = self._size()
+            if self._is_due(size, cache_warm, turn_ended, self._requests):
+                self._make_pass(given, new, size, cache_warm)
+        return self._send()
+
+    def fit_quickly(
+        self, given: Sequence[Any], used: int | None, cache_warm: bool
+    ) -> list[Any] | None:
+        """Do what `fit` does, or nothing if that might make a pass or look for an earlier one."""
+        messages = list(given)
+        replacement = self._replacement and self._replacement.due_in(messages)
+        if replacement:
+            replacement.make_in(messages)
+        length = len(self.sent)
+        if not length or messages[:length] != self.sent or self._share_added_at_end(messages):
+            return None
+        count = _Count(length, used) if self._is_new_count(used, messages) else None
+        most = _upper_bound(messages, count or self._estimated)
+        if self._is_due(most, cache_warm, _ends_with_a_prompt(messages), self._requests + 1):
+            return None
+        if count:
+            self._take_count(length, int(count.tokens))
+        self._replacement = replacement
         self.sent = messages
         self._requests += 1
-        turn_ended = _ends_with_a_prompt(messages)
-        if self._is_due(self._upper_bound(), cache_warm, turn_ended):
-            size = self._size()
-            if self._is_due(size, cache_warm, turn_ended):
-                self._make_pass(given, new, size, cache_warm)
+        return self._send()
+
+    def _send(self) -> list[Any]:
+        self.resumed = []
         self._bytes_at_end = byte_size(self.sent[-_FEW_MESSAGES:])
         return list(self.sent)
+
+    def resume(self, given: Sequence[Any]) -> list[Any]:
+        """Return the messages as their last pass left them, and make no new one."""
+        self.resumed = list(given)
+        past = self._past_passes.last_in(self.resumed)
+        if past:
+            past.replacement.make_in(self.resumed)
+            self.thinking = past.thinking
+        return list(self.resumed)
 
     def _repeat_last_pass(self, messages: list[Any]) -> bool:
         """Apply the last pass to a whole history. Returns whether the messages now show it."""
@@ -95,26 +145,60 @@ class Keeper:
         # The caller has kept the result, or has changed its history.
         return replacement.is_made_in(messages)
 
-    def _note_count(self, messages: list[Any], used: int | None, continues: bool) -> None:
-        """Take in the API's count of the last request, unless these messages do not continue it."""
-        length = len(self.sent)
-        if used and self._is_of_an_earlier_request(used):
-            used = None
-        if not continues:
-            if self._last_count:
-                self._calibrate(self._read(self.sent).transcript)
-            self._first_count = self._last_count = self._floor = None
-            self._estimated = _Count(0, self._gauge.fixed)
-            self._size_at_last_try = self._requests = 0
-            if length:
-                return
-            length = _start_of_last_response(messages)
-        elif len(messages) == length:
-            return  # the same request again, so the count is that of the one before it
-        if used and length:
-            self._last_used = used
-            self._estimated = self._last_count = _Count(length, used)
-            self._first_count = self._first_count or self._last_count
+    def _start_over(self, given: list[Any], messages: list[Any], used: int | None) -> None:
+        """Take in messages that do not continue the last request.
+
+        `messages` are those given, with this window's last pass if that still applies to them.
+        """
+        if self._last_count:
+            self._calibrate(self._read(self.sent).transcript)
+        self._first_count = self._last_count = self._floor = None
+        self._estimated = _Count(0, self._gauge.fixed)
+        self._size_at_last_try = self._requests = 0
+        if not self._replacement:
+            self.thinking = []
+        past = self._past_passes.last_in(given)
+        if past:
+            messages = given
+            past.replacement.make_in(messages)
+            self._take_up(past, messages)
+        is_first_request = not self.sent
+        self.sent = messages
+        length = _start_of_last_response(messages)
+        # With no response since the pass, the count is from before it.
+        if used and is_first_request and length >= max(self._estimated.messages, 1):
+            self._take_count(length, used)
+        elif past:
+            growth = self._size() - past.size
+            self._estimated = self._estimated.plus(_MARGIN_OF_RESUMED * growth)
+
+    def _take_up(self, past: PastPass, messages: list[Any]) -> None:
+        """Go on from an earlier window's pass, as if this one had made it."""
+        self._go_on_from(past)
+        self._floor = past.size
+        self._requests = _count_responses(messages[past.messages :])
+
+    def _go_on_from(self, made: PastPass) -> None:
+        self._replacement = made.replacement
+        self._gauge = made.gauge
+        self.thinking = made.thinking
+        self.report = made.report
+        self._first_count = self._last_count = None
+        self._estimated = _Count(made.messages, made.size)
+        self._size_at_last_try = made.size
+        self._requests = 0
+
+    def _is_new_count(self, used: int | None, messages: list[Any]) -> TypeGuard[int]:
+        """Whether `used` is the API's count of the last request, which these messages continue."""
+        # With the same request again, the count is that of the one before it.
+        if not used or len(messages) == len(self.sent):
+            return False
+        return not self._is_of_an_earlier_request(used)
+
+    def _take_count(self, length: int, used: int) -> None:
+        self._last_used = used
+        self._estimated = self._last_count = _Count(length, used)
+        self._first_count = self._first_count or self._last_count
 
     def _is_of_an_earlier_request(self, used: int) -> bool:
         """Whether a count is the last one again, as after a failure, or is from before the pass."""
@@ -124,32 +208,31 @@ class Keeper:
         is_too_large = used > _MARGIN_OF_NEW * self._estimated.tokens
         return used == self._last_used or (follows_a_pass and is_too_large)
 
+    def _share_added_at_end(self, messages: list[Any]) -> float:
+        """The share of the last messages that were sent which the caller has added since."""
+        size = byte_size(messages[max(len(self.sent) - _FEW_MESSAGES, 0) : len(self.sent)])
+        growth = size - self._bytes_at_end
+        return growth / size if growth > _BYTES_OF_CACHE_MARKS else 0
+
     def _note_growth_at_end(self, messages: list[Any]) -> None:
         """Count what the caller has added to the last messages that were sent, as in a retry."""
         start = max(len(self.sent) - _FEW_MESSAGES, 0)
-        end = messages[start : len(self.sent)]
-        size = byte_size(end)
-        growth = size - self._bytes_at_end
-        if growth <= _BYTES_OF_CACHE_MARKS or self._estimated.messages <= start:
+        share = self._share_added_at_end(messages)
+        if not share or self._estimated.messages <= start:
             return
-        tokens = _MARGIN_OF_NEW * self._gauge.ratio * self._estimate(end) * growth / size
+        end = messages[start : len(self.sent)]
+        tokens = _MARGIN_OF_NEW * self._gauge.ratio * self._estimate(end) * share
         self._estimated = self._estimated.plus(tokens)
         if self._last_count and self._last_count.messages > start:
             self._last_count = self._last_count.plus(tokens)
 
-    def _is_due(self, size: float, cache_warm: bool, turn_ended: bool) -> bool:
+    def _is_due(self, size: float, cache_warm: bool, turn_ended: bool, requests: int) -> bool:
         if size < self._policy.next_try(self._size_at_last_try):
             return size >= self._policy.tokens
         floor = self._floor or self._policy.first_floor(self._gauge.fixed)
         return self._policy.is_due(
-            size, floor, cache_warm=cache_warm, turn_ended=turn_ended, requests=self._requests
+            size, floor, cache_warm=cache_warm, turn_ended=turn_ended, requests=requests
         )
-
-    def _upper_bound(self) -> float:
-        """A size that the request cannot exceed. It is far quicker to find than the estimate."""
-        new = self.sent[self._estimated.messages :]
-        most = _MOST_TOKENS_FOR_A_BYTE * byte_size(new) + _LEAST_TOKENS_FOR_A_MESSAGE * len(new)
-        return self._estimated.tokens + most
 
     def _size(self) -> float:
         """The size of the request, erring on the high side."""
@@ -211,19 +294,32 @@ class Keeper:
 
     def _commit(self, live: LivePass, given: Sequence[Any]) -> None:
         content, report, _ = live.preview
-        report.session = self._session
+        report.session = self.session
         event = new_event("python", Outcome.COMPACTED, report)
-        event = event._replace(session=self._session, output_session=self._session)
-        commit(self._store, event, live.plan.changes, report=report)
-        self.report = report
+        event = event._replace(session=self.session, output_session=self.session)
+        changes = live.plan.changes
+        commit(self._store, event, changes, report=report)
         for notice in filter(None, [*report.notices, report.degradation_reason]):
             self._store.host.notify(notice)
         self.sent = with_same_objects(content, self.sent)
-        self._replacement = Replacement.between(given, self.sent)
-        self._first_count = self._last_count = None
-        self._estimated = _Count(len(self.sent), live.size_after)
-        self._size_at_last_try = live.size_after
-        self._requests = 0
+        thinking = [claim.digest for claim in changes.claims if claim.kind == "thinking"]
+        made = PastPass(
+            Replacement.between(given, self.sent),
+            len(self.sent),
+            live.size_after,
+            self._gauge,
+            thinking[::-1] + self.thinking,
+            report,
+        )
+        self._go_on_from(made)
+        self._past_passes.save(given, made, list(changes.new_blobs))
+
+
+def _upper_bound(messages: list[Any], known: _Count) -> float:
+    """A size that the request cannot exceed. It is far quicker to find than the estimate."""
+    new = messages[known.messages :]
+    most = _MOST_TOKENS_FOR_A_BYTE * byte_size(new) + _LEAST_TOKENS_FOR_A_MESSAGE * len(new)
+    return known.tokens + most
 
 
 def _continues(messages: list[Any], sent: list[Any]) -> bool:
@@ -241,17 +337,11 @@ def _continues(messages: list[Any], sent: list[Any]) -> bool:
     return len(sent) <= 2
 
 
-def _field(message: Any, name: str) -> Any:
-    if isinstance(message, dict):
-        return message.get(name)
-    return getattr(message, name, None)
-
-
 def _is_from_the_model(message: Any) -> bool:
-    kind = _field(message, "type")
+    kind = field_of(message, "type")
     if isinstance(kind, str) and (kind == "reasoning" or kind.endswith("_call")):
         return True
-    return bool(_field(message, "role") == "assistant")
+    return bool(field_of(message, "role") == "assistant")
 
 
 def _start_of_last_response(messages: Sequence[Any]) -> int:
@@ -264,10 +354,14 @@ def _start_of_last_response(messages: Sequence[Any]) -> int:
     return place
 
 
+def _count_responses(messages: Sequence[Any]) -> int:
+    return sum(is_response for is_response, _ in groupby(messages, _is_from_the_model))
+
+
 def _ends_with_a_prompt(messages: Sequence[Any]) -> bool:
-    if not messages or _field(messages[-1], "role") != "user":
+    if not messages or field_of(messages[-1], "role") != "user":
         return False
-    content = _field(messages[-1], "content")
+    content = field_of(messages[-1], "content")
     if not isinstance(content, list):
         return True
-    return all(_field(block, "type") != "tool_result" for block in content)
+    return all(field_of(block, "type") != "tool_result" for block in content)

@@ -17,6 +17,7 @@ from lcc._core.stubs import ID_DIGITS
 from lcc._plugins.clients import find_session, list_session_places, parse_reference
 from lcc._stash.backend import Backend, batches
 from lcc._stash.ids import parse_id, short_ids
+from lcc._stash.past_windows import PastWindows
 from lcc._stash.references import ids_in, ids_in_source, sources_with_stubs
 from lcc._stash.search.files import remove_indexes
 
@@ -206,6 +207,7 @@ def collect(store: Store, found: Survey) -> int:
     store.trash.delete([blob.digest for blob in found.expired])
     if found.garbage:
         remove_indexes(store.host)
+        PastWindows(store.host).clear()
     moved = 0
     for batch in batches([blob.digest for blob in found.garbage]):
         moved += _move_to_trash(store, batch, found.last_pass)
