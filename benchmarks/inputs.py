@@ -59,14 +59,14 @@ def messages_of(session):
     ]
 
 
-def _text(content):
+def text_in(content):
     return content if isinstance(content, str) else "\n".join(b.get("text", "") for b in content)
 
 
 def text_of(session):
     contents = (m["content"] for m in messages_of(session) if isinstance(m["content"], list))
     results = (b for content in contents for b in content if b["type"] == "tool_result")
-    text = "Log\n\n" + "\n\n".join(_text(block.get("content", "")) for block in results)
+    text = "Log\n\n" + "\n\n".join(text_in(block.get("content", "")) for block in results)
     return text.replace("\0", "").encode(errors="replace")
 
 
@@ -80,7 +80,7 @@ def hook_event(session):
         rows.append(
             {
                 "role": message["role"],
-                "text": _text(message["content"]),
+                "text": text_in(message["content"]),
                 "handle": f"h{number}",
                 "toolUses": [
                     {"tool_use_id": b["id"], "tool": b["name"], "input": b["input"]} for b in uses
@@ -88,7 +88,7 @@ def hook_event(session):
                 "toolResults": [
                     {
                         "tool_use_id": b["tool_use_id"],
-                        "text": _text(b.get("content", "")),
+                        "text": text_in(b.get("content", "")),
                         "isError": bool(b.get("is_error")),
                     }
                     for b in results
