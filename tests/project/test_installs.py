@@ -16,6 +16,12 @@ pytestmark = pytest.mark.installs
 INSTALLER_ENVIRONMENT = dict(os.environ)
 """With the real home, whose caches and index settings the installers need."""
 PROVIDERS = ("rules", "specialist", "jev")
+FRAMEWORKS = {
+    "langchain": "langchain",
+    "openai-agents": "openai-agents",
+    "pydantic-ai": "pydantic-ai-slim",
+}
+"""By its extra, each one's distribution."""
 
 
 def installer(*command):
@@ -75,6 +81,8 @@ def test_pip_installs_from_a_git_url(repository):
     installer(sys.executable, "-m", "venv", "env")
     installer("env/bin/pip", "install", f"git+{repository.as_uri()}")
     assert_does_the_main_job("env/bin/lcc", "specialist")
+    frozen = installer("env/bin/pip", "freeze")
+    assert not any(f"{name}==" in frozen for name in FRAMEWORKS.values())
     run("env/bin/lcc", "setup", "codex")
     said = run("env/bin/lcc", "compact", s.SAMPLE, "--provider", "jev", code=2).stderr
     assert "its extra 'jev'" in said
@@ -125,6 +133,14 @@ def test_each_subset_of_providers_works_from_wheels(wheel, subset):
     if "jev" not in chosen:
         trial = ("trial", s.SAMPLE, "--api", "openai", "--url", "http://127.0.0.1", "--model", "m")
         assert "extra 'trial'" in run(program, *trial, code=1).stderr
+
+
+@pytest.mark.parametrize("extra", FRAMEWORKS)
+def test_each_frameworks_extra_brings_that_one_alone(repository, extra):
+    python = environment(f"lcc-bundle[{extra}] @ {repository.as_uri()}") / "python"
+    frozen = installer("uv", "pip", "freeze", "--python", "env")
+    assert [each for each in FRAMEWORKS if f"\n{FRAMEWORKS[each]}==" in frozen] == [extra]
+    run(python, "-c", f"import lcc_loops.{extra.replace('-', '_')}")
 
 
 def test_the_tutorials_ranker_installs_passes_the_contract_and_is_evaluated(wheel, repository):
