@@ -15,7 +15,7 @@ from statistics import median, quantiles
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 
-import agents
+import coding_agents as agents
 from claude_client import size_of
 from loopback import Server
 

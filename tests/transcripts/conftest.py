@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from agents import AgentApi, OpenCode1, OpenCode2, Pi
 from claude_client import Claude, MessagesApi
 from codex_client import Codex, ResponsesApi
+from coding_agents import AgentApi, OpenCode1, OpenCode2, Pi
 from loopback import Server
 from sessions import SESSION
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-import agents
+import coding_agents as agents
 import sessions as s
 from claude_client import blocks, results, say, size_of, use
 from lcc.plugin import digest_of

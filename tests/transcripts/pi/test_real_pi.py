@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-import agents
+import coding_agents as agents
 import sessions as s
 from claude_client import blocks, results, say, size_of, texts, use
 from lcc.plugin import digest_of
