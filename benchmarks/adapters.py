@@ -85,6 +85,7 @@ def run_session(kind, root):
             api.script.append(agent.step(number, 900))
             api.script += [[agent.shell(f"echo {n}")] for n in range(SMALL_STEPS_BETWEEN)]
         agent.ask("Read the logs.")
+        agent.ask("Go on.")
     spent = [0.0] * (len(arrivals) + 1)
     for line in (root / "log").read_text().splitlines():
         end, milliseconds = map(float, line.split())
@@ -93,11 +94,13 @@ def run_session(kind, root):
 
 
 def main():
-    print("| Client | Requests | Median | 95% | Slowest | Median when full | A pass |")
-    print("| --- | --- | --- | --- | --- | --- | --- |")
+    print("| Client | Requests | Median | 95% | Slowest | When full | Resume | Pass |")
+    print("| --- | --- | --- | --- | --- | --- | --- | --- |")
     for name in sys.argv[1:] or ["Pi", "OpenCode1", "OpenCode2"]:
         with tempfile.TemporaryDirectory() as folder:
             requests, spent = run_session(getattr(agents, name), Path(folder))
+        assert agents.extends(requests[-1], requests[-2]), "a pass was due at the resume"
+        requests.pop()
         others, full, passes = [spent[0]], [], []
         for number, request in enumerate(requests[1:], 1):
             if not agents.extends(request, requests[number - 1]):
@@ -108,7 +111,8 @@ def main():
                 full.append(spent[number])
         figures = [median(others), quantiles(others, n=20)[-1], max(others), median(full)]
         cells = " | ".join(f"{figure:.1f} ms" for figure in figures)
-        print(f"| {name} | {len(others)} | {cells} | {median(passes) / 1000:.1f} s |")
+        slow = f"{spent[len(requests)] / 1000:.1f} s | {median(passes) / 1000:.1f} s"
+        print(f"| {name} | {len(others)} | {cells} | {slow} |")
 
 
 if __name__ == "__main__":
