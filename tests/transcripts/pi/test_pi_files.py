@@ -156,3 +156,17 @@ def test_a_session_with_no_messages_or_a_loop_gets_a_clear_answer(cli):
     entries = pi_entries(s.talk().messages)
     entries[0]["parentId"] = entries[-1]["id"]
     cli("compact", pi_session(entries), *s.ALL)
+
+
+@pytest.mark.parametrize("position", [0, 1, 2])
+def test_a_block_of_an_unknown_type_stays_in_its_place(cli, position):
+    messages = c.conversation(c.work(24))
+    for message in messages[1::6]:
+        if message["role"] == "assistant":
+            message["content"].insert(position, {"type": "future", "value": 1})
+    path = StoredPi(messages).reference
+    whole = contents_of(path)
+    cli("compact", *DEEP)
+    assert str(contents_of(path)).count("future") == str(whole).count("future")
+    cli("restore", path)
+    assert contents_of(path) == whole

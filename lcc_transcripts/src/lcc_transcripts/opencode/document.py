@@ -81,7 +81,7 @@ class SessionExport:
         self.transcript = self._context.transcript(export.session, left_out)
 
     def usage_since_last_change(self) -> list[Usage]:
-        ends = {each.get("last") for each in self._export.passes}
+        ends = {as_str(each.get("last")) for each in self._export.passes}
         usage: list[Usage] = []
         for message in self._export.history:
             if message.key in self._context.usage:

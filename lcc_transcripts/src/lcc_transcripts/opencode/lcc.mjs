@@ -142,12 +142,14 @@ function factsOfLine1(session, messages) {
   const summary = messages.findLast(({ info }) => info.role === "assistant" && info.summary);
   const isOld = summary && summary.info.time.created >= response?.info.time.created;
   const holds = response && !isOld && !session.hasPassSince(response.info.id, ids);
-  const results = response?.parts.map(({ state }) => [state?.output, state?.error, state?.attachments]);
+  const results = response?.parts.map(({ state = {} }) => [state.output, state.error]);
+  const files = response?.parts.map(({ state }) => state?.attachments);
+  const later = messages.slice(index + 1).map(({ parts }) => parts);
   return {
     isFirst: !messages.some(({ info }) => info.role === "assistant"),
     isPrompt: messages.at(-1).info.role === "user",
     counted: holds ? countOf(response.info.tokens) : 0,
-    newBytes: holds ? bytesOf([results, messages.slice(index + 1).map(({ parts }) => parts)]) : 0,
+    newBytes: holds ? bytesOf([results, files, later]) : 0,
     lastActive: response?.info.time.created,
   };
 }
@@ -166,7 +168,8 @@ async function server({ client, directory }) {
     const name = `${providerID}/${modelID}`;
     if (!limitsOfModel.has(name)) {
       const { providers } = (await client.config.providers()).data;
-      limitsOfModel.set(name, providers.find(({ id }) => id === providerID)?.models[modelID]?.limit);
+      const provider = providers.find(({ id }) => id === providerID);
+      limitsOfModel.set(name, provider?.models[modelID]?.limit);
     }
     return { line: 1, reserved, ...limitsOfModel.get(name) };
   }
@@ -210,7 +213,8 @@ async function server({ client, directory }) {
       const own = SETUP.tools.find(({ name }) => name === toolID);
       if (own) output.jsonSchema = own.schema;
     },
-    "tool.execute.before": ({ tool, sessionID }, { args }) => guard(sessionOf(sessionID), tool, args),
+    "tool.execute.before": ({ tool, sessionID }, { args }) =>
+      guard(sessionOf(sessionID), tool, args),
     "shell.env": ({ sessionID }, { env }) => {
       if (sessionID) env.OPENCODE_SESSION_ID = sessionID;
     },
@@ -237,7 +241,7 @@ function keyOf(part, counts) {
 function patchedForRequest(part, { state, type }) {
   if (!state) return type === "text" ? { type, text: part.text } : part;
   const { input, content, error } = state;
-  if (part.type === "tool-call") return input ? { ...part, input: patched(part.input, input) } : part;
+  if (part.type === "tool-call") return input ? patched(part, { input }) : part;
   if (part.result.type === "error") {
     const changes = { ...(error && { error }), ...(content && { content }) };
     return { ...part, result: patched(part.result, { value: changes }) };
@@ -263,10 +267,13 @@ function reviseLine2(messages, revisions) {
     }
     const nameOf = (part) => keyOf(part, counts);
     const content = revisedParts(message.content, revision, nameOf, patchedForRequest);
-    revised.push(Object.assign(Object.create(Object.getPrototypeOf(message)), message, { content }));
+    const copy = Object.create(Object.getPrototypeOf(message)); // of OpenCode's own class
+    revised.push(Object.assign(copy, message, { content }));
   }
   const notesAfter = (message) =>
-    notesOf(revisions[message.id]).map((note) => new message.constructor({ role: "user", content: [note] }));
+    notesOf(revisions[message.id]).map(
+      (note) => new message.constructor({ role: "user", content: [note] }),
+    );
   const withAllNotes = withNotes(revised, notesAfter, (message) => Boolean(message.id));
   return withAllNotes.filter((message) => message.content.length > 0);
 }

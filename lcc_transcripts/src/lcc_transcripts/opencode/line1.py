@@ -144,8 +144,9 @@ class Line1(Context):
             time = max(time + 1, time_of(message))
             info["time"] = as_dict(info.get("time")) | {"created": time}
             info["sessionID"] = session_id
-            for key in {"id", "parentID"} & info.keys():
-                info[key] = id_in_copy(info[key], mark)
+            info["id"] = id_in_copy(info.get("id"), mark)
+            if "parentID" in info:
+                info["parentID"] = id_in_copy(info["parentID"], mark)
             stored.append({"info": info, "parts": list(_parts_in_copy(message, info))})
         return stored
 

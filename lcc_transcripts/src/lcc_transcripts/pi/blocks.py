@@ -15,6 +15,7 @@ from lcc_transcripts._shared.results import Element, opaque_element
 from lcc_transcripts._shared.slots import JsonPath, Slot
 
 _TOOL_KINDS: dict[str, ToolKind] = {"find": "search"}
+_RESPONSE_TYPES = ("text", "thinking", "toolCall")
 _SUMMARY_ROLES = ("compactionSummary", "branchSummary")
 _SAVED_FIELDS = (
     *("role", "timestamp", "customType", "toolCallId", "toolName", "isError"),
@@ -73,9 +74,10 @@ class Context(Conversation):
         self._note_usage(message)
         is_signed = record.get("api") == "anthropic-messages" or is_claude(builder.model)
         types = [part.value.get("type") for part in message.parts]
+        is_known = all(kind in _RESPONSE_TYPES for kind in types)
         for position, (_, block) in enumerate(message.parts):
             path = (index, position)
-            with builder.cell(path):
+            with builder.cell(path, may_fold=is_known):
                 if types[position] == "toolCall":
                     name = as_str(block.get("name"))
                     builder.call(path, block, "arguments", as_str(block.get("id")), name)
@@ -88,6 +90,8 @@ class Context(Conversation):
                     builder.message("assistant", as_str(block.get("text")))
                 else:
                     builder.opaque(block)
+                    # So that no note parts it from the rest of its response.
+                    builder.amend(len(builder.blocks) - 1, role="assistant")
 
     def _note_usage(self, message: Message) -> None:
         tokens = as_dict(message.record.get("usage"))

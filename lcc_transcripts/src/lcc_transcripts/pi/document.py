@@ -93,9 +93,8 @@ class SessionFile:
         revised = self._context.revised(edits, self._folds)
         blobs = self._context.second_copies(edits, self._folds)
         entries = writing.entries_of_pass(self._projection, revised, blobs)
-        yield from map(
-            dump_line, writing.chained(entries, as_str(self._log.branch[-1].get("id")), self._ids())
-        )
+        leaf = as_str(self._log.branch[-1].get("id"))
+        yield from map(dump_line, writing.chained(entries, leaf, self._ids()))
 
     def _ids(self) -> set[str]:
         return {as_str(entry.get("id")) for entry in self._log.entries}

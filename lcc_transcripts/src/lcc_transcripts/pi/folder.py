@@ -99,6 +99,9 @@ def process_in(cwd: str) -> int | None:
 
     for process in psutil.process_iter(["name"]):
         with suppress(psutil.Error):
-            if process.info["name"] in _PROCESS_NAMES and is_same_folder(cwd, Path(process.cwd())):
+            names = {process.info["name"]}
+            if names == {"node"}:  # on macOS, the title that pi sets is only in its command line
+                names = set(process.cmdline()[:1])
+            if not names.isdisjoint(_PROCESS_NAMES) and is_same_folder(cwd, Path(process.cwd())):
                 return int(process.pid)
     return None

@@ -84,8 +84,8 @@ function canAppend({ sessionManager }) {
 
 function append({ sessionManager }, entries) {
   for (const entry of entries) {
-    const { type, customType } = entry;
-    if (type === "context_edit") sessionManager.appendContextEdit(entry.targetId, entry.replacement);
+    const { type, customType, targetId } = entry;
+    if (type === "context_edit") sessionManager.appendContextEdit(targetId, entry.replacement);
     else if (type === "custom") sessionManager.appendCustomEntry(customType, entry.data);
     else sessionManager.appendCustomMessageEntry(customType, entry.content, false, entry.details);
   }
@@ -204,6 +204,7 @@ export default function (pi) {
       execute: (_id, input, _signal, _onUpdate, ctx) => answerTool(name, input, ctx),
     });
   }
+  pi.on("session_start", (_event, ctx) => linkOf(ctx).fetchMarks(limitsOf(ctx)));
   pi.on("before_agent_start", startRun);
   pi.on("turn_end", endTurn);
   pi.on("context_with_system", prepareRequest);

@@ -114,12 +114,16 @@ export class Link {
     if (reply?.message) await this.tell(reply.message, reply.verdict !== "pass");
   }
 
+  // Asks for the marks, and does not wait for them.
+  fetchMarks(limits) {
+    this.marksOnTheWay ??= this.ask("marks", { limits });
+  }
+
   // Asks for a pass if the context has reached a mark, or if its size or the marks are unknown.
   // `counted` is the API's count of the last request with its response, if that still holds.
   async passIfDue({ limits, isFirst, isPrompt, counted, newBytes, lastActive }, readHistory) {
     if (isFirst) {
-      // Nothing can leave before the first response, so the request need not wait for this.
-      this.marksOnTheWay ??= this.ask("marks", { limits });
+      this.fetchMarks(limits); // nothing can leave before the first response
       return undefined;
     }
     await this.marksOnTheWay;
@@ -140,7 +144,7 @@ export class Link {
     return reply;
   }
 
-  // Answers `recall` or `search` with a text, and perhaps an image. Throws what the model must hear.
+  // Answers `recall` or `search` with a text or an image. An error is for the model to read.
   async callTool(tool, input) {
     let reply;
     try {
