@@ -440,6 +440,23 @@ def with_versions_of_instructions(count):
     return steps
 
 
+def with_skills(count):
+    steps = []
+    for n in range(count):
+        skill = f"<system-reminder>\n{s.log(f'skill{n}', 150)}</system-reminder>"
+        steps += [Step("Fine.", then=[skill, "Use it."]), *c.work(8, start=8 * n, lines=3)]
+    return steps
+
+
+def test_old_instructions_fold_only_when_nothing_else_can_make_room():
+    loop = Loop().run([*with_skills(2), *c.work(70, start=100)])
+    assert loop.passes and "skill0_7 " in json.dumps(loop.kept)
+    loop = Loop().run(with_skills(20))
+    assert max(loop.sizes) <= TOKENS
+    assert "skill0_7 " not in json.dumps(loop.kept) and "skill19_7 " in json.dumps(loop.kept)
+    assert lcc.restore(loop.kept).messages == loop.whole
+
+
 def test_many_versions_of_an_instruction_fit_and_each_keeps_its_own_lines():
     loop = Loop().run(with_versions_of_instructions(30))
     assert max(loop.sizes) <= TOKENS

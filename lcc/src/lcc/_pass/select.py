@@ -126,10 +126,30 @@ def _select_deep(prepared: Prepared, ranked: Ranked, depth: Depth) -> Selection:
     _take_into(tally, prepared, ranked.proposals, max(of_traffic, depth.least_saving))
     with_messages = tally.saving + of_messages
     to_fit = total - depth.last_resort
-    if to_fit <= tally.saving + _tokens_of_foldable_messages(prepared):
+    most_of_answers, most_of_messages = _tokens_of_foldable_messages(prepared)
+    if to_fit > tally.saving + most_of_answers:
+        _fold_instructions(tally, prepared, to_fit, most_of_messages)
+    if to_fit <= tally.saving + most_of_messages:
         with_messages = max(with_messages, to_fit)  # if they cannot make room, they stay
     _fold_messages(tally, prepared, with_messages, by_answers=tally.saving + of_answers)
     return tally.selection(reached=total - tally.saving <= depth.ceiling)
+
+
+def _fold_instructions(tally: Tally, prepared: Prepared, wanted: float, of_messages: int) -> None:
+    """Fold the oldest instructions until `wanted` is saved, if with the messages they can do so.
+
+    Otherwise the user's prompts would go, or the client would summarise.
+    """
+    sizes = {}
+    for unit in prepared.layout.instructions if prepared.layout else ():
+        if not tally.is_touched(unit.outputs[0]):
+            sizes[unit] = sum(prepared.sizes[block_id] for block_id in unit.outputs)
+    if tally.saving + of_messages + sum(sizes.values()) < wanted:
+        return
+    for unit in sizes:
+        if tally.saving >= wanted:
+            break
+        tally.fold(unit.outputs, "nothing else could make room")
 
 
 def _messages_to_save(prepared: Prepared, depth: Depth) -> tuple[float, float]:
@@ -152,11 +172,16 @@ def _messages_to_save(prepared: Prepared, depth: Depth) -> tuple[float, float]:
     return 0, 0
 
 
-def _tokens_of_foldable_messages(prepared: Prepared) -> int:
-    tokens = 0
+def _tokens_of_foldable_messages(prepared: Prepared) -> tuple[int, int]:
+    """The tokens of the assistant's messages that can fold, and of all that can."""
+    of_assistant = 0
+    of_all = 0
     for unit in prepared.layout.messages if prepared.layout else ():
-        tokens += sum(prepared.sizes[block_id] for block_id in unit.blocks)
-    return tokens
+        tokens = sum(prepared.sizes[block_id] for block_id in unit.blocks)
+        of_all += tokens
+        if prepared.transcript.blocks[unit.blocks[0]].role == "assistant":
+            of_assistant += tokens
+    return of_assistant, of_all
 
 
 def _is_spoken(block: Block) -> bool:

@@ -45,6 +45,7 @@ class Tally:
         self._unit_of: dict[int, Unit] = {}
         self._saving_of: dict[Unit, int] = {}
         self._folded: dict[Unit, str] = {}
+        self._folded_unranked: set[int] = set()
         self._gap_of: dict[int, int] = {}
         """For each block, how many messages come before it. A gap between two has one note."""
         self._gaps_with_notes: set[int] = set()
@@ -90,10 +91,15 @@ class Tally:
     def fold(self, blocks: tuple[int, ...], reason: str) -> None:
         """Fold blocks that no provider ranks."""
         self.saving += sum(self._sizes[block_id] for block_id in blocks)
+        self._folded_unranked.update(blocks)
         self._mark_folded(Unit(blocks), reason)
 
     def has_folded(self, block_id: int) -> bool:
         return self._unit_of.get(block_id) in self._folded
+
+    def is_touched(self, block_id: int) -> bool:
+        """Whether some of a block leaves already."""
+        return block_id in self._proposed or block_id in self._folded_unranked
 
     def _propose(self, block: Block, lines: Lines | None, reason: str) -> None:
         if block.id not in self._proposed:

@@ -19,7 +19,13 @@ from lcc._pass.foldable.responses import (
     openings_of_last_turn,
     responses_in,
 )
-from lcc._pass.foldable.units import MessageUnit, call_units, injected_units, message_units
+from lcc._pass.foldable.units import (
+    MessageUnit,
+    call_units,
+    injected_units,
+    instruction_units,
+    message_units,
+)
 
 if TYPE_CHECKING:
     from lcc._core.model import Lines, Transcript
@@ -54,6 +60,8 @@ class Layout:
     reminders: set[int] = field(default_factory=set)
     """The ids of the bulk and the repeats that are so small that they only fold with a call."""
     messages: list[MessageUnit] = field(default_factory=list)
+    instructions: list[Unit] = field(default_factory=list)
+    """Those that may fold as the last resort, before the user's prompts."""
     candidates: dict[int, Block] = field(default_factory=dict)
     """The blocks of `units`, and the bulk that can be trimmed where it stands."""
 
@@ -106,6 +114,7 @@ def lay_out(
     if with_messages:
         remarks = _remarks_on_folded_calls(layout)
         layout.messages = message_units(blocks, layout.responses, sizes, may_fold, remarks)
+        layout.instructions = instruction_units(blocks, layout.responses, may_fold)
     for unit in layout.units:
         for block_id in unit.outputs + unit.inputs:
             layout.candidates[block_id] = layout.blocks[block_id]

@@ -149,6 +149,18 @@ def injected_units(
     return bulk[::-1], repeats[::-1], small
 
 
+def instruction_units(
+    blocks: Sequence[Block], responses: Sequence[Response], may_leave: MayLeave
+) -> list[Unit]:
+    """Return the instructions that came after the first response, such as skills, oldest first."""
+    units = []
+    for part in _injected_parts(blocks) if responses else ():
+        is_instruction = part[0].kind == "message" and not part[0].bulk
+        if is_instruction and part[0].id > responses[0][0].id and all(map(may_leave, part)):
+            units.append(Unit(_ids(part)))
+    return units
+
+
 def message_units(
     blocks: Sequence[Block],
     responses: Sequence[Response],

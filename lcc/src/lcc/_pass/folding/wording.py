@@ -91,7 +91,7 @@ def _noun(block: Folded) -> str:
     if block.bulk:
         return "attachment"
     if block.role == "system":
-        return "repeated instruction"
+        return "instruction"
     return f"{block.role} message"
 
 
