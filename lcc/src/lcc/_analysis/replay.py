@@ -121,11 +121,13 @@ class Replay:
         return self._prepare(self._host, self.policy.depth(self._gauge))
 
     def _is_due(self, cache_warm: bool, turn_ended: bool) -> bool:
-        if self.size < self.policy.next_try(self._size_at_last_try):
-            return self.size >= self.policy.tokens
-        floor = self._floor or self.policy.first_floor(self._gauge.fixed)
         return self.policy.is_due(
-            self.size, floor, cache_warm=cache_warm, turn_ended=turn_ended, requests=self._requests
+            self.size,
+            self._floor or self.policy.first_floor(self._gauge.fixed),
+            cache_warm=cache_warm,
+            turn_ended=turn_ended,
+            requests=self._requests,
+            size_at_last_try=self._size_at_last_try,
         )
 
     def _try_pass(self) -> _Result:

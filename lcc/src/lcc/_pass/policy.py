@@ -114,7 +114,14 @@ class Policy:
         return min(self.tokens, max(_SMALL_WINDOW, _SHARE_OF_LARGE_WINDOW * self._span))
 
     def is_due(
-        self, size: float, floor: float, *, cache_warm: bool, turn_ended: bool, requests: int = 0
+        self,
+        size: float,
+        floor: float,
+        *,
+        cache_warm: bool,
+        turn_ended: bool,
+        requests: int = 0,
+        size_at_last_try: float = 0,
     ) -> bool:
         """Whether to try a pass at this size. `floor` is about what a pass would leave.
 
@@ -122,6 +129,8 @@ class Policy:
         """
         if size >= self.tokens:
             return True
+        if size < self.next_try(size_at_last_try):
+            return False
         if not self.is_worth_it(size, floor, cache_warm=cache_warm):
             return False
         if not cache_warm:

@@ -227,11 +227,13 @@ class Keeper:
             self._last_count = self._last_count.plus(tokens)
 
     def _is_due(self, size: float, cache_warm: bool, turn_ended: bool, requests: int) -> bool:
-        if size < self._policy.next_try(self._size_at_last_try):
-            return size >= self._policy.tokens
-        floor = self._floor or self._policy.first_floor(self._gauge.fixed)
         return self._policy.is_due(
-            size, floor, cache_warm=cache_warm, turn_ended=turn_ended, requests=requests
+            size,
+            self._floor or self._policy.first_floor(self._gauge.fixed),
+            cache_warm=cache_warm,
+            turn_ended=turn_ended,
+            requests=requests,
+            size_at_last_try=self._size_at_last_try,
         )
 
     def _size(self) -> float:
