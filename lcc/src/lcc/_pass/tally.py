@@ -174,7 +174,7 @@ class Tally:
         if unit.inputs and self._lines_left:
             self._lines_left -= 1
 
-    def selection(self, reached: bool, referred: Collection[Lines] = ()) -> Selection:
+    def selection(self, reached: bool) -> Selection:
         folded = {}
         unquoted = {}
         for unit, reason in self._folded.items():
@@ -189,7 +189,7 @@ class Tally:
             removal = self._as_stubs(block_id)
             if removal and removal.saving:
                 removals[block_id] = removal
-        return Selection(removals, reached, self.saving, referred, folded, unquoted)
+        return Selection(removals, reached, self.saving, folded=folded, unquoted=unquoted)
 
 
 def _body_lines(text: str, body: tuple[int, int]) -> Lines:
