@@ -85,6 +85,17 @@ def test_nothing_else_is_read_or_told_of(root):
     talk(conversation, [root])
 
 
+def test_a_file_that_would_be_misread_is_refused(root):
+    (root / "wide.log").write_bytes(LOG.encode("utf-16le"))
+    (root / "a.pdf").write_bytes(b"%PDF-1.7\n" + bytes(range(256)) * 99)
+
+    async def conversation(call):
+        for name in ("wide.log", "a.pdf"):
+            assert "is binary, or UTF-16" in await call(failed=True, path=name)
+
+    talk(conversation, [root])
+
+
 @pytest.mark.parametrize("roots", [None, []])
 def test_with_no_roots_no_file_is_read(root, roots):
     async def conversation(call):

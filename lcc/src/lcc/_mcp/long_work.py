@@ -18,6 +18,7 @@ from lcc._core.pages.passes import saving_line
 from lcc._core.source import Source
 from lcc._core.stubs import format_size
 from lcc._core.text import count_lines, encode
+from lcc._core.text_files import decode_file, looks_binary
 from lcc._mcp.definitions import OPTIONS, TOKENS_OF_A_FILE
 from lcc._mcp.roots import read_within
 from lcc._pass.compact import compact
@@ -41,6 +42,8 @@ def compact_text(given: Arguments, host: Host) -> Result[PassReport]:
 
 def compact_file(given: Arguments, roots: Sequence[Path], host: Host) -> Result[PassReport]:
     source = read_within(roots, given["path"])
+    if _is_no_text(source):
+        raise InputError(f"{given['path']} is binary, or UTF-16 with no byte order mark, or UTF-32")
     if not (given.get("max_tokens") or "reduce" in given):
         given = {**given, "max_tokens": TOKENS_OF_A_FILE}
     result = _pass(host, source, given, "blocks")
@@ -48,6 +51,14 @@ def compact_file(given: Arguments, roots: Sequence[Path], host: Host) -> Result[
         size = format_size(len(result.content))
         raise InputError(f"{size} would stay, too much for a reply; give a smaller max_tokens")
     return result
+
+
+def _is_no_text(source: Source) -> bool:
+    """Whether a file is binary. The reader would take it, since JSON needs the mode forced."""
+    try:
+        return looks_binary(decode_file(source.read()).text)
+    except UnicodeDecodeError:
+        return False  # the reader says what is wrong with it
 
 
 def compact_messages(given: Arguments, host: Host) -> Result[PassReport]:
