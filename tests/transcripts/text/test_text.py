@@ -116,8 +116,9 @@ def test_in_a_log_an_error_outlasts_routine_lines_though_it_lacks_the_goals_word
     assert error in lcc.compact(log.encode(), goal="why the link step fails", reduce=0.8).text
 
 
-def test_a_text_that_left_whole_comes_back_after_growing():
-    early, late = s.log("early").encode(), s.log("late").encode()
+@pytest.mark.parametrize("between", [b"", b"\n"])
+def test_a_text_that_left_whole_comes_back_after_growing(between):
+    early, late = s.log("early").encode(), between + s.log("late").encode()
     grown = lcc.compact(early, provider="recency", reduce=1).content + late
     again = lcc.compact(grown, provider="recency")
     assert lcc.restore(grown).content == lcc.restore(again.content).content == early + late

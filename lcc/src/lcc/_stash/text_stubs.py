@@ -11,6 +11,7 @@ from lcc._core.text import count_lines
 from lcc._core.text_map import Span, TextMap
 
 _LINE_END = re.compile(r"\r\n|\n|\r")
+_BEFORE_A_LINE = "\r\n\ufeff"
 _CHARACTERS_COMPARED = 12
 
 
@@ -50,8 +51,7 @@ def shorten(original: TextMap, digest: str, spans: Iterable[Span]) -> str:
     position = 0
     for span in spans:
         pieces += [text[position : span[0]], _stub_for(original, digest, span)]
-        if span != (0, len(text)):
-            pieces.append(_line_end_at(text, span))
+        pieces.append(_line_end_at(text, span))
         position = span[1]
     pieces.append(text[position:])
     return "".join(pieces)
@@ -61,13 +61,13 @@ def standing_stubs(text: str) -> Iterator[tuple[int, int, Stub]]:
     """The start and end of each stub that stands where a pass puts one, and not within prose."""
     last_end = 0
     for start, end, stub in locate_stubs(text):
-        opens_a_line = start == last_end or text[start - 1] in "\r\n\ufeff"
+        opens_a_line = start == last_end or text[start - 1] in _BEFORE_A_LINE
         # `cat` joins a file that has no final line feed to the stub that opens the next one.
         opens_a_file = not stub.lines or stub.lines[0] == 1
         ends_a_line = text[end : end + 1] in ("", "\r", "\n")
         if stub.media_type or claims_less_than_a_stub(text[start:end]):
             continue
-        if opens_a_line or (opens_a_file and ends_a_line) or stub.columns[0]:
+        if opens_a_line or (opens_a_file and (ends_a_line or stub.columns[1])) or stub.columns[0]:
             last_end = end
             yield start, end, stub
 
@@ -90,6 +90,10 @@ def _cuts(text: str, originals: Mapping[str, TextMap]) -> Iterator[tuple[Cut, st
             continue
         if stub.columns[0] and not _continues_its_line(before, original.text, span[0]):
             continue
+        is_joined = not stub.columns[0] and before[-1:] not in _BEFORE_A_LINE
+        after = text[end : end + _CHARACTERS_COMPARED]
+        if is_joined and stub.columns[1] and not _is_continued(after, original.text, span):
+            continue
         line_end = _LINE_END.match(text, end) if _line_end_at(original.text, span) else None
         yield Cut((start, line_end.end() if line_end else end), span), original.text
 
@@ -97,6 +101,11 @@ def _cuts(text: str, originals: Mapping[str, TextMap]) -> Iterator[tuple[Cut, st
 def _continues_its_line(before: str, original: str, offset: int) -> bool:
     """Whether a stub for the rest of a line follows what it did, and so is not merely quoted."""
     return before.endswith(("\r", "\n")) or original.endswith(before, 0, offset)
+
+
+def _is_continued(after: str, original: str, span: Span) -> bool:
+    """Whether a stub for the start of a line is followed by the rest, and so is not quoted."""
+    return after[:1] in "\r\n" or original.startswith(after.partition("[")[0], span[1])
 
 
 def cuts_if_unchanged(text: str, digest: str, original: TextMap) -> tuple[Cut, ...]:
