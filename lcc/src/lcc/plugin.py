@@ -34,7 +34,7 @@ if TYPE_CHECKING:
         write_whole,
     )
     from lcc._core.jsontext import dump_json, to_json
-    from lcc._core.logs import LogLine, is_log, read_log_line
+    from lcc._core.logs import LogLine, read_log_line
     from lcc._core.masking import mask_secrets
     from lcc._core.model import (
         Appendable,
@@ -87,6 +87,7 @@ if TYPE_CHECKING:
         without_common_words,
     )
     from lcc._core.text_files import TextFile, decode_file, first_stray_byte, looks_binary
+    from lcc._core.text_kinds import is_log
     from lcc._core.tokens.estimate import estimate_tokens
     from lcc._plugins.hookspecs import hookimpl
     from lcc._stash.files import FileStash
@@ -122,7 +123,8 @@ else:
             "without_colours without_common_words",
             "lcc._core.text_files": "TextFile decode_file first_stray_byte looks_binary",
             "lcc._core.failures": "favour_failures",
-            "lcc._core.logs": "LogLine is_log read_log_line",
+            "lcc._core.logs": "LogLine read_log_line",
+            "lcc._core.text_kinds": "is_log",
             "lcc._core.tokens.estimate": "estimate_tokens",
             "lcc._core.pages": "Report page_of",
             "lcc._core.pages.overview": "overview_of",

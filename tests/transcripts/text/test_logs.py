@@ -79,7 +79,8 @@ def test_a_word_of_failure_alone_is_no_failure(harmless):
     assert harmless not in shrunk(log, max_tokens=600).text
 
 
-def test_a_rare_failure_outlasts_a_routine_one():
+@pytest.mark.parametrize("shape", ["\n", " ", "\\n"])
+def test_a_rare_failure_outlasts_a_routine_one(shape):
     draw = random.Random(1)
     lines = []
     for n in range(1500):
@@ -88,7 +89,16 @@ def test_a_rare_failure_outlasts_a_routine_one():
         if n % 25 == 0:
             lines.append(f"10:00:{n % 60:02} ERROR mail to {user} timed out")
     lines.insert(400, "10:00:07 FATAL no space left on device")
-    assert "no space left" in shrunk("\n".join(lines), "").text
+    assert "no space left" in shrunk(shape.join(lines), "").text
+
+
+@pytest.mark.parametrize("tag", ["", "[info] ", "web-1  | ", "10:00:07 [build] "])
+def test_a_tag_before_each_line_hides_no_traceback(tag):
+    frames = [f"    in {name}" for name in "abcdefghijklmnopqrstuvwxyz"]
+    passed = "✓ reports an error: the file is missing"
+    lines = [*building(99), passed, *building(99), "error boom", *frames, *building(400)]
+    small = shrunk("".join(f"{tag}{line}\n" for line in lines), max_tokens=600).text
+    assert all(f"{frame}\n" in small for frame in frames) and passed not in small
 
 
 def test_what_precedes_a_bad_exit_outlasts_the_clean_up():
@@ -166,6 +176,22 @@ def test_stubs_with_a_few_characters_between_them_restore():
     assert lcc.restore(stubs.encode()).text == line[:203]
 
 
+def test_texts_that_lack_a_last_line_end_restore_when_joined():
+    lines = [build_log(name).replace("\n", " ") for name in ("one", "two")]
+    assert lcc.restore(b"".join(shrunk(line).content for line in lines)).text == "".join(lines)
+    quoting = f"It says {re.findall(r'.removed.*?]', shrunk(lines[0]).text)[0]} here.\n"
+    assert lcc.restore(quoting.encode(), mode="blocks").text == quoting
+
+
+def test_an_estimate_just_under_the_ceiling_is_not_trusted():
+    data = build_log().encode()
+    before = lcc.compact(data, dry_run=True).report
+    assert before.token_count_method == "approximate"
+    small = shrunk(data, max_tokens=before.tokens_before + 1)
+    assert small.report.tokens_after < 0.93 * before.tokens_before
+    assert lcc.compact(small.content, max_tokens=before.tokens_before + 1).content == small.content
+
+
 def test_keep_regex_protects_a_line_of_a_log_and_not_its_neighbours():
     small = shrunk(build_log(), keep_regex=[r"unit_\d00\.o"]).text
     assert all(f"unit_{n}00.o" in small for n in range(1, 7)) and CAUSE in small
@@ -202,6 +228,17 @@ def test_a_log_as_people_save_it_works_as_a_clean_one(cli, form):
     assert line == " [40/900] Building CXX object src/crème.o\n"
     assert lcc.recall(blob, lines=number).strip().startswith(b"[40/900] Building")
     assert lcc.recall(blob, grep="crème").startswith(f"{number}:[40/900]".encode())
+
+
+def test_the_line_of_a_stray_byte_is_named_with_any_line_end():
+    data = build_log(ACCENTED).replace("\n", "\r").encode("latin-1")
+    assert "from line 303 on" in shrunk(data).report.notices[0]
+
+
+def test_damaged_utf_16_is_refused_also_if_it_is_forced():
+    data = ("\x01a" * 900 + build_log()).encode("utf-16") + b"\xe9"
+    with pytest.raises(lcc.InputError, match="damaged UTF-16"):
+        lcc.compact(data, mode="blocks")
 
 
 def test_stray_bytes_are_named_and_recalled_as_they_were():

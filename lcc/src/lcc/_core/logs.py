@@ -1,4 +1,4 @@
-"""What any log shows: that it is one, and which of its lines report a failure.
+"""Tell which lines of a log report a failure.
 
 The words are those that compilers, test runners, shells and servers have in common.
 """
@@ -9,7 +9,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from lcc._core.text import line_end_of, without_colours
+from lcc._core.text import without_colours
 from lcc._core.text_files import without_stray_bytes
 
 _REPORT = 1.0
@@ -55,9 +55,11 @@ _NO_FAILURES = r"""
   | \b (?: err\w* | fail\w* | exception ) "? \ ?[:=]\ *
     (?: 0\b | null | none | nil | false | "" | \[\] )
 """
-_TIME = r"""
-    \[? (?: \d{4}-\d\d-\d\d[T\ ] )? \d\d:\d\d:\d\d (?: [.,]\d+ )? (?: Z | [+-]\d\d:?\d\d )? \]? \ ?
-"""
+TIME = r"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?"
+"""The time with which an entry may start."""
+_TAG = r"\[[A-Za-z][^\[\]]{0,30}\]|[A-Za-z][\w.-]{0,40} +\|"
+"""What a program puts before each line that it passes on, as in `[info]` or `web-1 |`."""
+_PREFIX = rf"(?:{TIME} ?)?(?:(?P<tag>{_TAG})(?: |(?=\s|$)))?"
 _PASSED = r"^\W*(?:[✓✔√]|ok\b|PASS)|(?:\bPASSED\b|[. ](?:ok|OK|passed)\W*$)"
 _WARNS = r"(?i)\bwarn|deprecat"
 _PLACE = r"\w\.[a-zA-Z]{1,6}(?::\d|\(\d| ?\(\d+,|\", line \d)|\bline \d"
@@ -67,12 +69,6 @@ _BAD_EXIT = r"""
     \W{1,3} [1-9]\d{0,2} \b
   | \b [1-9]\d{0,2} \ exit\ status
 """
-
-_SAMPLE_CHARACTERS = 6000
-_FEW_COLOURS = 3
-_BLANK_SHARE = 0.1
-_SIGNS = "0123456789/\\_=:[]{}<>|@#$%+"
-_MARKDOWN = r"\n\r?\n(?:#{1,6} [^\n]{1,100}\n\r?\n|```)"
 
 
 @cache
@@ -93,26 +89,31 @@ class LogLine(NamedTuple):
 def read_log_line(line: str) -> LogLine:
     """Return what one line of a log says."""
     plain = without_stray_bytes(without_colours(line)).replace("\0", "").removeprefix("\ufeff")
-    time = _compiled(_TIME, re.X).match(plain)
-    message = plain[time.end() :] if time else plain
+    prefix = _compiled(_PREFIX).match(plain)
+    assert prefix  # all of it is optional
+    message = plain[prefix.end() :]
     is_red = "\x1b" in line and _compiled(_IN_RED).search(line) is not None
-    failure = _failure_of(message.strip()[:_JUDGED_CHARACTERS], is_red=is_red)
+    failure = _failure_of(prefix["tag"] or "", message.strip()[:_JUDGED_CHARACTERS], is_red=is_red)
     lowered = message.lower()
     is_exit = "exit" in lowered and _compiled(_BAD_EXIT, re.X).search(lowered) is not None
     return LogLine(plain.strip(), failure, is_exit, message.startswith((" ", "\t")))
 
 
-def _failure_of(message: str, *, is_red: bool) -> float:
+def _failure_of(tag: str, message: str, *, is_red: bool) -> float:
+    if not message:
+        return 0
     strength = _strength_of_words(message)
     if strength:
         rest, denials = _compiled(_NO_FAILURES, re.X | re.I).subn("", message)
         if denials:
             strength = _strength_of_words(rest)
+    if tag:
+        strength = max(strength, _strength_of_words(tag))
     if is_red:
         strength = max(strength, _RED)
-    if not strength or _compiled(_PASSED).search(message):
+    if not strength or _compiled(_PASSED).search(message) or _compiled(_PASSED).search(tag):
         return 0
-    if strength < _REPORT and _compiled(_WARNS).search(message):
+    if strength < _REPORT and _compiled(_WARNS).search(f"{tag} {message}"):
         return strength * _OF_A_WARNING
     return strength
 
@@ -128,37 +129,3 @@ def _strength_of_words(plain: str) -> float:
 def reports_a_failure(text: str) -> bool:
     """Whether any line of a text says outright that something failed."""
     return any(read_log_line(line).failure == _REPORT for line in text.split("\n"))
-
-
-def is_log(text: str) -> bool:
-    """Whether a text is what a program printed line by line, and not prose, Markdown or code."""
-    sample = _sample_of(text)
-    if sample.count("\x1b[") > _FEW_COLOURS:
-        return True
-    lines = sample.strip().split("\n")
-    has_paragraphs = sum(not line.strip() for line in lines) > _BLANK_SHARE * len(lines)
-    prose = filter(_is_in_words if has_paragraphs else _is_a_paragraph, lines)
-    if 2 * sum(map(len, prose)) > len(sample):
-        return False
-    if not has_paragraphs:
-        return True
-    if len(re.findall(_MARKDOWN, sample)) > 1:
-        return False
-    return any(reports_a_failure(line) for line in lines if not line[:1].isspace())
-
-
-def _sample_of(text: str) -> str:
-    """A text's start, middle and end, with line feeds."""
-    if len(text) > 3 * _SAMPLE_CHARACTERS:
-        starts = (0, len(text) // 2, len(text) - _SAMPLE_CHARACTERS)
-        text = "".join(text[start : start + _SAMPLE_CHARACTERS] for start in starts)
-    return text.replace(line_end_of(text), "\n")
-
-
-def _is_in_words(line: str) -> bool:
-    """Whether a line is of some length, and under a twentieth of it is digits and signs."""
-    return len(line) > 30 and 20 * sum(map(line.count, _SIGNS)) < len(line)
-
-
-def _is_a_paragraph(line: str) -> bool:
-    return _is_in_words(line) and (len(line) > 300 or line.rstrip().endswith(tuple('.!?。"»')))

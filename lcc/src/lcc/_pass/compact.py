@@ -18,6 +18,7 @@ from lcc._plugins.readers import read
 from lcc._stash.carry_over import open_store
 
 if TYPE_CHECKING:
+    from lcc._core.model import Transcript
     from lcc._core.reports.passes import PassReport
     from lcc._core.source import Source
     from lcc._plugins.host import Host
@@ -77,10 +78,18 @@ def _plan(store: Store, reading: Reading, goal: str, counter: TokenCounter) -> P
     """Plan a pass, or no change at all if the input is under its ceiling already."""
     host = reading.host
     prepared = replace(prepare_reading(store, reading, goal), counter=counter)
-    ceiling = host.settings.max_tokens
-    if ceiling and sum(count_sizes(reading.transcript.blocks, counter)) <= ceiling:
+    if host.settings.max_tokens and _fits(reading.transcript, host.settings.max_tokens, counter):
         return plan_no_change(host, reading, prepared)
     return make_plan(host, reading, prepared)
+
+
+def _fits(transcript: Transcript, ceiling: int, counter: TokenCounter) -> bool:
+    tokens = sum(count_sizes(transcript.blocks, counter))
+    if not transcript.is_plain_text:
+        return tokens <= ceiling
+    from lcc._pass.plain_text.select import safe_ceiling
+
+    return tokens <= safe_ceiling(ceiling, counter)
 
 
 def _is_wanted(plan: Plan, report: PassReport) -> bool:

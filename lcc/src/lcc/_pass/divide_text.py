@@ -7,13 +7,14 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import compress, count
+from itertools import chain, compress, count
 from operator import sub
 from typing import TYPE_CHECKING
 
 from lcc._core.coverage import PARTIAL_STUB_TOKENS
-from lcc._core.logs import is_log
+from lcc._core.logs import TIME
 from lcc._core.text import line_end_of
+from lcc._core.text_kinds import is_log
 from lcc._core.tokens.estimate import estimate_tokens
 
 if TYPE_CHECKING:
@@ -30,8 +31,9 @@ _MOST_RUNS = 10_000
 _MOST_LINE_PARTS = 200_000
 _BREAKS = (". ", "。", " ", ",")
 """After which of these a long line is best divided."""
-_RETURNS = re.compile(r"\r\r*(?![\r\n])")
-"""A progress bar ends its lines with a carriage return alone."""
+_ENTRY_ENDS = (r"\r\r*(?![\r\n])", r"\\n(?![\r\n])", rf" (?<!-\d\d )(?={TIME})")
+"""What a long line may have in place of line ends: the returns of a progress bar, the escapes of a
+quoted log, or only the space before each entry's time."""
 
 
 def divide(block: Block, size: int, settings: Settings) -> Block:
@@ -82,13 +84,20 @@ def _with_breaks(text: str, line_starts: array[int], longest: int, size: int) ->
 
 
 def _breaks(text: str, start: int, end: int, size: int) -> Iterator[int]:
-    for stop in [*map(re.Match.end, _RETURNS.finditer(text, start, end)), end]:
+    for stop in chain(_entry_ends(text, start, end), [end]):
         while stop - start > size + len("\r\r\n"):
             start = _break_between_words(text, start, size)
             yield start
         if stop < end:
             yield stop
         start = stop
+
+
+def _entry_ends(text: str, start: int, end: int) -> Iterator[int]:
+    for pattern in map(re.compile, _ENTRY_ENDS):
+        if pattern.search(text, start, end):
+            return map(re.Match.end, pattern.finditer(text, start, end))
+    return iter(())
 
 
 def _break_between_words(text: str, start: int, size: int) -> int:

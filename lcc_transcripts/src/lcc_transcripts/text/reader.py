@@ -71,18 +71,22 @@ def _is_json_but_no_log(head: str) -> bool:
 
 def _doubts(file: TextFile, name: str, forced: bool) -> tuple[str, ...]:
     """Say what of a file may not be read as it was meant. Raises if it is no text at all."""
+    offset = first_stray_byte(file.text)
+    if offset is not None and file.encoding != "utf-8":
+        raise InputError(f"{name} is damaged UTF-16 (in line {_line_at(file.text, offset)})")
     if looks_binary(file.text):
         cause = f"{name} is binary, or UTF-16 with no byte order mark, or UTF-32"
         if not forced:
             raise InputError(f"{cause}. Save it as UTF-8, or if it is that, pass --mode blocks")
         return (f"{cause}, so its words may be misread",)
-    offset = first_stray_byte(file.text)
     if offset is None:
         return ()
-    line = file.text.count("\n", 0, offset) + 1
-    if file.encoding != "utf-8":
-        raise InputError(f"{name} is damaged UTF-16 (in line {line})")
+    line = _line_at(file.text, offset)
     return (
         f"bytes that are not UTF-8, from line {line} on, stay as they are and are read as "
         "Windows-1252. If that is wrong, save the file as UTF-8",
     )
+
+
+def _line_at(text: str, offset: int) -> int:
+    return text.count("\n" if "\n" in text else "\r", 0, offset) + 1

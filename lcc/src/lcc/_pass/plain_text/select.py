@@ -12,8 +12,8 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._core.coverage import PARTIAL_STUB_TOKENS
-from lcc._core.logs import is_log
 from lcc._core.stubs import TYPICAL_ID
+from lcc._core.text_kinds import is_log
 from lcc._core.tokens.counter import TokenCounter
 from lcc._core.tokens.estimate import estimate_tokens
 from lcc._pass.plain_text.cutting import cut_text
@@ -229,6 +229,11 @@ def _referred_runs(filling: _Filling) -> set[Lines]:
     return set() if is_log(block.text) else referred_runs(block, runs)
 
 
+def safe_ceiling(ceiling: int, counter: TokenCounter) -> float:
+    """Return how many tokens the counter may find in a text that must be under a ceiling."""
+    return ceiling * _ESTIMATE_MARGIN if counter.approximate_because else ceiling
+
+
 def _select_under_ceiling(offers: _Offers, ceiling: int) -> Selection:
     """Fill the room by estimates, count the result, and correct the room until it is just full."""
     prepared = offers.prepared
@@ -248,7 +253,7 @@ def _select_under_ceiling(offers: _Offers, ceiling: int) -> Selection:
     for _ in range(_MOST_TRIES):
         filling = _fill(offers, room, is_ceiling=True)
         tokens = count(filling)
-        allowed = ceiling * _ESTIMATE_MARGIN if counter.approximate_because else ceiling
+        allowed = safe_ceiling(ceiling, counter)
         if best_count < tokens <= allowed:
             best = filling
             best_count = tokens
