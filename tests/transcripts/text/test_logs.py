@@ -92,12 +92,15 @@ def test_a_rare_failure_outlasts_a_routine_one(shape):
     assert "no space left" in shrunk(shape.join(lines), "").text
 
 
-@pytest.mark.parametrize("tag", ["", "[info] ", "web-1  | ", "10:00:07 [build] "])
+@pytest.mark.parametrize(
+    "tag",
+    ["", "[info] ", "web-1  | ", "10:00:07 [build] ", "[  12.345678] ", "job\tstep\t10:00:07Z "],
+)
 def test_a_tag_before_each_line_hides_no_traceback(tag):
     frames = [f"    in {name}" for name in "abcdefghijklmnopqrstuvwxyz"]
     passed = "✓ reports an error: the file is missing"
     lines = [*building(99), passed, *building(99), "error boom", *frames, *building(400)]
-    small = shrunk("".join(f"{tag}{line}\n" for line in lines), max_tokens=600).text
+    small = shrunk("".join(f"{tag}{line}\n" for line in lines), max_tokens=800).text
     assert all(f"{frame}\n" in small for frame in frames) and passed not in small
 
 
