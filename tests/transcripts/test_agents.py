@@ -96,6 +96,25 @@ def test_a_picture_folds_out_of_a_prompt_and_comes_back(cli, client):
     assert contents_of(session.reference) == whole
 
 
+def test_recall_of_a_pictures_path_gives_the_picture_and_not_its_caption(cli, client):
+    steps = work()
+    output = [{"type": "text", "text": "Read image file [image/png]"}, s.IMAGE]
+    steps[3].uses = [c.Use("shot", "Read", {"path": "shot.png"}, output)]
+    session = client(c.conversation(steps))
+    assert cli("recall", "shot.png", "--session", session.reference).stdout_bytes == s.PNG
+    cli("compact", *s.ALL)
+    assert cli("recall", "shot.png", "--session", session.reference).stdout_bytes == s.PNG
+
+
+def test_half_of_a_surrogate_pair_does_not_stop_a_live_pass(client, ask):
+    steps = work(60)
+    steps[6].uses[0].output += "cut at \ud83d"
+    steps[7].text = "It ends in \ud83d"
+    session = client(c.conversation(steps))
+    session.apply(ask("pass", session.event(40_000)))
+    assert notes_of(session.reference) and steps[7].text in said_in(session.reference)
+
+
 def test_bound_thinking_leaves_and_a_note_between_calls_stays(cli, client):
     steps = work()
     steps[8].thinking = "Private."
@@ -247,6 +266,7 @@ def test_setup_refuses_a_bad_option_and_a_file_of_the_users(cli, client, home, n
     for flags in ((), ("--remove",)):
         assert "not written by lcc" in cli("setup", client.name, *flags, code=1).said
     assert adapter.read_text() == "// mine"
+    assert "not written by lcc" in cli("doctor", code=1).stdout
 
 
 @pytest.mark.skipif(os.name != "posix", reason="a shell script stands in for the client")

@@ -23,6 +23,8 @@ _LATER_LINE_NUMBER = re.compile(r" *(?:[2-9]|[1-9]\d+)[\t→]")
 _PRINTS_A_PART = re.compile(r"(?:^|\| ?)(?:head|tail|sed) |^Get-Content .* -(?:Total|Tail|Head)")
 _PRINTS_NO_NUMBERS = re.compile(r"(?:cat|Get-Content) (?!-n )")
 _LISTED = 5
+_LONGEST_CAPTION = 400
+"""More text beside a picture is the file's own, as in a notebook with a plot."""
 _EMPTY_ID = digest_of(b"")[:ID_DIGITS]
 
 
@@ -41,6 +43,9 @@ def last_version(store: Store, path: str, scopes: Sequence[Scope]) -> Version:
         if not rows:
             continue
         version = _version_in(store, index, found, rows)
+        if version.picture_id and scope.source:
+            # If it has never left the session, this stashes it, so that its id can be recalled.
+            store.fetch([version.picture_id], [scope.source])
         other = _changed_under_another_spelling(index, found, rows[0])
         if other:
             doubt = f"A later call changed {other}, which may be the same file."
@@ -123,8 +128,15 @@ def _version_in(store: Store, index: Index, path: str, rows: list[int]) -> Versi
         make_recallable(store, unapplied)
         ids = ", ".join(each.id for each in unapplied)
         source += f". It lacks {plural(len(unapplied), 'later edit')}; recall {ids}"
-    is_picture = base in reads and main.id != _EMPTY_ID and not main.text
-    return Version(text, f"{source}.", main.id if is_picture else "")
+    return Version(text, f"{source}.", _picture_id(base) if base in reads else "")
+
+
+def _picture_id(read: Entry) -> str:
+    """The id of the picture that a read gave, if it gave one and at most a caption beside it."""
+    pictures = [text.id for text in read.outputs if not text.text and text.id != _EMPTY_ID]
+    if pictures and len(_main_text(read).text) <= _LONGEST_CAPTION:
+        return pictures[0]
+    return ""
 
 
 def _main_text(entry: Entry) -> Text:
