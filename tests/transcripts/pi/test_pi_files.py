@@ -63,6 +63,47 @@ def test_a_pass_that_a_kill_cut_short_is_replaced_by_the_next(cli):
     assert contents_of(path) == compacted
 
 
+def tear_a_pass(cli):
+    """Returns a session with half of a pass at its end, and its contents from before."""
+    session = StoredPi(c.conversation(c.work(24)))
+    path = session.reference
+    whole, count = contents_of(path), len(s.records_in(path))
+    cli("compact", *DEEP)
+    entries = s.records_in(path)
+    s.write(entries[: (count + len(entries)) // 2], path)
+    return session, whole
+
+
+def contents_for_pi(path):
+    """The contents with every edit applied, as by pi, which knows nothing of passes."""
+    entries = [entry | {"data": {}} for entry in s.records_in(path)]
+    return contents_of(s.write(entries, Path("for-pi.jsonl")))
+
+
+def test_a_torn_pass_that_pi_went_on_from_is_replaced_by_the_next(cli):
+    session, _ = tear_a_pass(cli)
+    later = c.messages_of(c.work(6, 30))
+    session.go_on(later)
+    cli("compact", session.reference, *DEEP)
+    assert contents_for_pi(session.reference) == contents_of(session.reference)
+    cli("restore", session.reference)
+    untouched = StoredPi(c.conversation(c.work(24)) + later, "other").reference
+    assert contents_for_pi(session.reference) == contents_of(untouched)
+
+
+def test_the_extension_gets_entries_that_take_a_torn_pass_back(cli):
+    session, whole = tear_a_pass(cli)
+    assert contents_for_pi(session.reference) != whole
+
+    def ask():
+        event = json.dumps(session.event(200_000))
+        return json.loads(cli("hook", "pass", "--client", "pi", stdin=event).stdout)
+
+    session.apply(ask())
+    assert contents_for_pi(session.reference) == whole
+    assert "changes" not in ask()
+
+
 def test_after_a_summary_only_the_notes_of_the_kept_part_stay(cli):
     session = StoredPi(c.conversation(c.work(40)))
     path = session.reference

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 
@@ -11,6 +12,22 @@ from claude_client import blocks, results, say, size_of, texts, use
 from lcc.plugin import digest_of
 
 pytestmark = pytest.mark.clients
+
+
+@contextmanager
+def running(pi):
+    """Gives a function that sends pi a command, and returns its events up to one of a type."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["pi", "--mode", "rpc"], env=pi.env, cwd=pi.work, **pipes) as process:
+
+        def send(last, **command):
+            print(json.dumps(command), file=process.stdin, flush=True)
+            events = []
+            while not events or events[-1]["type"] != last:
+                events.append(json.loads(process.stdout.readline()))
+            return events
+
+        yield send
 
 
 def test_five_windows_of_work_need_no_summary(pi):
@@ -71,18 +88,9 @@ def test_compact_makes_a_pass_and_lcc_waits_while_pi_is_open(pi):
     (pi.work / "shot.png").write_bytes(s.PNG)
     pi.api.script += [[pi.read("shot.png")], *(pi.step(n, 100) for n in range(9))]
     pi.api.script += [[pi.read("1.log")], *([pi.shell(f"echo {n}")] for n in range(4))]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(["pi", "--mode", "rpc"], env=pi.env, cwd=pi.work, **pipes) as process:
-
-        def send(last, **command):
-            print(json.dumps(command), file=process.stdin, flush=True)
-            events = []
-            while not events or events[-1]["type"] != last:
-                events.append(json.loads(process.stdout.readline()))
-            return events
-
+    with running(pi) as send:
         send("agent_settled", type="prompt", message="Read the logs.")
-        assert f"process {process.pid}" in pi.lcc("compact", code=2).stderr
+        assert "pi (process " in pi.lcc("compact", code=2).stderr
         events = send("response", type="compact")
         assert events[-1]["success"]
 
@@ -111,3 +119,37 @@ def test_without_a_working_lcc_pi_summarises_and_says_why_once(pi, script, why):
     done = pi.ask("Read the logs.")
     assert "All is read." in done.stdout and pi.api.summaries
     assert done.stderr.count("lcc could not run") == 1 and why in done.stderr
+
+
+def test_a_failure_that_comes_after_its_session_has_ended_does_not_end_pi(pi):
+    pi.lcc("setup", "pi")
+    pi.replace_lcc("until [ -e fail ]; do sleep 0.1; done; exit 3")
+    with running(pi) as send:
+        send("response", type="new_session")
+        (pi.work / "fail").touch()
+        events = send("extension_ui_request", type="get_state")
+        events += send("agent_settled", type="prompt", message="Hello.")
+    assert json.dumps(events).count("lcc could not run") == 1
+
+
+def test_a_tool_of_the_same_name_in_another_extension_stays(pi):
+    pi.lcc("setup", "pi")
+    tool = {"name": "recall", "description": "Theirs.", "parameters": {"type": "object"}}
+    script = f"export default (pi) => pi.registerTool({json.dumps(tool)});"
+    pi.adapter.with_name("memory.js").write_text(script)
+    pi.api.script.append([use("lcc_recall", id="0" * 12)])
+    pi.ask("Hello.")
+    tools = {each["name"]: each["description"] for each in pi.api.turns[-1]["tools"]}
+    assert tools["recall"] == "Theirs." and "search" in tools
+    assert "0" * 12 in results(pi.api.turns[-1])[-1]
+
+
+def test_a_torn_pass_is_taken_back_before_the_next_request(pi):
+    pi.lcc("setup", "pi")
+    pi.api.script += [pi.step(n, 100) for n in range(1, 20, 2)]
+    pi.ask("Read the logs.")
+    whole = pi.api.turns[-1]
+    pi.lcc("compact", *s.ALL)
+    s.write(s.records_in(pi.reference)[:-1], pi.reference)
+    pi.ask("Go on.")
+    assert agents.extends(pi.api.turns[-1], whole)

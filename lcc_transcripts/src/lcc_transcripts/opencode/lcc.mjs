@@ -50,7 +50,7 @@ class Session extends Link {
     try {
       await step();
     } catch (error) {
-      await this.reportFailure(error).catch(() => {});
+      await this.reportFailure(error);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from contextlib import suppress
 from functools import cached_property
@@ -47,7 +48,7 @@ class OpenCode:
         most_input = as_count(limits.get("input"))
         if limits.get("line") == 1:
             # It counts the last request and its response, without that response's results.
-            output = min(as_count(limits.get("output")) or _MOST_OUTPUT, _MOST_OUTPUT)
+            output = min(as_count(limits.get("output")) or _most_output(), _most_output())
             threshold = max(context - output, 0)
             if context and most_input:
                 reserved = as_count(limits.get("reserved")) or min(_RESERVED_OF_INPUT, output)
@@ -89,6 +90,15 @@ class OpenCode:
         from lcc_transcripts.opencode.kept import add_pass
 
         add_pass(self._event.session, parse(output)["lcc"][-1])
+
+    def repair(self) -> None:
+        """A pass is written all at once, so none is ever torn."""
+
+
+def _most_output() -> int:
+    """Return the limit that OpenCode 1 puts on the output of any model."""
+    chosen = os.environ.get("OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX", "")
+    return (int(chosen) if chosen.isdecimal() else 0) or _MOST_OUTPUT
 
 
 def _buffer_in(compaction: Record, window: int) -> int:

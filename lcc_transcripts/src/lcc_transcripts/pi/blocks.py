@@ -14,7 +14,11 @@ from lcc_transcripts._shared.records import Record, as_count, as_dict, as_list, 
 from lcc_transcripts._shared.results import Element, opaque_element
 from lcc_transcripts._shared.slots import JsonPath, Slot
 
-_TOOL_KINDS: dict[str, ToolKind] = {"find": "search"}
+_TOOL_KINDS: dict[str, ToolKind] = {
+    "find": "search",
+    "lcc_recall": "recall",
+    "lcc_search": "search",
+}
 _RESPONSE_TYPES = ("text", "thinking", "toolCall")
 _SUMMARY_ROLES = ("compactionSummary", "branchSummary")
 _SAVED_FIELDS = (

@@ -8,9 +8,11 @@ import re
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from lcc.plugin import Compaction, Copy, Edits, Folds, Source, Stretch, Usage
+from lcc_transcripts._shared.adapters.conversation import Message
 from lcc_transcripts._shared.records import (
     Record,
     as_count,
@@ -28,7 +30,7 @@ from lcc_transcripts.pi.entries import (
     branch_of,
     context_of,
     opens_a_pass,
-    without_torn_pass,
+    without_torn_passes,
 )
 from lcc_transcripts.pi.folder import is_in_session_folder
 
@@ -41,7 +43,8 @@ class Log:
         records = [line.record for line in read_lines(source, self.notices)]
         self.header = next(record for record in records if record.get("type") == "session")
         self.entries = as_version_3(records[records.index(self.header) :])
-        self.branch = without_torn_pass(branch_of(self.entries))
+        self.stored_branch = branch_of(self.entries)
+        self.branch = without_torn_passes(self.stored_branch)
         self.session = as_str(self.header.get("id"))
         self.cwd = as_str(self.header.get("cwd"))
 
@@ -59,7 +62,7 @@ class SessionFile:
 
     def usage_since_last_change(self) -> list[Usage]:
         usage: list[Usage] = []
-        for entry in self._log.branch:
+        for entry in self._log.stored_branch:
             if entry.get("type") in ("context_edit", "compaction"):
                 usage = []
             elif as_str(entry.get("id")) in self._context.usage:
@@ -92,9 +95,24 @@ class SessionFile:
                 yield b"\n"
         revised = self._context.revised(edits, self._folds)
         blobs = self._context.second_copies(edits, self._folds)
-        entries = writing.entries_of_pass(self._projection, revised, blobs)
+        yield from map(dump_line, self._entries_of_pass(revised, blobs))
+
+    def entries_of_repair(self) -> list[Record]:
+        """Return the entries that take back what pi still applies of a torn pass, if anything."""
+        if self._applied_by_pi.messages == self._projection.messages:
+            return []
+        return self._entries_of_pass(self._projection.messages, [])
+
+    @cached_property
+    def _applied_by_pi(self) -> Projection:
+        if self._log.stored_branch == self._log.branch:
+            return self._projection
+        return Projection(context_of(self._log.stored_branch))
+
+    def _entries_of_pass(self, revised: Sequence[Message], blobs: list[str]) -> list[Record]:
+        entries = writing.entries_of_pass(self._projection, self._applied_by_pi, revised, blobs)
         leaf = as_str(self._log.branch[-1].get("id"))
-        yield from map(dump_line, writing.chained(entries, leaf, self._ids()))
+        return list(writing.chained(entries, leaf, self._ids()))
 
     def _ids(self) -> set[str]:
         return {as_str(entry.get("id")) for entry in self._log.entries}

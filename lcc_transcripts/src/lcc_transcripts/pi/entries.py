@@ -15,6 +15,7 @@ PASS_TYPE = "lcc-pass"
 """The `customType` of the entry that opens a pass. It is not sent."""
 NOTES_TYPE = "lcc-notes"
 """That of the message with all the notes. pi cannot insert one, so the extension spreads them."""
+_TORN_TYPE = "lcc-torn"
 EDITABLE_ROLES = ("user", "assistant", "toolResult", "custom")
 
 
@@ -52,16 +53,29 @@ def opens_a_pass(entry: Record) -> bool:
     return entry.get("type") == "custom" and entry.get("customType") == PASS_TYPE
 
 
-def without_torn_pass(branch: Sequence[Record]) -> Sequence[Record]:
-    """Return a branch without a last pass that a kill cut short. The next one takes its place."""
-    for index in reversed(range(len(branch))):
-        entry = branch[index]
-        if opens_a_pass(entry):
-            is_whole = len(branch) - index > as_count(as_dict(entry.get("data")).get("entries"))
-            return branch if is_whole else branch[:index]
-        if entry.get("type") not in ("context_edit", "custom_message"):
-            break
-    return branch
+def _is_change(entry: Record) -> bool:
+    return entry.get("type") == "context_edit" or entry.get("customType") == NOTES_TYPE
+
+
+def without_torn_passes(branch: Sequence[Record]) -> list[Record]:
+    """Return a branch in which the passes that a kill cut short do nothing.
+
+    pi applies what it finds of them, until lcc's next entries take that back. Blank entries keep
+    their ids, since a compaction may name one.
+    """
+    result = list(branch)
+    for start, opening in enumerate(branch):
+        if not opens_a_pass(opening):
+            continue
+        end = start + 1
+        while end < len(branch) and _is_change(branch[end]):
+            end += 1
+        if end - start > as_count(as_dict(opening.get("data")).get("entries")):
+            continue
+        for index in range(start, end):
+            entry_id = branch[index].get("id")
+            result[index] = {"type": "custom", "customType": _TORN_TYPE, "id": entry_id}
+    return result
 
 
 def context_of(branch: Sequence[Record]) -> list[Record]:

@@ -55,6 +55,7 @@ function endOfBranch({ sessionManager }) {
       end.lastActive ??= Date.parse(entry.timestamp);
     }
     end.isEdited ||= ["context_edit", "compaction"].includes(entry.type);
+    end.isEdited ||= entry.customType === NOTES_TYPE; // all that a kill has left of a pass
     end.counted = countOf(entry.message);
     if (end.counted) break;
     end.since.push(entry.message ?? entry.content);
@@ -119,7 +120,7 @@ async function compact(event, ctx) {
     goal: event.customInstructions ?? "",
     ...historyOf(ctx),
   });
-  if (!reply?.changes) {
+  if (reply?.verdict !== "pass") {
     await link.showMessage(reply);
     return reply?.verdict === "leave" ? { cancel: true } : undefined;
   }
@@ -183,7 +184,8 @@ function prepareRequest(event, ctx) {
 }
 
 async function guardCall(event, ctx) {
-  const reason = await linkOf(ctx).reasonToDeny(event.toolName, event.input);
+  const tool = event.toolName.replace(/^lcc_/, "");
+  const reason = await linkOf(ctx).reasonToDeny(tool, event.input);
   return reason ? { block: true, reason } : undefined;
 }
 
@@ -194,14 +196,27 @@ async function answerTool(name, input, ctx) {
   return { content: [{ type: "image", data, mimeType }], details: {} };
 }
 
-export default function (pi) {
+function registerTools(pi) {
+  const taken = pi.getAllTools().map(({ name }) => name);
   for (const { name, description, schema } of SETUP.tools) {
     pi.registerTool({
-      name,
+      name: taken.includes(name) ? `lcc_${name}` : name,
       label: name,
       description,
       parameters: schema,
       execute: (_id, input, _signal, _onUpdate, ctx) => answerTool(name, input, ctx),
+    });
+  }
+}
+
+export default function (pi) {
+  // pi refuses to start if two extensions load with tools of one name, so ours come later.
+  // A program that embeds pi need not announce the start of a session.
+  let hasTools = false;
+  for (const event of ["session_start", "before_agent_start"]) {
+    pi.on(event, () => {
+      if (!hasTools) registerTools(pi);
+      hasTools = true;
     });
   }
   pi.on("session_start", (_event, ctx) => linkOf(ctx).fetchMarks(limitsOf(ctx)));

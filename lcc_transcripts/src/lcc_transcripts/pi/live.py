@@ -14,6 +14,7 @@ from lcc_transcripts.pi.folder import settings_files
 if TYPE_CHECKING:
     from lcc.plugin import Usage
     from lcc_transcripts._shared.adapters.events import Event
+    from lcc_transcripts.pi.document import SessionFile
 
 _RESERVE_TOKENS = 16_384
 _MARGIN_TOKENS = 4096
@@ -58,10 +59,18 @@ class Pi:
     def source(self) -> Source:
         return Source(data=self._data)
 
-    def usage(self) -> list[Usage]:
+    @cached_property
+    def _document(self) -> SessionFile:
         from lcc_transcripts.pi.document import SessionFile
 
-        return SessionFile(self.source()).usage_since_last_change()
+        return SessionFile(self.source())
+
+    def usage(self) -> list[Usage]:
+        return self._document.usage_since_last_change()
+
+    def repair(self) -> Record | None:
+        entries = self._document.entries_of_repair()
+        return {"entries": entries} if entries else None
 
     def apply(self, output: bytes) -> Record:
         """Return the `entries` to append, and the `compaction` for when pi insists on one."""

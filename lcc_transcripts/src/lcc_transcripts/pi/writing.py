@@ -59,23 +59,30 @@ def _holder_of_notes(revised: Sequence[Message]) -> list[Record]:
 
 
 def entries_of_pass(
-    before: Projection, revised: Sequence[Message], blobs: list[str]
+    before: Projection, applied: Projection, revised: Sequence[Message], blobs: list[str]
 ) -> list[Record]:
-    """Return the entries that make pi send the revised messages, without their ids."""
+    """Return the entries that make pi send the revised messages, without their ids.
+
+    `applied` is what pi sends now. It differs from `before` by the edits of a torn pass.
+    """
     old_parts = {message.key: message.parts for message in before.messages}
+    applied_parts = {message.key: message.parts for message in applied.messages}
     edits = []
     puts_back = False
     for message in revised:
         if message.key and message.key not in old_parts:
             raise InputError("a note also stands for calls that pi has summarised; pass --copy")
-        if message.role in EDITABLE_ROLES and message.parts != old_parts[message.key]:
-            puts_back = puts_back or len(message.parts) > len(old_parts[message.key])
+        if message.role not in EDITABLE_ROLES:
+            continue
+        if not message.parts == old_parts[message.key] == applied_parts[message.key]:
+            puts_back = puts_back or len(message.parts) > len(applied_parts[message.key])
             edits.append(_edit(message.key, content_of(message) if message.parts else None))
     # In this order, a kill between two entries leaves no result without its call.
     if not puts_back:
         edits.reverse()
     entries = _holder_of_notes(revised)
-    entries += [_edit(holder.key, None) for holder in before.holders]
+    holders = {holder.key for holder in before.holders + applied.holders}
+    entries += [_edit(holder, None) for holder in sorted(holders)]
     entries += edits
     return [_unsent(PASS_TYPE, entries=len(entries), blobs=blobs), *entries]
 

@@ -88,9 +88,15 @@ export class Link {
   async reportFailure(error) {
     restUntil = Date.now() + REST_MS;
     if (hasToldOfFailure) return;
-    hasToldOfFailure = true;
     const text = `lcc could not run (${error.message}), so ${SETUP.title} goes on without it.`;
-    await this.tell(`${text} Try \`lcc doctor\`.`, true);
+    hasToldOfFailure = true;
+    try {
+      await this.tell(`${text} Try \`lcc doctor\`.`, true);
+    } catch {
+      // The session has ended meanwhile. The next one tries for itself, and tells the user.
+      hasToldOfFailure = false;
+      restUntil = 0;
+    }
   }
 
   // Returns lcc's reply, or nothing if lcc fails or has just failed.

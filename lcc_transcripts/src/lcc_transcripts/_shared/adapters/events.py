@@ -51,7 +51,7 @@ class Reply(msgspec.Struct, rename="camel", omit_defaults=True):
     verdict: str = ""
     """The value of the host's `Verdict`, if a pass was drafted."""
     changes: Any = None
-    """What the adapter does to make the pass take effect, in the client's own form."""
+    """What the adapter does for a pass, or to take back a torn one, in the client's own form."""
     message: str = ""
     """For the user."""
     text: str = ""

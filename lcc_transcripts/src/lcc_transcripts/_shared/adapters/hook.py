@@ -51,6 +51,9 @@ class Agent(Protocol):
     def apply(self, output: bytes) -> Any:
         """Make the output of a committed pass take effect, or return what the adapter must do."""
 
+    def repair(self) -> Any:
+        """Return what the adapter must do about a pass that a kill cut short, if there is one."""
+
 
 def answer(services: Services, name: str, event: Event, agent: Agent) -> bytes:
     if name == "call":
@@ -63,6 +66,8 @@ def answer(services: Services, name: str, event: Event, agent: Agent) -> bytes:
         reply = Reply(marks=_marks(services, _context_of(event, agent)))
     else:
         reply = _Pass(services, event, agent).run()
+        if reply.verdict != Verdict.PASS.value:
+            reply.changes = agent.repair()
     return dump_json(msgspec.to_builtins(reply, builtin_types=(msgspec.Raw,)))
 
 
