@@ -137,7 +137,7 @@ class StoredPi:
 
 _TIMES = "time_created INTEGER, time_updated INTEGER"
 _SESSION = f"""(id TEXT PRIMARY KEY, project_id TEXT, parent_id TEXT, slug TEXT, directory TEXT,
-    title TEXT, version TEXT, {_TIMES}, time_archived INTEGER)"""
+    title TEXT, version TEXT, {_TIMES}, time_archived INTEGER, revert TEXT)"""
 _TABLES = {
     1: f"""CREATE TABLE IF NOT EXISTS session {_SESSION};
     CREATE TABLE IF NOT EXISTS message (id TEXT PRIMARY KEY, session_id TEXT, {_TIMES}, data TEXT);
@@ -180,9 +180,8 @@ class StoredOpenCode1:
             "// Written by `lcc setup`, which overwrites any change.\n"
         )
         row = (self.id, "global", None, "calm-otter", str(project or Path.cwd()), "A test", "1")
-        self.execute(
-            f"INSERT INTO {self.table} VALUES (?,?,?,?,?,?,?,?,?,NULL)", [(*row, START, START)]
-        )
+        statement = f"INSERT INTO {self.table} VALUES (?,?,?,?,?,?,?,?,?,NULL,NULL)"
+        self.execute(statement, [(*row, START, START)])
         self.go_on(messages)
 
     def execute(self, statement, rows=((),)):
@@ -275,6 +274,12 @@ class StoredOpenCode1:
         fields = {"summary": True, "finish": "stop", "parentID": parent}
         self.append_response([{"type": "text", "text": summary}], **fields)
         self.store(start)
+
+    def undo(self, count):
+        """Marks the last messages as undone, as OpenCode does until the next prompt. 0 redoes."""
+        first = self.history[-count]
+        mark = json.dumps({"messageID": first.get("info", first)["id"]}) if count else None
+        self.execute(f"UPDATE {self.table} SET revert = ? WHERE id = ?", [(mark, self.id)])
 
     def revert(self, count):
         """Deletes the last messages."""

@@ -75,6 +75,50 @@ def test_reverting_a_message_takes_back_the_passes_after_it(cli, session):
     assert contents_of(session.reference) == after_one
 
 
+def go_on_and_undo(session):
+    """Adds a turn and undoes it. Returns how many messages it has."""
+    count = len(session.history)
+    session.go_on([{"role": "user", "content": "A wrong turn."}, *c.messages_of(c.work(12, 30))])
+    session.undo(len(session.history) - count)
+    return len(session.history) - count
+
+
+def test_what_is_undone_stays_out_of_a_copy(cli, session):
+    go_on_and_undo(session)
+    cli("compact", *DEEP, "-o", "copy.json")
+    assert "A wrong turn." not in Path("copy.json").read_text("utf-8")
+
+
+def test_an_export_that_is_undone_from_a_part_on_keeps_the_parts_before():
+    history = StoredOpenCode1(c.conversation(c.work(1))).history
+    last = history[1]["parts"][-2]
+    revert = {"messageID": last["messageID"], "partID": last["id"]}
+    path = s.write([{"info": {"id": "ses_one", "revert": revert}, "messages": history}])
+    assert texts_of(path) == ["Find out why the import stalls.", "Now for step 0."]
+
+
+def test_a_restore_after_an_undo_outlasts_the_next_prompt(cli, session):
+    whole = contents_of(session.reference)
+    cli("compact", *DEEP)
+    count = go_on_and_undo(session)
+    cli("restore", session.reference)
+    session.revert(count)
+    assert contents_of(session.reference) == whole
+
+
+def test_a_redo_does_not_mix_an_undone_pass_with_a_later_one(cli, session):
+    count = go_on_and_undo(session)
+    session.undo(0)
+    whole = contents_of(session.reference)
+    cli("compact", *s.ALL, "--fold", "messages")
+    session.undo(count)
+    cli("compact", *DEEP)
+    session.undo(0)
+    assert "A wrong turn." in texts_of(session.reference)
+    cli("restore", session.reference)
+    assert contents_of(session.reference) == whole
+
+
 def test_a_summary_begins_a_stretch_and_search_reaches_behind_it(cli, session):
     cli("compact", *DEEP)
     kept_from = next(n for n, each in enumerate(session.history) if "after 19" in json.dumps(each))
@@ -157,7 +201,7 @@ def test_an_attached_file_folds_from_the_middle_of_a_prompt(cli):
     assert contents_of(session.reference) == whole
 
 
-def test_the_marks_leave_room_for_a_step_under_opencodes_threshold(home, hook):
+def test_the_marks_leave_room_for_a_step_under_opencodes_threshold(home, hook, monkeypatch):
     def mark(**limits):
         event = {"session": "ses_new", "cwd": str(Path.cwd()), "limits": limits}
         return hook("marks", event)["marks"]["step"]
@@ -168,3 +212,5 @@ def test_the_marks_leave_room_for_a_step_under_opencodes_threshold(home, hook):
     config = '{"$schema": "https://x//y", // Mine.\n "compaction": {/* all */ "buffer": "50%",},}'
     Path("opencode.jsonc").write_text(config)
     assert mark(line=2, context=64_000, output=4000) == 24_000
+    monkeypatch.setenv("OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX", "64000")
+    assert mark(line=1, context=124_000, output=128_000) == 54_000

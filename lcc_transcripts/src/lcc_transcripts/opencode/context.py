@@ -51,6 +51,14 @@ class Context(Conversation):
         raise NotImplementedError
 
     @classmethod
+    def without_undone(cls, messages: Sequence[Message], revert: Record) -> list[Message]:
+        """Return the messages that stay after `/undo`. OpenCode deletes the rest at a prompt."""
+        for index, message in enumerate(messages):
+            if revert and message.record.get("id") == revert.get("messageID"):
+                return list(messages[:index])
+        return list(messages)
+
+    @classmethod
     def live_messages(cls, history: Sequence[Message]) -> list[Message]:
         """Return the messages that OpenCode makes a request of."""
         raise NotImplementedError

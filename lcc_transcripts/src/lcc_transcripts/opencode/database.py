@@ -79,6 +79,8 @@ def export(row: Row) -> Record:
         fields = dict(database.execute(query, (row.id,)).fetchone() or {})
         info = {"id": row.id, "projectID": fields.get("project_id"), "title": fields.get("title")}
         info["time"] = {"created": fields.get("time_created"), "updated": row.updated}
+        if fields.get("revert"):
+            info["revert"] = loads(encode(fields["revert"]), "a record of OpenCode's")
         if row.line == 1:
             info |= {key: fields.get(key) for key in ("slug", "directory", "version")}
             return {"info": info, "messages": _messages_of_line_1(database, row.id)}

@@ -36,8 +36,10 @@ class Export:
         self.cwd = as_str(as_dict(self.info.get("location", self.info)).get("directory"))
         stored = list(map(as_dict, as_list(root.get("messages"))))
         self.line: type[Context] = Line1 if any("parts" in each for each in stored) else Line2
-        self.history = list(map(self.line.read_message, stored))
-        _make_ids_unique(self.history)
+        messages = list(map(self.line.read_message, stored))
+        _make_ids_unique(messages)
+        self.history = self.line.without_undone(messages, as_dict(self.info.get("revert")))
+        self.undone_ids = {message.key for message in messages[len(self.history) :]}
         self.passes = []
         for each in map(as_dict, as_list(root.get("lcc"))):
             if each.get("line") == self.line.line:

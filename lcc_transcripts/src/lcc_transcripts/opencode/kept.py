@@ -6,6 +6,7 @@ It lies beside OpenCode's database. `passes.py` says what a pass holds.
 from __future__ import annotations
 
 import sqlite3
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -28,8 +29,11 @@ def read_passes(session_id: str) -> list[Record]:
         return []
 
 
-def add_pass(session_id: str, new_pass: Record) -> None:
-    """Add a pass all at once, and delete the files of sessions that the user has deleted."""
+def add_pass(session_id: str, new_pass: Record, undone_ids: Container[str] = ()) -> None:
+    """Add a pass all at once, and delete the files of sessions that the user has deleted.
+
+    The passes made at undone messages go, or a redo would mix them with the new one.
+    """
     # The database only serves to tidy up, so a live pass does not depend on reading it.
     with suppress(sqlite3.Error, OSError):
         for row in database.sessions(session_id):
@@ -40,8 +44,9 @@ def add_pass(session_id: str, new_pass: Record) -> None:
                 other.unlink()
     path = _file_of(session_id)
     try:
+        kept = [each for each in read_passes(session_id) if each.get("last") not in undone_ids]
         make_private_folder(path.parent)
-        write_whole(path, b"".join(map(dump_line, [*read_passes(session_id), new_pass])))
+        write_whole(path, b"".join(map(dump_line, [*kept, new_pass])))
         sync_folder(path.parent)
     except OSError as error:
         raise LccError(f"cannot write {path}: {error.strerror}") from error

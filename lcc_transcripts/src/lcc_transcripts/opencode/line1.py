@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 from lcc_transcripts._shared.adapters.conversation import Message, Part
 from lcc_transcripts._shared.adapters.facts import is_claude
@@ -49,6 +51,16 @@ class Line1(Context):
         info = message.record
         is_whole = bool(info.get("finish")) and not info.get("error")
         return message.role == "assistant" and bool(info.get("summary")) and is_whole
+
+    @classmethod
+    def without_undone(cls, messages: Sequence[Message], revert: Record) -> list[Message]:
+        """This line can also undo from a part of a message on."""
+        kept = super().without_undone(messages, revert)
+        if revert.get("partID") and len(kept) < len(messages):
+            message = messages[len(kept)]
+            parts = takewhile(lambda part: part.key != revert["partID"], message.parts)
+            kept.append(replace(message, parts=list(parts)))
+        return kept
 
     @classmethod
     def live_messages(cls, history: Sequence[Message]) -> list[Message]:

@@ -53,10 +53,11 @@ def save_session(session: Session, content: bytes) -> str:
             "lcc never writes to OpenCode's database, so a session only changes through lcc's "
             "plugin. Run `lcc setup opencode` first, or pass --copy for a session to import"
         )
-    root = parse(content)
-    kept.add_pass(session.id, root["lcc"][-1])
-    folder = root["info"].get("location", root["info"])["directory"]
-    return command_in(folder, command("opencode", "--session", session.id))
+    from lcc_transcripts.opencode.document import Export
+
+    export = Export(parse(content))
+    kept.add_pass(session.id, export.passes[-1], export.undone_ids)
+    return command_in(export.cwd, command("opencode", "--session", session.id))
 
 
 def refuse_if_answering(session: Session) -> None:
