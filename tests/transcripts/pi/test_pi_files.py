@@ -128,6 +128,19 @@ def test_after_a_summary_only_the_notes_of_the_kept_part_stay(cli):
     assert texts_of("again.jsonl") == texts_of(path)
 
 
+def test_the_compaction_that_ends_a_pass_brings_back_nothing_that_pi_has_summarised(cli):
+    session = StoredPi(c.conversation(c.work(60)))
+    path = session.reference
+    first_kept = next(e["id"] for e in s.records_in(path) if "Go on after 19." in json.dumps(e))
+    add(path, "compaction", summary="So far.", firstKeptEntryId=first_kept)
+    event = json.dumps(session.event(200_000) | {"moment": "request"})
+    reply = json.loads(cli("hook", "pass", "--client", "pi", stdin=event).stdout)
+    session.apply(reply)
+    after_the_pass = contents_of(path)
+    add(path, "compaction", **reply["changes"]["compaction"])
+    assert contents_of(path) == after_the_pass
+
+
 def test_a_note_that_reaches_behind_a_summary_is_restored_in_a_copy(cli):
     steps = c.work(80)
     for number, step in enumerate(steps):
