@@ -25,11 +25,11 @@ if TYPE_CHECKING:
     from lcc._plugins.readers import Reading
     from lcc._stash.store import Store
 
-_MARGIN_OF_NEW = 1.25
+MARGIN_OF_NEW = 1.25
 """What the API has not counted yet may be this much larger than its estimate."""
 _MARGIN_OF_RESUMED = 0.03
 """The share by which an earlier window's gauge may miss what was added after its pass."""
-_MARGIN_OF_WINDOW = 0.005
+MARGIN_OF_WINDOW = 0.005
 _MOST_TOKENS_FOR_A_BYTE = 1.0
 _LEAST_TOKENS_FOR_A_MESSAGE = 200
 _FEW_MESSAGES = 8
@@ -53,7 +53,7 @@ class Keeper:
         self._store = store
         self.session = session or str(uuid.uuid4())
         self._past_passes = PastPasses(store, tokens, session)
-        self._policy = Policy(tokens * (1 - _MARGIN_OF_WINDOW), store.host.settings.keep_share)
+        self._policy = Policy(tokens * (1 - MARGIN_OF_WINDOW), store.host.settings.keep_share)
         self._gauge = Gauge.of_model(store.host.settings.model)
         self._replacement: Replacement | None = None
         self.sent: list[Any] = []
@@ -205,7 +205,7 @@ class Keeper:
         if self._last_used is None:
             return False
         follows_a_pass = self.report is not None and self._requests == 0
-        is_too_large = used > _MARGIN_OF_NEW * self._estimated.tokens
+        is_too_large = used > MARGIN_OF_NEW * self._estimated.tokens
         return used == self._last_used or (follows_a_pass and is_too_large)
 
     def _share_added_at_end(self, messages: list[Any]) -> float:
@@ -221,7 +221,7 @@ class Keeper:
         if not share or self._estimated.messages <= start:
             return
         end = messages[start : len(self.sent)]
-        tokens = _MARGIN_OF_NEW * self._gauge.ratio * self._estimate(end) * share
+        tokens = MARGIN_OF_NEW * self._gauge.ratio * self._estimate(end) * share
         self._estimated = self._estimated.plus(tokens)
         if self._last_count and self._last_count.messages > start:
             self._last_count = self._last_count.plus(tokens)
@@ -241,7 +241,7 @@ class Keeper:
         done, tokens = self._estimated
         new_tokens = self._gauge.ratio * self._estimate(self.sent[done:])
         if self._last_count:
-            new_tokens *= _MARGIN_OF_NEW
+            new_tokens *= MARGIN_OF_NEW
         self._estimated = _Count(len(self.sent), tokens + new_tokens)
         return tokens + new_tokens
 
