@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 
 import lcc
+from lcc.plugin import estimate_tokens
 
 UNIT_TOKENS = 65_000
+SYSTEM_TOKENS = 33_000
 
 
 def live_logs(folder):
@@ -48,6 +50,24 @@ def _make_distinct(record, suffix, lap):
 def sessions(folder, scales):
     logs = sorted(live_logs(folder), key=lambda log: abs(log[0] - UNIT_TOKENS))
     return {scale: chain(logs, scale * UNIT_TOKENS) for scale in scales}
+
+
+def with_usage(session):
+    """The session with usage as if each request had read the last from the cache.
+
+    A compacted copy has none, and `measure-session` would then skip its verdict.
+    """
+    lines, size, cached, response = [], SYSTEM_TOKENS, 0, None
+    for record in map(json.loads, session.split(b"\n")[:-1]):
+        message = record.get("message", {})
+        if record.get("type") == "assistant":
+            if message.get("id") != response:
+                usage = {"cache_read_input_tokens": cached, "input_tokens": size - cached}
+                cached, response = size, message.get("id")
+            message["usage"] = usage
+        size += estimate_tokens(json.dumps(message.get("content", "")))
+        lines.append(json.dumps(record).encode())
+    return b"\n".join(lines) + b"\n"
 
 
 def messages_of(session):

@@ -67,7 +67,9 @@ def main(folder, original, scratch):
         "the hook's pass, default provider, against its `rules`, 1x", hook, their_compact(1, *rules)
     )
     for scale in (1, 10):
-        words = ("measure-session", paths[scale])
+        billed = scratch / f"{scale}-billed.jsonl"
+        billed.write_bytes(inputs.with_usage(paths[scale].read_bytes()))
+        words = ("measure-session", billed)
         compare(f"`measure-session`, {scale}x", ours(*words), theirs(*words), 3)
     home = scratch / "home"
     home.mkdir()
