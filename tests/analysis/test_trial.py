@@ -225,6 +225,37 @@ def test_a_remote_provider_is_not_asked_on_standing_consent(cli, server, monkeyp
     assert not server.requests
 
 
+def test_a_named_remote_provider_gets_nothing_before_a_yes(trial, server, monkeypatch):
+    monkeypatch.setenv("TYPESAFE_API_KEY", "dummy")
+    monkeypatch.setenv("TYPESAFE_BASE_URL", server.url)
+    for options in ((), ("--dry-run",), ("--dry-run", "--yes")):
+        said = trial("--provider", "jev", *options, agree=(), stdin="n\n", code=2).said
+        assert not server.requests and "before you are asked" in said
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"command": ["mysql", "--password", "hunter2hunter2", "orders"]},
+        {"command": ["curl", "-u", "bob:hunter2hunter2", "orders"]},
+        {"env": [{"name": "DB_PASSWORD", "value": "hunter2hunter2", "for": "orders"}]},
+    ],
+)
+def test_an_argument_is_masked_if_only_those_beside_it_show_a_secret(trial, server, arguments):
+    messages = models.session(0)
+    messages[3]["content"][0]["input"] |= arguments
+    s.write(s.claude(messages), "logs/0.jsonl")
+    trial(questions=1)
+    sent = b"".join(request.raw for request in server.requests)
+    assert b"hunter2" not in sent and b"orders" in sent
+
+
+def test_a_placeholder_for_a_key_is_not_masked_in_the_session(trial, server, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "ledger")
+    trial("--key-env", "MY_KEY", questions=1)
+    assert b"Move the ledger" in server.requests[0].raw
+
+
 def test_secrets_and_the_key_are_in_no_request_report_or_file(trial, server, stash, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
     monkeypatch.setenv("LCC_STASH", "my-stash")

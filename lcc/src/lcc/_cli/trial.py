@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from lcc._analysis.trial.cases import Case
     from lcc._analysis.trial.routes import Route
     from lcc._analysis.trial.run import CaseOutcomes, Remaining, Run
+    from lcc._plugins.host import Host
 
 _LINES_OF_PROGRESS = 20
 _TO_RESUME = "Finished answers are kept for the next run"
@@ -45,7 +46,7 @@ _TO_RESUME = "Finished answers are kept for the next run"
     help=f"The most tokens in a request ({USUAL_WINDOW}).",
 )
 @click.option("--keep-share", type=float, metavar="SHARE", help="What a pass keeps (0.07).")
-@click.option("--provider", metavar="NAME", help="Who ranks. A remote one only if you name it.")
+@click.option("--provider", metavar="NAME", help="Who ranks. A remote one only with --yes.")
 @click.option("--dry-run", is_flag=True, help="Print the questions and answers, and send nothing.")
 @click.option("--fresh", is_flag=True, help="Ask again what an earlier run has asked.")
 @click.option("-y", "--yes", is_flag=True, help="Agree to send, without being asked.")
@@ -93,6 +94,8 @@ def trial_command(
     forms = Forms(flags)
     host = make_host(**flags)
     forms.check(host, path)
+    if dry_run or not yes:
+        _refuse_remote_provider(host)
     sessions = sessions_at(host, path)
 
     with ExitStack() as stack:
@@ -123,6 +126,18 @@ def trial_command(
     for refusal in dict.fromkeys(refusals):
         host.notify(f"left out {plural(refusals.count(refusal), 'session')}: {refusal}")
     forms.show(host, report)
+
+
+def _refuse_remote_provider(host: Host) -> None:
+    """Raise if the passes would send sessions away, since they come before the user is asked."""
+    from lcc._plugins.consent import is_remote
+
+    name = host.settings.provider
+    if name != "auto" and is_remote(host.plugins.load("provider", name).info):
+        raise ConsentError(
+            f"'{name}' is remote, and would get your sessions before you are asked. For a trial "
+            f"with it, pass --provider {name} and --yes, and no --dry-run; or --provider auto"
+        )
 
 
 def _list_questions(cases: Sequence[Case]) -> None:

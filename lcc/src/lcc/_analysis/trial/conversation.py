@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from lcc._core.clients import ToolDefinition
+from lcc._core.jsontext import to_json
 from lcc._core.masking import mask_secrets
 from lcc._core.masking.scanning import MASK
 from lcc._core.tokens.estimate import estimate_tokens
@@ -22,6 +23,8 @@ Message = dict[str, Any]
 _LONGEST_TOOL_NAME = 48
 """The APIs take 64 characters, and a client may add a prefix."""
 _LONGEST_NAMED_SECRET = 500
+_SHORTEST_KEY = 8
+"""Local servers take any key, such as "x" or "test". To mask that would garble the session."""
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _JSON_TYPES = {
     str: "string",
@@ -70,10 +73,19 @@ def _within_limit(text: str, tokens: int | None) -> str:
     return f"{text[:half]}\n[…]\n{text[len(text) - half :]}"
 
 
+def _is_short_text(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and len(value) <= _LONGEST_NAMED_SECRET
+
+
+def _is_hidden(piece: str, text: str, masked: str) -> bool:
+    """Whether masking a text has hidden this piece of it."""
+    return masked != text and masked.count(piece) < text.count(piece)
+
+
 class Masker:
     def __init__(self, key: str) -> None:
         """`key` is the API's, which is masked wherever it stands and however it looks."""
-        self._key = key
+        self._key = key if len(key) >= _SHORTEST_KEY else ""
 
     def text(self, text: str) -> str:
         if self._key:
@@ -81,11 +93,24 @@ class Masker:
         return mask_secrets(text).encode(errors="replace").decode()  # APIs refuse lone surrogates
 
     def value(self, name: str, value: object) -> object:
-        """Mask an argument. A short one may be known for a secret only by its name."""
+        """Mask an argument. A short one may be known only by its name, or by those beside it."""
         if isinstance(value, Mapping):
-            return {self.text(key): self.value(key, each) for key, each in value.items()}
+            fields = {self.text(key): self.value(key, each) for key, each in value.items()}
+            short = {key: each for key, each in fields.items() if _is_short_text(each)}
+            together = to_json(short)
+            masked_together = mask_secrets(together)
+            for key, text in short.items():
+                if _is_hidden(to_json(text), together, masked_together):
+                    fields[key] = MASK
+            return fields
         if isinstance(value, list):
-            return [self.value(name, each) for each in value]
+            items = [self.value(name, each) for each in value]
+            together = " ".join(filter(_is_short_text, items))  # as the words of a command
+            masked_together = mask_secrets(together)
+            for place, each in enumerate(items):
+                if _is_short_text(each) and _is_hidden(each, together, masked_together):
+                    items[place] = MASK
+            return items
         if isinstance(value, str):
             masked = self.text(value)
             if masked != value or len(value) > _LONGEST_NAMED_SECRET:
