@@ -1,5 +1,6 @@
 """The verdict of `lcc measure-session`: whole sessions with lcc, beside what really happened."""
 
+import copy
 import json
 import random
 import runpy
@@ -106,8 +107,9 @@ def test_the_bill_with_lcc_follows_from_the_sizes_and_the_passes(cli):
     assert found["recorded"]["dollars"] == pytest.approx(logged_dollars(log) + summary, rel=0.002)
 
 
-def test_the_replay_makes_its_passes_about_where_a_window_does(cli):
-    log = work(Log(window=10**6), 55)
+@pytest.mark.parametrize("calls, lines", [(55, 150), (25, 370)])
+def test_the_replay_makes_its_passes_where_a_window_does(cli, calls, lines):
+    log = work(Log(window=10**6), calls, lines=lines)
     timeline = verdict_of(cli, log, "--window", WINDOW)["timeline"]
     window = lcc.Window(WINDOW, model=log.model)
     messages, passes, used, request = [], [], None, 0
@@ -120,7 +122,19 @@ def test_the_replay_makes_its_passes_about_where_a_window_does(cli):
             used = timeline["points"][request]["replayed"]
             request += 1
         messages.append({key: record["message"][key] for key in ("role", "content")})
-    assert len(passes) >= 2 and passes == pytest.approx(timeline["passes"], abs=1)
+    assert len(passes) >= 2 and passes == timeline["passes"]
+
+
+@pytest.mark.parametrize("has_answered, passes", [(True, 1), (False, 0)])
+def test_a_prompt_typed_while_a_call_runs_ends_no_turn(cli, has_answered, passes):
+    log = work(Log(window=10**6), 17)
+    log.call("Bash", "ok", command="true")
+    if has_answered:
+        log.answer("Done.")
+    log.prompt("And the docs.")
+    log.answer("Yes.")
+    window = round(log.size / 0.9)
+    assert verdict_of(cli, log, "--window", window)["replayed"]["passes"] == passes
 
 
 @pytest.mark.parametrize("pause, passes", [(600, 0), (7200, 1)])
@@ -200,7 +214,7 @@ def test_a_rewind_to_before_a_pass_shrinks_the_replay_too(cli):
 
 
 def test_the_cheaper_setting_costs_and_keeps_less_than_the_richer_one(cli):
-    log, chance = Log(window=100_000), random.Random(0)
+    log, chance = Log(window=100_000), random.Random(1)
     for _ in range(5):
         MADE_UP["work_on_a_task"](log, chance)
     found = verdict_of(cli, log, "--keep-share", 0.1)
@@ -265,6 +279,25 @@ def test_a_pass_that_lcc_really_made_is_no_summary(cli, home):
     assert (found["recorded"]["summaries"], found["recorded"]["passes"]) == (1, 1)
 
 
+def test_what_a_fork_or_a_copy_repeats_of_another_log_counts_once(cli):
+    Path("logs").mkdir()
+    parent = work(Log(), 30)
+    fork = copy.deepcopy(parent)
+    shared = logged_dollars(parent)
+    work(parent, 6, "first").write("logs/parent.jsonl")
+    parent.write("logs/copy.jsonl")
+    alone = verdict_of(cli, parent)
+    fork.wait(1)
+    work(fork, 2, "second").write("logs/fork.jsonl")
+    report = json.loads(cli("measure-session", "logs", "--json").stdout)
+    found = report["verdict"]
+    assert (found["sessions"], report["sessions_without_usage"]) == (2, 0)
+    assert found["requests"] == alone["requests"] + 3
+    assert found["recorded"]["summaries"] == alone["recorded"]["summaries"] > 0
+    more = found["recorded"]["dollars"] - alone["recorded"]["dollars"]
+    assert more == pytest.approx(logged_dollars(fork) - shared, abs=1e-3)
+
+
 def test_a_codex_rollout_is_replayed_across_an_encrypted_summary(cli):
     header, *items = s.codex(s.talk(50, 150).messages)
     records = [header, {"type": "turn_context", "payload": {"model": "gpt-5.5"}}]
@@ -305,6 +338,7 @@ def test_an_input_without_usage_gets_no_verdict_and_keeps_its_table(cli):
 
 
 READER = """
+import copy
 import json
 from lcc import InputError
 from lcc.plugin import Block, Copy, PluginInfo, Stretch, Transcript, Usage, hookimpl

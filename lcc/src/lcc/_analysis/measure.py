@@ -6,6 +6,7 @@ import math
 import re
 import time
 from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -17,7 +18,13 @@ from lcc._analysis.input_map import Tally, input_map, tally
 from lcc._analysis.inputs import InputState, file_as_session, sessions_at
 from lcc._analysis.parallel import Tracker, map_files, untracked
 from lcc._analysis.verdict.compare import SessionComparison, compare_session, pool_comparisons
-from lcc._analysis.verdict.recording import record, without_pictures
+from lcc._analysis.verdict.recording import (
+    RequestKey,
+    billed_requests,
+    record,
+    without_pictures,
+    without_requests,
+)
 from lcc._core.errors import InputError, LccError, PluginError
 from lcc._core.files import files_under
 from lcc._core.model import Copy
@@ -44,12 +51,14 @@ _LOG_SUFFIXES = (".jsonl", ".json")
 
 
 class Wanted(NamedTuple):
-    """What the user asks of a measurement, beside the settings."""
+    """What is asked of a measurement, beside the settings."""
 
     with_map: bool = False
     goal: str = ""
     window: int = 0
     """The size at which the client compacts, in place of what each log shows."""
+    counted: frozenset[RequestKey] = frozenset()
+    """The requests that the verdict has from another log already."""
 
 
 class _TimedPass(NamedTuple):
@@ -67,6 +76,8 @@ class _Measured:
     passes: dict[str, _TimedPass | None] = field(default_factory=dict)
     """By the name of a provider and its mode. It is `None` where the provider failed."""
     billed: Tally = field(default_factory=Tally)
+    requests: frozenset[RequestKey] = frozenset()
+    """Those that its log has usage for."""
     lacks_usage: bool = False
     comparison: SessionComparison | None = None
     replay_failed: bool = False
@@ -110,9 +121,11 @@ def _measure_history(
         stretches = [without_pictures(stretch) for stretch in reading.history()]
         if wanted.with_map:
             result.billed = tally(stretches, host.settings)
+        result.requests = billed_requests(stretches)
+        stretches = [without_requests(stretch, wanted.counted) for stretch in stretches]
         recording = record(stretches, host.settings)
         if not recording.steps:
-            result.lacks_usage = not reading.transcript.is_plain_text
+            result.lacks_usage = not (reading.transcript.is_plain_text or wanted.counted)
         elif default:
             ranker = partial(rank, host.with_options({"provider": default.name}))
             result.comparison = compare_session(
@@ -175,6 +188,29 @@ def _measure_in_folder(wanted: Wanted, host: Host, session: Session) -> _Measure
         return _Measured(InputState.SKIPPED)
     except LccError:
         return _Measured(InputState.BROKEN)
+
+
+def _measure_each(
+    host: Host,
+    work: Callable[[Wanted, Host, Session], _Measured],
+    wanted: Wanted,
+    sessions: Sequence[Session],
+    tracker: Tracker,
+) -> list[_Measured]:
+    """Measure many sessions, so that the verdict counts each request once.
+
+    A fork or a copy repeats another log's usage, which shows only once both have been read. The
+    shorter one is then measured again, without those requests.
+    """
+    results = list(map_files(host, partial(work, wanted), sessions, tracker))
+    counted: set[RequestKey] = set()
+    for place in sorted(range(len(results)), key=lambda place: -len(results[place].requests)):
+        result = results[place]
+        shared = result.requests & counted
+        counted |= result.requests
+        if shared:
+            results[place] = work(wanted._replace(counted=shared), host, sessions[place])
+    return results
 
 
 def _percentiles(reductions: list[float]) -> dict[int, float]:
@@ -303,21 +339,21 @@ def measure_path(
                 return _pool(host, [_measure(host, source, wanted, counter)], wanted.with_map)
         if host.settings.require_exact_tokens:
             TokenCounter(required=True)  # fail here, or every file would count as broken
-        work = partial(_measure_in_folder, wanted._replace(goal=""))
-        results = map_files(host, work, sessions_at(host, path), tracker)
-        return _pool(host, list(results), wanted.with_map)
+        wanted = wanted._replace(goal="")
+        results = _measure_each(host, _measure_in_folder, wanted, sessions_at(host, path), tracker)
+        return _pool(host, results, wanted.with_map)
     except (InputError, PluginError) as error:
         raise type(error)(_without_names(error, path)) from None
 
 
-def _measure_sealed(with_map: bool, host: Host, session: Session) -> _Measured:
+def _measure_sealed(wanted: Wanted, host: Host, session: Session) -> _Measured:
     """Measure a file that a model named, and count any failure as a skipped file.
 
     Only the user's own sessions may name other files, as a fork names its parent.
     """
     try:
         source = replace(open_session(host, session), sealed=not session.client)
-        return _measure(host, source, Wanted(with_map), mode="tool-calls", sealed=True)
+        return _measure(host, source, wanted, mode="tool-calls", sealed=True)
     except LccError:
         return _Measured(InputState.SKIPPED)
 
@@ -345,7 +381,7 @@ def _sessions_for_a_model(host: Host, path: Path | None) -> list[Session]:
 def measure_for_a_model(host: Host, path: Path | None, *, with_map: bool) -> Measurement:
     """Measure sessions for a model, which learns nothing about any other file."""
     sessions = _sessions_for_a_model(host, path)
-    results = map_files(host, partial(_measure_sealed, with_map), sessions, untracked)
+    results = _measure_each(host, _measure_sealed, Wanted(with_map), sessions, untracked)
     measured = [result for result in results if result.state is InputState.DONE]
     if not measured:
         raise InputError("found no session that lcc can read there")

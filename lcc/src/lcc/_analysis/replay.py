@@ -81,25 +81,29 @@ class Replay:
             self._size_after_pass = self._size_at_last_try = size
         self.size = min(self.size, size)
 
-    def fit(self, *, cache_warm: bool, turn_ended: bool, is_requested: bool = False) -> bool:
+    def fit(
+        self, *, cache_warm: bool, turn_ended: bool, is_requested: bool = False, margin: float = 0
+    ) -> bool:
         """Make a pass before the next request, if the policy or the user wants one.
 
-        Returns whether it made one.
+        The policy takes the request to be larger by `margin`, since the API has yet to count it.
+        Returns whether it made a pass.
         """
         self._requests += 1
-        if not (is_requested or self._is_due(cache_warm, turn_ended)):
+        size = self.size + margin
+        if not (is_requested or self._is_due(size, cache_warm, turn_ended)):
             return False
         if self.is_mostly_unlogged():
             self._size_at_last_try = self.size
             return False
         result = self._try_pass()
         self._floor = result.size
-        self._size_at_last_try = self.size
+        self._size_at_last_try = size
         # Who asks for a pass has given up the prompt cache.
         is_worth_it = self.policy.is_worth_it(
-            self.size, result.size, cache_warm=cache_warm and not is_requested
+            size, result.size, cache_warm=cache_warm and not is_requested
         )
-        is_forced = self.size >= self.policy.tokens and result.size < self.size
+        is_forced = size >= self.policy.tokens and result.size < self.size
         if not (is_forced or is_worth_it):
             return False
         self.blocks = _with_foldable_bulk(result.transcript.blocks)
@@ -120,10 +124,11 @@ class Replay:
         """Return the context as a pass would now give it to a provider."""
         return self._prepare(self._host, self.policy.depth(self._gauge))
 
-    def _is_due(self, cache_warm: bool, turn_ended: bool) -> bool:
+    def _is_due(self, size: float, cache_warm: bool, turn_ended: bool) -> bool:
         return self.policy.is_due(
-            self.size,
-            self._floor or self.policy.first_floor(self._gauge.fixed),
+            size,
+            # A window learns the size of the system prompt only at its first try.
+            self._floor or self.policy.first_floor(fixed=0),
             cache_warm=cache_warm,
             turn_ended=turn_ended,
             requests=self._requests,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._analysis.replay import Ranker, Replay
+from lcc._pass.window import MARGIN_OF_NEW, MARGIN_OF_WINDOW
 
 if TYPE_CHECKING:
     from lcc._analysis.verdict.recording import Recording, Restart, Step
@@ -79,6 +80,10 @@ def _size_after_a_summary(recording: Recording, window: int) -> float:
     return recording.gauge.fixed + min(_LEFT_BY_A_SUMMARY, _MOST_LEFT_OF_A_WINDOW * window)
 
 
+def _usable(window: int) -> float:
+    return window * (1 - MARGIN_OF_WINDOW)
+
+
 def replayed_course(
     recording: Recording, host: Host, ranker: Ranker, windows: Sequence[int], *, sealed: bool
 ) -> Course:
@@ -86,15 +91,14 @@ def replayed_course(
 
     def start(fixed: float, window: int) -> Replay:
         gauge = replace(recording.gauge, fixed=fixed)
-        return Replay(host, ranker, window, gauge, recording.empty, sealed=sealed)
+        return Replay(host, ranker, _usable(window), gauge, recording.empty, sealed=sealed)
 
     replay = start(recording.gauge.fixed, windows[0])
     after_summary = _size_after_a_summary(recording, windows[0])
     course = Course()
     has_restarted = False
     for number, (step, window) in enumerate(zip(recording.steps, windows, strict=True)):
-        if window != replay.policy.tokens:
-            replay.policy = replace(replay.policy, tokens=window)
+        replay.policy = replace(replay.policy, tokens=_usable(window))
         if step.restart and replay.is_mostly_unlogged():
             # There is no telling what a pass would have left, so lcc gets no credit.
             _add_restart(course, step, step.restart)
@@ -109,12 +113,13 @@ def replayed_course(
             replay.shrink_to(step.usage.input)
         size = replay.size
         summaries = step.restart.summaries if step.restart else []
+        growth = max(step.growth, 0)
         has_passed = number > 0 and replay.fit(
             cache_warm=step.cache_warm,
-            turn_ended=step.ends_with_a_prompt,
+            turn_ended=step.begins_a_turn,
             is_requested=any(summary.is_requested for summary in summaries),
+            margin=(MARGIN_OF_NEW - 1) * growth,
         )
-        growth = max(step.growth, 0)
         lacks_room = size > window and not replay.policy.leaves_room(replay.size)
         if lacks_room and replay.policy.leaves_room(after_summary + growth):
             replay = start(after_summary, window)

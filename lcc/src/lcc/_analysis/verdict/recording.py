@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import pairwise
@@ -17,6 +17,8 @@ from lcc._pass.policy import USUAL_WINDOW
 if TYPE_CHECKING:
     from lcc._core.model import Block, Compaction, Stretch, Transcript, Usage
     from lcc._plugins.settings import Settings
+
+RequestKey = tuple[str, str, int, int]
 
 _LARGE_WINDOW = 365_000
 """Where a client compacts a window of a million tokens."""
@@ -63,11 +65,16 @@ class Step:
     restart: Restart | None = None
 
     @property
-    def ends_with_a_prompt(self) -> bool:
+    def begins_a_turn(self) -> bool:
+        """Whether it ends with a prompt, and not one that the user typed while a call ran."""
+        has_prompt = False
         for block in reversed(self.blocks):
-            if block.role != "system":
-                return block.kind == "message" and block.role == "user"
-        return False
+            if block.kind == "output":
+                return False
+            if block.role == "assistant":
+                break
+            has_prompt = has_prompt or (block.kind == "message" and block.role == "user")
+        return has_prompt
 
 
 @dataclass
@@ -246,6 +253,24 @@ def without_pictures(stretch: Stretch) -> Stretch:
             image = replace(block.image, data=digest_of(block.image.data).encode())
             blocks[block.id] = replace(block, image=image)
     return replace(stretch, transcript=replace(stretch.transcript, blocks=tuple(blocks)))
+
+
+def billed_requests(stretches: Iterable[Stretch]) -> frozenset[RequestKey]:
+    """Return the keys of the requests that have a time, by which one knows them in a fork."""
+    keys: set[RequestKey] = set()
+    for stretch in stretches:
+        keys.update(_key_of(usage) for usage in stretch.usage if usage.time)
+    return frozenset(keys)
+
+
+def without_requests(stretch: Stretch, keys: Collection[RequestKey]) -> Stretch:
+    """Return a stretch without the usage of these requests. Its history stays."""
+    own = [usage for usage in stretch.usage if _key_of(usage) not in keys]
+    return replace(stretch, usage=tuple(own))
+
+
+def _key_of(usage: Usage) -> RequestKey:
+    return usage.time, usage.model, usage.input, usage.output
 
 
 def record(stretches: Sequence[Stretch], settings: Settings) -> Recording:

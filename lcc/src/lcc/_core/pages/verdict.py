@@ -175,7 +175,7 @@ def _row(name: str, outcome: Outcome) -> tuple[str, ...]:
 
 
 def _table_notes(verdict: Comparison) -> tuple[str, ...]:
-    setting = "Each number is a value of the setting keep_share, which says how much a pass leaves."
+    setting = "The number in a course's name is its keep_share, the setting for what a pass leaves."
     if not (verdict.values_needed or verdict.lines_needed):
         return (setting,)
     values = plural(verdict.values_needed, "value")
