@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import re
 from itertools import pairwise
 
@@ -520,6 +521,35 @@ def test_a_past_pass_is_only_for_the_same_messages_settings_and_stash(stash, cli
     stash.with_name("away").rename(stash)
     cli("stash", "gc", "--untracked-older-than", "0", "--apply")
     assert not list(stash.parent.glob("windows/*/*"))
+
+
+def test_gc_takes_only_the_records_of_passes_that_name_what_it_removes(stash, cli):
+    ours = Loop(keeps=False).run(c.work(30))
+    our_records = set(stash.parent.glob("windows/*/*"))
+    our_blobs = set(stash.rglob("*"))
+    theirs = Loop(keeps=False)
+    theirs.run(Step("", [Use(f"t{n}", "Bash", {}, s.log(f"other{n}", 80))]) for n in range(15))
+    their_id = re.findall(r"lcc recall (\w{12})", json.dumps(theirs.kept))[0]
+    assert their_id not in str(our_blobs)
+    cli("stash", "gc", their_id, "--apply")
+    assert our_records <= set(stash.parent.glob("windows/*/*"))
+    assert lcc.Window(TOKENS, provider="recency").resume(ours.whole) == ours.kept
+    assert not any(their_id in path.read_text() for path in stash.parent.glob("windows/*/*"))
+
+
+@pytest.mark.parametrize("by_gc", [False, True])
+def test_records_of_passes_are_private_and_go_after_a_month_without_use(stash, cli, by_gc):
+    Loop(keeps=False).run(c.work(30))
+    records = list(stash.parent.glob("windows/*/*"))
+    assert records
+    for path in stash.parent.glob("windows/**/*"):
+        assert os.name == "nt" or not path.stat().st_mode & 0o077
+        os.utime(path, (1, 1))
+    if by_gc:
+        cli("stash", "gc", "--apply")
+    else:
+        Loop(keeps=False, session="another").run(c.work(30))
+    assert not any(path.exists() for path in records)
 
 
 @pytest.mark.parametrize("damage", [b"{", b"[]", b'{"start": "x"}'])

@@ -90,7 +90,8 @@ class PastPasses:
             gauge=made.gauge,
             thinking=made.thinking,
             blobs=list(blobs[:_BLOBS_CHECKED]),
-            report=json.loads(dump_json(made.report)),
+            # The decisions would be most of the file, and they quote the conversation's commands.
+            report=json.loads(dump_json(made.report)) | {"decisions": []},
         )
         try:
             self._files.save(self._keys(given[first:])[-1], as_json(msgspec.structs.asdict(stored)))

@@ -207,7 +207,7 @@ def collect(store: Store, found: Survey) -> int:
     store.trash.delete([blob.digest for blob in found.expired])
     if found.garbage:
         remove_indexes(store.host)
-        PastWindows(store.host).clear()
+    PastWindows(store.host).prune([blob.digest for blob in found.garbage])
     moved = 0
     for batch in batches([blob.digest for blob in found.garbage]):
         moved += _move_to_trash(store, batch, found.last_pass)

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc._core.files import make_private_folder, write_whole
+from lcc._core.stubs import ID_DIGITS
 
 if TYPE_CHECKING:
     from lcc._plugins.host import Host
 
-_UNUSED_SECONDS = 30 * 86_400
+_MOST_DAYS_UNUSED = 30
+_ID = re.compile(rb"\b[0-9a-f]{%d}" % ID_DIGITS)
+"""The id in a stub, or the start of a whole digest."""
 
 
 class PastWindows:
@@ -41,17 +46,24 @@ class PastWindows:
         return data
 
     def save(self, key: str, data: bytes) -> None:
-        """Write a file, and delete its neighbours that have not been used for a month."""
+        """Write a file. Once a day, also delete those that have not been used for a month."""
         path = Path(self._path(key))
         make_private_folder(path.parent)
         write_whole(path, data, durable=False)
-        for neighbour in path.parent.iterdir():
-            with suppress(OSError):
-                if neighbour.stat().st_mtime < time.time() - _UNUSED_SECONDS:
-                    neighbour.unlink()
+        stamp = self._folder / "pruned"
+        if not stamp.exists() or _days_unused(stamp) >= 1:
+            write_whole(stamp, b"", durable=False)
+            self.prune()
 
-    def clear(self) -> None:
-        """Delete them all. They hold the conversations' texts, and name blobs."""
+    def prune(self, gone: Collection[str] = ()) -> None:
+        """Delete the files that have not been used for a month, or name a blob that is `gone`."""
+        ids = {digest[:ID_DIGITS].encode() for digest in gone}
         for path in self._folder.glob("*/*"):
             with suppress(OSError):
-                path.unlink()
+                is_stale = _days_unused(path) > _MOST_DAYS_UNUSED
+                if is_stale or (ids and not ids.isdisjoint(_ID.findall(path.read_bytes()))):
+                    path.unlink()
+
+
+def _days_unused(path: Path) -> float:
+    return (time.time() - path.stat().st_mtime) / 86_400
