@@ -13,22 +13,12 @@ import pytest
 
 import lcc
 import sessions as s
-from framework_agents import LangChain, OpenAIAgents, PydanticAI
+from framework_agents import EACH, FAST, LangChain, OpenAIAgents, PydanticAI, work
 from scripted_api import PROMPT
 
 pytestmark = pytest.mark.frameworks
 
-EACH = [(PydanticAI, "anthropic"), (LangChain, "anthropic"), (OpenAIAgents, "responses")]
 each_framework = pytest.mark.parametrize("framework, api", EACH)
-FAST = {"provider": "recency"}
-
-
-def work(agent, history=()):
-    """Prompt the agent until it is done, and return the history."""
-    answer = ""
-    while "Done." not in answer:
-        answer, history = agent.turn("Go on." if history else PROMPT, list(history))
-    return history
 
 
 async def work_async(turn):

@@ -8,9 +8,10 @@ import base64
 import json
 from pathlib import Path
 
-from scripted_api import MODELS, TOKENS
+from scripted_api import MODELS, PROMPT, TOKENS
 
 INSTRUCTIONS = "You look into faults."
+FAST = {"provider": "recency"}
 
 
 class PydanticAI:
@@ -151,3 +152,14 @@ class OpenAIAgents:
     @staticmethod
     def stored(history):
         return json.loads(json.dumps(history))
+
+
+EACH = [(PydanticAI, "anthropic"), (LangChain, "anthropic"), (OpenAIAgents, "responses")]
+
+
+def work(agent, history=()):
+    """Prompt the agent until it is done, and return the history."""
+    answer = ""
+    while "Done." not in answer:
+        answer, history = agent.turn("Go on." if history else PROMPT, list(history))
+    return history

@@ -39,6 +39,8 @@ class ScriptedApi(Server):
         self.odd_steps = odd_steps
         self._lines = lines
         self.tool_prefix = ""
+        self.limit = TOKENS
+        self.has_ids_by_job = False
         self.sent = defaultdict(list)
         """By job, the messages of each request."""
         self.sizes = defaultdict(list)
@@ -97,7 +99,7 @@ class ScriptedApi(Server):
         self.before_each(job, step)
         size = _size(api, body)
         try:
-            assert size <= TOKENS, f"the request has {size} tokens"
+            assert size <= self.limit, f"the request has {size} tokens"
             assert "lcc_place" not in request.raw.decode()
             c.check_valid(messages)
             _check_reasoning(messages)
@@ -116,7 +118,8 @@ class ScriptedApi(Server):
     def _respond(self, job, step, messages):
         uses = []
         for number, (tool, arguments) in enumerate(self._calls(job, step, messages)):
-            uses.append(Use(f"call_{step}_{number}", tool, arguments, ""))
+            ending = f"_{job}" if self.has_ids_by_job else ""
+            uses.append(Use(f"call_{step}_{number}{ending}", tool, arguments, ""))
         text = f"Job {job}, step {step}." + (" Done." if step >= self.steps and not uses else "")
         return Step(text, uses, thinking=f"Pondering{job}x{step} what comes next.")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from collections.abc import Mapping
 from itertools import pairwise
@@ -42,6 +43,7 @@ class Conversation(Generic[Message]):
         self._layout: list[int | Message] = []
         """What is sent for the first `_laid_out` messages: the index of one, or a new message."""
         self._laid_out = 0
+        self._has_warned = False
 
     def extend(self, messages: list[Message]) -> None:
         """Take in the messages of a request that opens with those of the last one."""
@@ -88,7 +90,17 @@ class Conversation(Generic[Message]):
         if not self.history and self._lacks_a_pass():
             # The count is of fewer messages than these, and the cache holds other ones.
             used, cache_warm = None, False
-        return self._to_send(self._window.fit(self._wire, used=used, cache_warm=cache_warm))
+        try:
+            sent = self._window.fit(self._wire, used=used, cache_warm=cache_warm)
+        except lcc.StashError as error:
+            # To raise would lose the run's work, and the model may well take a larger request.
+            if not self._has_warned:
+                logging.getLogger("lcc").warning("lcc: the run goes on without a pass: %s", error)
+            self._has_warned = True
+            if self._window.report is self._report:
+                return self._laid_out_messages()
+            sent = self._window.resume(self._wire)
+        return self._to_send(sent)
 
     def fit_quickly(self) -> list[Message] | None:
         """The same, or `None` if that might take long."""
@@ -96,10 +108,13 @@ class Conversation(Generic[Message]):
         return None if sent is None else self._to_send(sent)
 
     def _to_send(self, sent: list[Wire]) -> list[Message]:
-        self.reported = None
         if self._window.report is not self._report:
             self._report = self._window.report
             self._lay_out(sent)
+        return self._laid_out_messages()
+
+    def _laid_out_messages(self) -> list[Message]:
+        self.reported = None
         messages = self.messages
         start: list[Any] = [messages[each] if type(each) is int else each for each in self._layout]
         return start + messages[self._laid_out :]

@@ -18,6 +18,7 @@ from langchain_core.messages import (
 )
 
 from lcc_loops._wire import (
+    HOSTED_CALL_TYPES,
     Edit,
     Format,
     Wire,
@@ -32,7 +33,6 @@ from lcc_loops._wire import (
 )
 
 _CALL_TYPES = ("tool_use", "tool_call", "invalid_tool_call", "function_call", "custom_tool_call")
-_SERVER_CALL_TYPES = ("server_tool_use", "server_tool_call", "web_search_call")
 _MEDIA_TYPES = ("image", "audio", "video", "file")
 _READ_AS_THEY_ARE = ("image_url", "input_image", "input_file", "document", "search_result")
 _BESIDE_THE_CONTENT = object()
@@ -79,8 +79,8 @@ class LangChainFormat(Format[AnyMessage]):
     def input_tokens(self, response: AnyMessage) -> int | None:
         if not (isinstance(response, AIMessage) and response.usage_metadata):
             return None
-        if any(_fields_of(item).get("type") in _SERVER_CALL_TYPES for item in _items_of(response)):
-            return None  # the API adds up the requests that it made around its own tools
+        if any(_fields_of(item).get("type") in HOSTED_CALL_TYPES for item in _items_of(response)):
+            return None
         return response.usage_metadata["input_tokens"]
 
 

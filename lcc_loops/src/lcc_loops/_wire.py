@@ -17,6 +17,17 @@ Wire = dict[str, Any]
 Message = TypeVar("Message")
 Part = TypeVar("Part")
 
+HOSTED_CALL_TYPES = (
+    "server_tool_use",
+    "server_tool_call",
+    "mcp_tool_use",
+    "web_search_call",
+    "file_search_call",
+    "code_interpreter_call",
+    "image_generation_call",
+    "mcp_call",
+)
+"""Calls that the API runs itself. Its count then adds up the requests that it made around them."""
 _SHORTEST_ENCODED_DATA = 1000
 
 
