@@ -54,10 +54,15 @@ def repository(tmp_path_factory):
         if (s.ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(s.ROOT / name, folder / name)
-    author = ("-c", "user.name=test", "-c", "user.email=test@example.com")
-    for words in (["init"], ["add", "."], [*author, "commit", "-m", "Snapshot"]):
-        installer("git", "-C", folder, *words)
+    installer("git", "-C", folder, "init")
+    commit_all(folder)
     return folder
+
+
+def commit_all(folder):
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+    installer("git", "-C", folder, "add", ".")
+    installer("git", "-C", folder, *author, "commit", "-m", "Snapshot")
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +106,30 @@ def test_uv_installs_a_tool_from_a_git_url_with_an_extra(repository, monkeypatch
     )
     assert_does_the_main_job("bin/lcc", "specialist")
     assert "lcc-providers-jev" in run("bin/lcc", "plugins").stdout
+
+
+@pytest.mark.parametrize("tool", ["uv", "pip"])
+def test_the_install_command_upgrades_after_a_pull(repository, monkeypatch, tool):
+    clone = Path("clone").resolve()
+    installer("git", "clone", repository, clone)
+    if tool == "uv":
+        monkeypatch.setitem(INSTALLER_ENVIRONMENT, "UV_TOOL_DIR", os.path.abspath("tools"))
+        monkeypatch.setitem(INSTALLER_ENVIRONMENT, "UV_TOOL_BIN_DIR", os.path.abspath("bin"))
+        install = ("uv", "tool", "install", "--python", sys.executable, clone)
+        python = "tools/lcc-bundle/bin/python"
+    else:
+        python = environment("pip") / "python"
+        install = (python, "-m", "pip", "install", "--no-compile", clone)
+    installer(*install)
+
+    packages = ["lcc", "lcc_transcripts", "lcc_loops"]
+    packages += ["lcc_providers_rules", "lcc_providers_specialist"]
+    for package in packages:
+        (clone / package / "src" / package / "pulled.py").write_text("")
+    commit_all(clone)
+    installer(*install)
+    clone.rename("elsewhere")  # which an editable install would not survive
+    run(python, "-c", "; ".join(f"import {package}.pulled" for package in packages))
 
 
 @pytest.mark.parametrize("subset", range(2 ** len(PROVIDERS)))
