@@ -239,6 +239,7 @@ def test_a_named_remote_provider_gets_nothing_before_a_yes(trial, server, monkey
         {"command": ["mysql", "--password", "hunter2hunter2", "orders"]},
         {"command": ["curl", "-u", "bob:hunter2hunter2", "orders"]},
         {"env": [{"name": "DB_PASSWORD", "value": "hunter2hunter2", "for": "orders"}]},
+        {"password": {"value": "hunter2hunter2"}, "for": "orders"},
     ],
 )
 def test_an_argument_is_masked_if_only_those_beside_it_show_a_secret(trial, server, arguments):

@@ -93,11 +93,11 @@ class Masker:
         return mask_secrets(text).encode(errors="replace").decode()  # APIs refuse lone surrogates
 
     def value(self, name: str, value: object) -> object:
-        """Mask an argument. A short one may be known only by its name, or by those beside it."""
+        """Mask an argument. A short one may be known only by its name, or by those around it."""
         if isinstance(value, Mapping):
             fields = {self.text(key): self.value(key, each) for key, each in value.items()}
             short = {key: each for key, each in fields.items() if _is_short_text(each)}
-            together = to_json(short)
+            together = to_json({name: short})
             masked_together = mask_secrets(together)
             for key, text in short.items():
                 if _is_hidden(to_json(text), together, masked_together):
