@@ -48,7 +48,8 @@ def compact(
     check_destinations(host, reading.files, output, report_path)
     destination = choose_destination(reading, output, separate=separate)
     notices = destination.check_closed()
-    counter.never_sample_near(host.settings.max_tokens)
+    if reading.transcript.is_plain_text:
+        counter.allow_samples(host.settings.max_tokens)
     counter.count_ahead([countable(block) for block in reading.transcript.blocks])
     store = open_store(host)
 

@@ -74,7 +74,7 @@ class TokenCounter:
     ) -> None:
         self.approximate_because = approximate_because
         self._required = required
-        self._sampled_above = math.inf if required else SAMPLED_ABOVE
+        self._sampled_above = math.inf
         self._has_sampled = False
         self._known: dict[str, int] = {}
         self._process: _CountingProcess | None = None
@@ -103,9 +103,10 @@ class TokenCounter:
             return "a very long text is counted by a sample; --require-exact-tokens counts it all"
         return self.approximate_because
 
-    def never_sample_near(self, ceiling: int) -> None:
-        """Count in full any text that might be under this many tokens."""
-        self._sampled_above = max(self._sampled_above, _MOST_CHARACTERS_OF_A_TOKEN * ceiling)
+    def allow_samples(self, ceiling: int) -> None:
+        """Count a very long text by a sample, unless it might be under this many tokens."""
+        if not self._required:
+            self._sampled_above = max(SAMPLED_ABOVE, _MOST_CHARACTERS_OF_A_TOKEN * ceiling)
 
     def count(self, contents: Iterable[Content]) -> list[int]:
         """Return the tokens of each text or image."""
