@@ -58,7 +58,7 @@ def test_a_plugin_that_is_not_used_is_not_even_imported(process, install, group)
     assert not Path("imported").exists()
     listed = " ".join(process("plugins").stdout.decode().split())
     assert "aardvark lcc-extra 2.0 FAILED" in listed
-    assert "jev lcc-providers-jev 0.1.0+src remote" in listed
+    assert "jev lcc-providers-jev 0.2.0+src remote" in listed
 
 
 def test_a_broken_reader_does_not_stop_plain_text(process, install):
