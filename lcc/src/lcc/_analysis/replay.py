@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._pass.apply import make_changes
 from lcc._pass.live import for_last_resort, for_live_pass
+from lcc._pass.pace import Pace
 from lcc._pass.policy import Depth, Policy
 from lcc._pass.protect import Prepared, prepare
 from lcc._pass.select import select
@@ -55,15 +56,18 @@ class Replay:
         self._gauge = gauge
         self._empty = empty
         self._sealed = sealed
-        self.policy = Policy(window, host.settings.keep_share)
+        self._pace = Pace(Policy(window, host.settings.keep_share))
         self.blocks: list[Block] = []
         self.size = gauge.fixed
         self._stubs = Stubs()
-        self._floor: float | None = None
-        """What the last pass left, or would have left."""
         self._size_after_pass = 0.0
-        self._size_at_last_try = 0.0
-        self._requests = 0
+
+    @property
+    def policy(self) -> Policy:
+        return self._pace.policy
+
+    def set_window(self, tokens: float) -> None:
+        self._pace.policy = replace(self.policy, tokens=tokens)
 
     def add(self, blocks: Iterable[Block], tokens: float) -> None:
         """Add blocks, which change the size by so many tokens.
@@ -77,8 +81,8 @@ class Replay:
     def shrink_to(self, size: float) -> None:
         """Take in that the client has cut the context to at most this size."""
         if size < self._size_after_pass:
-            self._floor = None
-            self._size_after_pass = self._size_at_last_try = size
+            self._pace.floor = None
+            self._size_after_pass = self._pace.size_at_last_try = size
         self.size = min(self.size, size)
 
     def fit(
@@ -89,16 +93,17 @@ class Replay:
         The policy takes the request to be larger by `margin`, since the API has yet to count it.
         Returns whether it made a pass.
         """
-        self._requests += 1
         size = self.size + margin
-        if not (is_requested or self._is_due(size, cache_warm, turn_ended)):
+        # A window learns the size of the system prompt only at its first try.
+        is_due = self._pace.is_due(size, fixed=0, cache_warm=cache_warm, turn_ended=turn_ended)
+        self._pace.requests += 1
+        if not (is_requested or is_due):
             return False
         if self.is_mostly_unlogged():
-            self._size_at_last_try = self.size
+            self._pace.size_at_last_try = self.size
             return False
         result = self._try_pass()
-        self._floor = result.size
-        self._size_at_last_try = size
+        self._pace.note_try(size, result.size)
         # Who asks for a pass has given up the prompt cache.
         is_worth_it = self.policy.is_worth_it(
             size, result.size, cache_warm=cache_warm and not is_requested
@@ -108,8 +113,8 @@ class Replay:
             return False
         self.blocks = _with_foldable_bulk(result.transcript.blocks)
         self._stubs = result.stubs
-        self.size = self._size_after_pass = self._size_at_last_try = result.size
-        self._requests = 0
+        self.size = self._size_after_pass = result.size
+        self._pace.note_pass(result.size)
         return True
 
     def is_mostly_unlogged(self) -> bool:
@@ -123,17 +128,6 @@ class Replay:
     def prepare(self) -> Prepared:
         """Return the context as a pass would now give it to a provider."""
         return self._prepare(self._host, self.policy.depth(self._gauge))
-
-    def _is_due(self, size: float, cache_warm: bool, turn_ended: bool) -> bool:
-        return self.policy.is_due(
-            size,
-            # A window learns the size of the system prompt only at its first try.
-            self._floor or self.policy.first_floor(fixed=0),
-            cache_warm=cache_warm,
-            turn_ended=turn_ended,
-            requests=self._requests,
-            size_at_last_try=self._size_at_last_try,
-        )
 
     def _try_pass(self) -> _Result:
         # What a log withholds, such as thinking, is taken to be spread evenly over its blocks.

@@ -15,6 +15,7 @@ from lcc._pass.arrays import Replacement, as_json, byte_size, field_of, with_sam
 from lcc._pass.commit import commit, new_event
 from lcc._pass.gauge import Gauge
 from lcc._pass.live import LivePass
+from lcc._pass.pace import MARGIN_OF_NEW, Pace, usable_tokens
 from lcc._pass.policy import Policy
 from lcc._pass.resuming import PastPass, PastPasses
 from lcc._plugins.readers import read
@@ -25,11 +26,8 @@ if TYPE_CHECKING:
     from lcc._plugins.readers import Reading
     from lcc._stash.store import Store
 
-MARGIN_OF_NEW = 1.25
-"""What the API has not counted yet may be this much larger than its estimate."""
 _MARGIN_OF_RESUMED = 0.03
 """The share by which an earlier window's gauge may miss what was added after its pass."""
-MARGIN_OF_WINDOW = 0.005
 _MOST_TOKENS_FOR_A_BYTE = 1.0
 _LEAST_TOKENS_FOR_A_MESSAGE = 200
 _FEW_MESSAGES = 8
@@ -53,7 +51,8 @@ class Keeper:
         self._store = store
         self.session = session or str(uuid.uuid4())
         self._past_passes = PastPasses(store, tokens, session)
-        self._policy = Policy(tokens * (1 - MARGIN_OF_WINDOW), store.host.settings.keep_share)
+        self._policy = Policy(usable_tokens(tokens), store.host.settings.keep_share)
+        self._pace = Pace(self._policy)
         self._gauge = Gauge.of_model(store.host.settings.model)
         self._replacement: Replacement | None = None
         self.sent: list[Any] = []
@@ -70,11 +69,6 @@ class Keeper:
         self._last_used: int | None = None
         self._bytes_at_end = 0
         """The size of the last few messages that were sent, which a caller may yet change."""
-        self._floor: float | None = None
-        """What the last pass left, or would have left."""
-        self._size_at_last_try = 0.0
-        self._requests = 0
-        """How many were made since the last pass."""
 
     def fit(self, given: Sequence[Any], used: int | None, cache_warm: bool) -> list[Any]:
         messages = list(given)
@@ -88,13 +82,15 @@ class Keeper:
         else:
             self._start_over(list(given), messages, used)
             new = []
-        self._requests += 1
         turn_ended = _ends_with_a_prompt(self.sent)
-        most = _upper_bound(self.sent, self._estimated)
-        if self._is_due(most, cache_warm, turn_ended, self._requests):
+        size = _upper_bound(self.sent, self._estimated)
+        is_due = self._is_due(size, cache_warm, turn_ended)
+        if is_due:
             size = self._size()
-            if self._is_due(size, cache_warm, turn_ended, self._requests):
-                self._make_pass(given, new, size, cache_warm)
+            is_due = self._is_due(size, cache_warm, turn_ended)
+        self._pace.requests += 1
+        if is_due:
+            self._make_pass(given, new, size, cache_warm)
         return self._send()
 
     def fit_quickly(
@@ -110,13 +106,13 @@ class Keeper:
             return None
         count = _Count(length, used) if self._is_new_count(used, messages) else None
         most = _upper_bound(messages, count or self._estimated)
-        if self._is_due(most, cache_warm, _ends_with_a_prompt(messages), self._requests + 1):
+        if self._is_due(most, cache_warm, _ends_with_a_prompt(messages)):
             return None
         if count:
             self._take_count(length, int(count.tokens))
         self._replacement = replacement
         self.sent = messages
-        self._requests += 1
+        self._pace.requests += 1
         return self._send()
 
     def _send(self) -> list[Any]:
@@ -152,9 +148,9 @@ class Keeper:
         """
         if self._last_count:
             self._calibrate(self._read(self.sent).transcript)
-        self._first_count = self._last_count = self._floor = None
+        self._first_count = self._last_count = None
         self._estimated = _Count(0, self._gauge.fixed)
-        self._size_at_last_try = self._requests = 0
+        self._pace = Pace(self._policy)
         if not self._replacement:
             self.thinking = []
         past = self._past_passes.last_in(given)
@@ -175,8 +171,8 @@ class Keeper:
     def _take_up(self, past: PastPass, messages: list[Any]) -> None:
         """Go on from an earlier window's pass, as if this one had made it."""
         self._go_on_from(past)
-        self._floor = past.size
-        self._requests = _count_responses(messages[past.messages :])
+        self._pace.floor = past.size
+        self._pace.requests = _count_responses(messages[past.messages :])
 
     def _go_on_from(self, made: PastPass) -> None:
         self._replacement = made.replacement
@@ -185,8 +181,7 @@ class Keeper:
         self.report = made.report
         self._first_count = self._last_count = None
         self._estimated = _Count(made.messages, made.size)
-        self._size_at_last_try = made.size
-        self._requests = 0
+        self._pace.note_pass(made.size)
 
     def _is_new_count(self, used: int | None, messages: list[Any]) -> TypeGuard[int]:
         """Whether `used` is the API's count of the last request, which these messages continue."""
@@ -204,7 +199,7 @@ class Keeper:
         """Whether a count is the last one again, as after a failure, or is from before the pass."""
         if self._last_used is None:
             return False
-        follows_a_pass = self.report is not None and self._requests == 0
+        follows_a_pass = self.report is not None and self._pace.requests == 0
         is_too_large = used > MARGIN_OF_NEW * self._estimated.tokens
         return used == self._last_used or (follows_a_pass and is_too_large)
 
@@ -226,15 +221,9 @@ class Keeper:
         if self._last_count and self._last_count.messages > start:
             self._last_count = self._last_count.plus(tokens)
 
-    def _is_due(self, size: float, cache_warm: bool, turn_ended: bool, requests: int) -> bool:
-        return self._policy.is_due(
-            size,
-            self._floor or self._policy.first_floor(self._gauge.fixed),
-            cache_warm=cache_warm,
-            turn_ended=turn_ended,
-            requests=requests,
-            size_at_last_try=self._size_at_last_try,
-        )
+    def _is_due(self, size: float, cache_warm: bool, turn_ended: bool) -> bool:
+        fixed = self._gauge.fixed
+        return self._pace.is_due(size, fixed, cache_warm=cache_warm, turn_ended=turn_ended)
 
     def _size(self) -> float:
         """The size of the request, erring on the high side."""
@@ -282,10 +271,9 @@ class Keeper:
         recent = max(reading.host.settings.preserve_recent, len(new_parts) - 1)
         reading = replace(reading, host=reading.host.with_options({"preserve_recent": recent}))
         live = LivePass(self._store, reading, self._policy, self._gauge)
-        self._floor = live.size_after
+        self._pace.note_try(size, live.size_after)
         is_forced = size >= self._policy.tokens
         is_worth_it = self._policy.is_worth_it(size, live.size_after, cache_warm=cache_warm)
-        self._size_at_last_try = size
         if live.plan.changes.edits and (is_forced or is_worth_it):
             self._commit(live, given)
         if live.size_after >= self._policy.tokens:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._analysis.replay import Ranker, Replay
-from lcc._pass.window import MARGIN_OF_NEW, MARGIN_OF_WINDOW
+from lcc._pass.pace import MARGIN_OF_NEW, usable_tokens
 
 if TYPE_CHECKING:
     from lcc._analysis.verdict.recording import Recording, Restart, Step
@@ -80,10 +80,6 @@ def _size_after_a_summary(recording: Recording, window: int) -> float:
     return recording.gauge.fixed + min(_LEFT_BY_A_SUMMARY, _MOST_LEFT_OF_A_WINDOW * window)
 
 
-def _usable(window: int) -> float:
-    return window * (1 - MARGIN_OF_WINDOW)
-
-
 def replayed_course(
     recording: Recording, host: Host, ranker: Ranker, windows: Sequence[int], *, sealed: bool
 ) -> Course:
@@ -91,14 +87,14 @@ def replayed_course(
 
     def start(fixed: float, window: int) -> Replay:
         gauge = replace(recording.gauge, fixed=fixed)
-        return Replay(host, ranker, _usable(window), gauge, recording.empty, sealed=sealed)
+        return Replay(host, ranker, usable_tokens(window), gauge, recording.empty, sealed=sealed)
 
     replay = start(recording.gauge.fixed, windows[0])
     after_summary = _size_after_a_summary(recording, windows[0])
     course = Course()
     has_restarted = False
     for number, (step, window) in enumerate(zip(recording.steps, windows, strict=True)):
-        replay.policy = replace(replay.policy, tokens=_usable(window))
+        replay.set_window(usable_tokens(window))
         if step.restart and replay.is_mostly_unlogged():
             # There is no telling what a pass would have left, so lcc gets no credit.
             _add_restart(course, step, step.restart)
