@@ -27,6 +27,7 @@ _STUB = (
     r"-(?P<last>[0-9]{1,12})(?::(?P<last_column>[0-9]{1,12}))?)?\]"
 )
 
+STUB_START = "[removed: "
 REVERSAL_START = '{"lcc_reversal":'
 FOLD_START = '{"lcc_fold":'
 """How the blob opens that has the records behind a note."""
@@ -129,7 +130,7 @@ def _as_stub(found: re.Match[str]) -> Stub:
 
 def parse_stub(text: str) -> Stub | None:
     """Return the stub that `text` is, if it is one and nothing else."""
-    if not text.startswith("[removed: "):
+    if not text.startswith(STUB_START):
         return None
     found = re.fullmatch(_STUB, text)
     return _as_stub(found) if found else None

@@ -302,9 +302,12 @@ def _resolve_suspect(suspect: _Suspect, evidence: _Evidence, result: Stubs) -> N
 
 def _resolve_text(store: Store, block: Block, result: Stubs, *, restoring: bool) -> None:
     """Resolve the stubs of a plain text: a file, which its owner may have changed or joined."""
-    stubs_by_id = _by_id(stub for _, _, stub in standing_stubs(block.text))
-    if not stubs_by_id:
+    standing = [stub for _, _, stub in standing_stubs(block.text)]
+    if not standing:
         return
+    # A file that left whole may have been joined to others in the middle of a line.
+    whole = [stub for stub in find_stubs(block.text, anywhere=True) if not stub.lines]
+    stubs_by_id = _by_id(standing + whole)
     evidence = _Evidence(store, stubs_by_id, ())
     originals = {}
     for blob_id, stubs in stubs_by_id.items():
@@ -316,27 +319,26 @@ def _resolve_text(store: Store, block: Block, result: Stubs, *, restoring: bool)
                     block.id,
                     Stubbed(digest, original.text, (), cuts if stubs[0].lines else (), original),
                 )
+                result.quoted |= _ids_in(original.text)
                 return
             if "" not in evidence.calls.get(blob_id, {""}):
                 continue  # made for a tool call, and pasted here
-            if restoring or is_part_of(block.text, original.text, stubs):
+            if restoring or not stubs[0].lines or is_part_of(block.text, digest, original):
                 originals[digest] = original
-    # A stub that a text already held when it was compacted is part of that text.
-    inner_ids: set[str] = set()
+    lost = _by_id(standing).keys() - evidence.blobs.keys()
     for original in originals.values():
-        inner_ids |= short_ids(stub.id for _, _, stub in standing_stubs(original.text))
-    for blob_id in stubs_by_id.keys() - inner_ids - evidence.blobs.keys():
+        lost -= _ids_in(original.text)  # it held these when it was compacted
+    for blob_id in lost:
         if "" in evidence.calls.get(blob_id, ()):
             result.dead.setdefault(block.id, set()).add(blob_id)
         elif restoring:
             result.unknown.setdefault(block.id, set()).add(blob_id)
-    expanded = {}
-    for digest, original in originals.items():
-        if digest[:ID_DIGITS] not in inner_ids:
-            expanded[digest] = original
-    expansion = expand(block.text, expanded)
+    expansion = expand(block.text, originals)
     if expansion.cuts:
-        result.add(block.id, Stubbed(min(expanded), expansion.text, (), expansion.cuts))
-        result.found.update(expanded)
-    left = short_ids(stub.id for stub in find_stubs(expansion.text, anywhere=True))
-    result.quoted |= left - result.missing - inner_ids
+        result.add(block.id, Stubbed(min(originals), expansion.text, (), expansion.cuts))
+        result.found.update(originals)
+    result.quoted |= _ids_in(expansion.text) - result.missing
+
+
+def _ids_in(text: str) -> set[str]:
+    return short_ids(stub.id for stub in find_stubs(text, anywhere=True))

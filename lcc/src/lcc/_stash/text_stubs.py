@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from lcc._core.stubs import ID_DIGITS, Stub, claims_less_than_a_stub, locate_stubs, stub_for_lines
+from lcc._core.stubs import (
+    ID_DIGITS,
+    STUB_START,
+    Stub,
+    claims_less_than_a_stub,
+    locate_stubs,
+    stub_for_lines,
+)
 from lcc._core.text import count_lines
 from lcc._core.text_map import Span, TextMap
 
 _LINE_END = re.compile(r"\r\n|\n|\r")
 _BEFORE_A_LINE = "\r\n\ufeff"
 _CHARACTERS_COMPARED = 12
+_SURROUNDINGS = 80
+"""So many characters on either side of a stub show to which text it belongs."""
+_SHORTEST_TELLING_LINE = 20
+"""Texts that have nothing to do with each other share shorter lines, such as a code fence."""
 
 
 class Cut(NamedTuple):
@@ -26,6 +38,13 @@ class Cut(NamedTuple):
 class Expansion(NamedTuple):
     text: str
     cuts: tuple[Cut, ...]
+
+
+class _Gap(NamedTuple):
+    """A stub that says the truth about a text, with that text."""
+
+    cut: Cut
+    original: str
 
 
 def _stub_for(original: TextMap, digest: str, span: Span) -> str:
@@ -57,8 +76,11 @@ def shorten(original: TextMap, digest: str, spans: Iterable[Span]) -> str:
     return "".join(pieces)
 
 
-def standing_stubs(text: str) -> Iterator[tuple[int, int, Stub]]:
-    """The start and end of each stub that stands where a pass puts one, and not within prose."""
+def standing_stubs(text: str, joined: Collection[str] = ()) -> Iterator[tuple[int, int, Stub]]:
+    """The start and end of each stub that stands where a pass puts one, and not within prose.
+
+    `joined` are the originals of the files that the text may be made of.
+    """
     last_end = 0
     for start, end, stub in locate_stubs(text):
         opens_a_line = start == last_end or text[start - 1] in _BEFORE_A_LINE
@@ -67,18 +89,34 @@ def standing_stubs(text: str) -> Iterator[tuple[int, int, Stub]]:
         ends_a_line = text[end : end + 1] in ("", "\r", "\n")
         if stub.media_type or claims_less_than_a_stub(text[start:end]):
             continue
-        if opens_a_line or (opens_a_file and (ends_a_line or stub.columns[1])) or stub.columns[0]:
+        stands = opens_a_line or (opens_a_file and (ends_a_line or stub.columns[1]))
+        if not (stands or stub.lines):
+            stands = _is_at_a_join(text, (start, end), joined)
+        if stands or stub.columns[0]:
             last_end = end
             yield start, end, stub
 
 
-def _cuts(text: str, originals: Mapping[str, TextMap]) -> Iterator[tuple[Cut, str]]:
-    """Yield each stub that says the truth about one of these texts, by id, with that text."""
+def _is_at_a_join(text: str, stub: Span, originals: Collection[str]) -> bool:
+    """Whether one of these texts ends right before a stub, or another file starts after it."""
+    if originals and text.startswith(STUB_START, stub[1]):
+        return True
+    for original in originals:
+        if text.endswith(original[-_CHARACTERS_COMPARED:], 0, stub[0]):
+            return True
+        if text.startswith(original[:_CHARACTERS_COMPARED], stub[1]):
+            return True
+    return False
+
+
+def _gaps(text: str, originals: Mapping[str, TextMap]) -> Iterator[_Gap]:
+    """Yield each stub that says the truth about one of these texts, which are by digest."""
+    by_id = {digest[:ID_DIGITS]: original for digest, original in originals.items()}
     last_end = 0
-    for start, end, stub in standing_stubs(text):
+    for start, end, stub in standing_stubs(text, [each.text for each in originals.values()]):
         before = text[max(start - _CHARACTERS_COMPARED, last_end) : start]
         last_end = end
-        original = originals.get(stub.id[:ID_DIGITS])
+        original = by_id.get(stub.id[:ID_DIGITS])
         if original is None:
             continue
         span: Span | None = (0, len(original.text))
@@ -94,18 +132,27 @@ def _cuts(text: str, originals: Mapping[str, TextMap]) -> Iterator[tuple[Cut, st
         after = text[end : end + _CHARACTERS_COMPARED]
         if is_joined and stub.columns[1] and not _is_continued(after, original.text, span):
             continue
-        line_end = _LINE_END.match(text, end) if _line_end_at(original.text, span) else None
-        yield Cut((start, line_end.end() if line_end else end), span), original.text
+        stub_end = _past_line_end(text, end, _line_end_at(original.text, span))
+        yield _Gap(Cut((start, stub_end), span), original.text)
+
+
+def _past_line_end(text: str, offset: int, written: str) -> int:
+    """The offset after the line end that was `written` there, which an editor may have changed."""
+    if text.startswith(written, offset):
+        return offset + len(written)
+    changed = _LINE_END.match(text, offset)
+    return changed.end() if changed else offset
 
 
 def _continues_its_line(before: str, original: str, offset: int) -> bool:
     """Whether a stub for the rest of a line follows what it did, and so is not merely quoted."""
-    return before.endswith(("\r", "\n")) or original.endswith(before, 0, offset)
+    return before.endswith(("\r", "\n")) or original.endswith(before[-offset:], 0, offset)
 
 
 def _is_continued(after: str, original: str, span: Span) -> bool:
     """Whether a stub for the start of a line is followed by the rest, and so is not quoted."""
-    return after[:1] in "\r\n" or original.startswith(after.partition("[")[0], span[1])
+    rest = after.partition("[")[0][: len(original) - span[1]]
+    return after[:1] in "\r\n" or original.startswith(rest, span[1])
 
 
 def cuts_if_unchanged(text: str, digest: str, original: TextMap) -> tuple[Cut, ...]:
@@ -113,7 +160,7 @@ def cuts_if_unchanged(text: str, digest: str, original: TextMap) -> tuple[Cut, .
     cuts = []
     position = 0
     position_in_original = 0
-    for cut, _ in _cuts(text, {digest[:ID_DIGITS]: original}):
+    for cut, _ in _gaps(text, {digest: original}):
         kept = text[position : cut.stub[0]]
         if len(kept) != cut.removed[0] - position_in_original:
             return ()
@@ -127,22 +174,74 @@ def cuts_if_unchanged(text: str, digest: str, original: TextMap) -> tuple[Cut, .
     return tuple(cuts) if original.text.endswith(text[position:]) else ()
 
 
-def is_part_of(text: str, blob: str, stubs: list[Stub]) -> bool:
-    """Whether a text shows signs of being the blob cut down, and not of merely quoting a stub."""
-    if any(not stub.lines or any(stub.columns) for stub in stubs):
+def is_part_of(text: str, digest: str, original: TextMap) -> bool:
+    """Whether a text shows signs of being this one cut down, and not of merely quoting a stub."""
+    gaps = list(_gaps(text, {digest: original}))
+    expansion = _fill(text, gaps)
+    for gap, filled in zip(gaps, expansion.cuts, strict=True):
+        if _stands_as_in(expansion.text, filled.removed, original.text, gap.cut.removed):
+            return True
+    present = set()
+    for line in map(str.strip, text.splitlines()):
+        if len(line) >= _SHORTEST_TELLING_LINE:
+            present.add(line)
+    return not present.isdisjoint(map(str.strip, original.text.splitlines()))
+
+
+def _stands_as_in(text: str, span: Span, model: str, span_in_model: Span) -> bool:
+    """Whether what comes before or after a part of a text is as in the model, whitespace aside.
+
+    It is also so if the model has nothing around that part.
+    """
+    before, after = _surroundings(text, span, 2 * _SURROUNDINGS)
+    wanted_before, wanted_after = _surroundings(model, span_in_model, _SURROUNDINGS)
+    if wanted_before and before.endswith(wanted_before):
         return True
-    present = {line.strip() for line in text.splitlines()} - {""}
-    return any(line.strip() in present for line in blob.splitlines())
+    if wanted_after and after.startswith(wanted_after):
+        return True
+    return not (wanted_before or wanted_after)
+
+
+def _surroundings(text: str, span: Span, length: int) -> tuple[str, str]:
+    """So many characters before and after a part of a text, without their whitespace."""
+    before = text[max(span[0] - length, 0) : span[0]]
+    after = text[span[1] : span[1] + length]
+    return "".join(before.lstrip("\ufeff").split()), "".join(after.split())
 
 
 def expand(text: str, originals: Mapping[str, TextMap]) -> Expansion:
-    """Put back each stub on its own. `originals` are by digest; other stubs stay as they are."""
-    by_id = {digest[:ID_DIGITS]: original for digest, original in originals.items()}
+    """Put back each stub on its own. `originals` are by digest; other stubs stay as they are.
+
+    So does a stub that one of the originals already quoted when it was compacted.
+    """
+    quotations: dict[str, list[tuple[str, Span]]] = {}
+    for original in originals.values():
+        for start, end, _ in locate_stubs(original.text):
+            quoted = original.text[start:end]
+            quotations.setdefault(quoted, []).append((original.text, (start, end)))
+    gaps = list(_gaps(text, originals))
+    stubs = [text[slice(*gap.cut.stub)].rstrip() for gap in gaps]
+    certain = [gap for gap, stub in zip(gaps, stubs, strict=True) if stub not in quotations]
+    expansion = _fill(text, certain)
+    if len(certain) == len(gaps):
+        return expansion
+    # With the other gaps filled, a quotation is surrounded by what it was in its own text.
+    real = []
+    for gap, stub in zip(gaps, stubs, strict=True):
+        start = offset_in_original(gap.cut.stub[0], expansion.cuts)
+        span = (start, start + len(stub))
+        copies = quotations.get(stub, [])
+        if not any(_stands_as_in(expansion.text, span, *copy) for copy in copies):
+            real.append(gap)
+    return _fill(text, real)
+
+
+def _fill(text: str, gaps: Iterable[_Gap]) -> Expansion:
     pieces = []
     cuts = []
     position = 0
     length = 0
-    for cut, original in _cuts(text, by_id):
+    for cut, original in gaps:
         kept = text[position : cut.stub[0]]
         removed = original[cut.removed[0] : cut.removed[1]]
         pieces += [kept, removed]
@@ -151,3 +250,12 @@ def expand(text: str, originals: Mapping[str, TextMap]) -> Expansion:
         position = cut.stub[1]
     pieces.append(text[position:])
     return Expansion("".join(pieces), tuple(cuts))
+
+
+def offset_in_original(offset: int, cuts: Sequence[Cut]) -> int:
+    """An offset of a shortened text in its original. One within a stub is after what left."""
+    cuts_before = bisect_left(cuts, offset, key=lambda cut: cut.stub[0])
+    if not cuts_before:
+        return offset
+    cut = cuts[cuts_before - 1]
+    return cut.removed[1] + max(offset - cut.stub[1], 0)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from lcc._core.text_map import Span
 from lcc._stash.resolve import Stubbed
-from lcc._stash.text_stubs import Cut, shorten
+from lcc._stash.text_stubs import offset_in_original, shorten
 
 if TYPE_CHECKING:
     from lcc._core.model import Lines
@@ -28,23 +27,14 @@ def cut_text(
     cuts = earlier.cuts if earlier else ()
     spans = [cut.removed for cut in cuts]
     for first, last in runs:
-        start = _in_original(line_starts[first - 1], cuts)
-        spans.append((start, _in_original(line_starts[last], cuts)))
+        start = offset_in_original(line_starts[first - 1], cuts)
+        spans.append((start, offset_in_original(line_starts[last], cuts)))
     spans = _merge(spans)
     removed: list[Lines] = []
     if spans != [(0, len(original.text))]:
         removed = [original.place_of(span)[0] for span in spans]
     stubbed = Stubbed(digest, original.text, tuple(removed), text_map=original)
     return shorten(original, digest, spans), stubbed
-
-
-def _in_original(offset: int, cuts: Sequence[Cut]) -> int:
-    """An offset of a shortened text in its original. One within a stub is after what left."""
-    cuts_before = bisect_left(cuts, offset, key=lambda cut: cut.stub[0])
-    if not cuts_before:
-        return offset
-    cut = cuts[cuts_before - 1]
-    return cut.removed[1] + max(offset - cut.stub[1], 0)
 
 
 def _merge(spans: Iterable[Span]) -> list[Span]:
