@@ -39,7 +39,7 @@ def test_bound_thinking_goes_and_a_note_stays_as_text(model):
     first, call = result.messages["messages"][1]["content"]
     assert (first, call["type"]) == ({"type": "text", "text": NOTE}, "tool_use")
     assert "thinking" not in result.text
-    assert (result.report.thinking_removed, result.report.notes_kept) == (2, 1)
+    assert (result.report.thinking_removed, result.report.remarks_kept) == (2, 1)
     assert result.report.messages == result.report.messages_kept == 8
     stashed = next(d for d in result.report.decisions if d.kind == "thinking")
     assert lcc.recall(stashed.id).decode() == THOUGHT

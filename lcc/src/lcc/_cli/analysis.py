@@ -17,12 +17,14 @@ from lcc._core.files import write_output
 @click.command("measure-session")
 @click.argument("path", type=INPUT, required=False)
 @click.option("--input-map", is_flag=True, help="Also show where billed input went.")
-@click.option("-q", "--question", "--goal", "goal", default="", help="For a plain text.")
+@click.option(
+    "-q", "--question", "--goal", "goal", default="", help="What a plain text is read for."
+)
 @click.option(
     "--window",
     type=click.IntRange(1000),
     metavar="TOKENS",
-    help="Where the client compacts. Default: as each log shows.",
+    help="The size at which the client compacts. Default: as each log shows.",
 )
 @click.option("--plot", type=PATH, metavar="FILE", help="Also write the chart as SVG.")
 @pass_options
@@ -60,7 +62,13 @@ def measure_session_command(
 
 @click.command("eval")
 @click.argument("path", type=PATH, required=False)
-@click.option("--provider", "names", multiple=True, metavar="NAME", help="Default: all local.")
+@click.option(
+    "--provider",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="A provider to compare; repeat for more. Default: all local ones.",
+)
 @click.option("--plot", type=PATH, metavar="FILE", help="Also write the curves as SVG.")
 @pass_options
 @form_options
@@ -91,7 +99,9 @@ def eval_command(
 @click.command("train")
 @click.argument("path", type=PATH, required=False)
 @click.option("-o", "--output", type=PATH, required=True, help="Where the model goes.")
-@click.option("--provider", metavar="NAME", help="Default: the one that `auto` picks.")
+@click.option(
+    "--provider", metavar="NAME", help="The provider to train. Default: the one that `auto` picks."
+)
 def train_command(path: Path | None, output: Path, provider: str | None) -> None:
     """Train a provider's model on a folder of sessions.
 

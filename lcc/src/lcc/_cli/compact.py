@@ -29,11 +29,11 @@ if TYPE_CHECKING:
 _REPORTER_BY_SUFFIX = {".html": "html", ".htm": "html", ".md": "markdown", ".svg": "svg"}
 
 
-def _newest_session(host: Host) -> Source:
+def _newest_session(host: Host, doing: str) -> Source:
     from lcc._plugins.clients import newest_first, no_sessions, open_session
 
     for session in newest_first(host, Path.cwd()):
-        tell(f"Compacting {session.reference}")
+        tell(f"{doing} {session.reference}")
         return open_session(host, session)
     raise InputError(
         f"{no_sessions(host)} for {Path.cwd()}. Run this in the project's folder, or name a file"
@@ -42,11 +42,25 @@ def _newest_session(host: Host) -> Source:
 
 @click.command("compact")
 @click.argument("input", type=INPUT, required=False)
-@click.option("-o", "--output", type=PATH, help="Write here, even if it is not worth it.")
+@click.option("-o", "--output", type=PATH, help="Write here, however little is saved.")
 @copy_option
-@click.option("-r", "--report", type=PATH, help="Write the report: JSON, or .md or .html.")
-@click.option("-q", "--question", "--goal", "goal", default="", help="What the work is about.")
-@click.option("--provider", metavar="NAME", help="Who ranks; see `lcc plugins`. Default: auto.")
+@click.option(
+    "-r",
+    "--report",
+    type=PATH,
+    help="Write the report as JSON, or by its suffix as .md, .html or .svg.",
+)
+@click.option(
+    "-q",
+    "--question",
+    "--goal",
+    "goal",
+    default="",
+    help="What the work is about, to rank by. Default: the last three prompts.",
+)
+@click.option(
+    "--provider", metavar="NAME", help="Who chooses what leaves; see `lcc plugins`. Default: auto."
+)
 @click.option(
     "--rules-mode",
     type=click.Choice(["lossless", "recoverable", "stashed"], case_sensitive=False),
@@ -89,7 +103,7 @@ def compact_command(
 
         result = compact(
             host,
-            open_input(host, input) if input else _newest_session(host),
+            open_input(host, input) if input else _newest_session(host, "Compacting"),
             "cli",
             output=output,
             report_path=report,
@@ -110,19 +124,22 @@ def compact_command(
 
 
 @click.command("restore")
-@click.argument("file", type=INPUT)
-@click.option("-o", "--output", type=PATH, help="Default: as for compact.")
+@click.argument("file", type=INPUT, required=False)
+@click.option("-o", "--output", type=PATH, help="Write here. Default: where `compact` would write.")
 @copy_option
 @mode_option
-@click.option("--model", metavar="NAME", help="The language model, if the input has none.")
+@click.option("--model", metavar="NAME", help="The language model, if the input names none.")
 @stash_option
 def restore_command(
-    file: Path, output: Path | None, copy: bool, mode: Mode | None, **flags: Any
+    file: Path | None, output: Path | None, copy: bool, mode: Mode | None, **flags: Any
 ) -> None:
     """Put back what every stub and note stands for.
 
+    FILE is a file, CLIENT:ID, or `-` for stdin. Without it, this folder's newest session is taken.
+
     \b
-    Example:
+    Examples:
+      lcc restore
       lcc restore small.jsonl -o whole.jsonl
     """
     from lcc._core.pages.page import plural
@@ -132,7 +149,7 @@ def restore_command(
     host = make_host(forgiving=True, **flags)
     with stdout_guarded():
         store = open_store(host)
-        source = open_input(host, file)
+        source = open_input(host, file) if file else _newest_session(host, "Restoring")
         result = restore(store, source, "cli", output=output, separate=copy, mode=mode)
     report = result.report
     goes_to_stdout = not (result.path or report.checkpoint)

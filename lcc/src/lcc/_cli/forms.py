@@ -23,7 +23,7 @@ def form_options(command: Command) -> Command:
         command,
         click.option("--json", "as_json", is_flag=True, help="Print JSON."),
         click.option("--markdown", is_flag=True, help="Print Markdown."),
-        click.option("--html", type=PATH, metavar="FILE", help="Also write a page."),
+        click.option("--html", type=PATH, metavar="FILE", help="Also write an HTML page."),
         click.option("--reporter", metavar="NAME", help="Print with this reporter plugin."),
     )
 

@@ -29,7 +29,7 @@ copy_option = click.option(
 mode_option = click.option(
     "--mode",
     type=click.Choice(["blocks", "tool-calls"]),
-    help="Read as plain text, or as a transcript. Default: detect.",
+    help="Read as plain text (blocks) or as a conversation (tool-calls). Default: detect.",
 )
 
 
@@ -43,25 +43,65 @@ def pass_options(command: Command) -> Command:
     """Add the flags that shape a pass. Each overrides the setting of its name."""
     return add_options(
         command,
-        click.option("--reduce", type=float, metavar="SHARE", help="Remove this share (0.5)."),
-        click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="Get under N."),
-        click.option("--deep", is_flag=True, default=None, help="Go as deep as a window would."),
-        click.option("--keep-share", type=float, metavar="SHARE", help="What --deep keeps (0.07)."),
+        click.option(
+            "--reduce",
+            type=float,
+            metavar="SHARE",
+            help="Remove this share of the tokens. Default: 0.5.",
+        ),
+        click.option(
+            "--max-tokens", type=click.IntRange(1), metavar="N", help="Leave at most N tokens."
+        ),
+        click.option(
+            "--deep",
+            is_flag=True,
+            default=None,
+            help="Remove most old tool traffic, as in a live session.",
+        ),
+        click.option(
+            "--keep-share",
+            type=float,
+            metavar="SHARE",
+            help="With --deep, old tool traffic keeps this share of the window. Default: 0.07.",
+        ),
         click.option(
             "--fold",
             type=click.Choice(["none", "calls", "messages"], case_sensitive=False),
-            help="The most that may fold. Default: calls, and none in an array.",
+            help="What may leave whole, for a note. Default: calls, and none in an array.",
         ),
-        click.option("--min-reduction", type=float, metavar="SHARE", help="Worth it from (0.25)."),
-        click.option("--preserve-recent", type=int, metavar="N", help="Keep the last N parts (6)."),
-        click.option("--inputs/--no-inputs", default=None, help="Also stash large old inputs."),
-        click.option("--keep-regex", multiple=True, metavar="RE", help="Protect what matches."),
-        click.option("--keep-tool", multiple=True, metavar="GLOB", help="Protect these tools."),
-        click.option("--keep-path", multiple=True, metavar="GLOB", help="Protect these files."),
-        click.option("--model", metavar="NAME", help="The language model, if the input has none."),
+        click.option(
+            "--min-reduction",
+            type=float,
+            metavar="SHARE",
+            help="A pass that saves less is not worth it. Default: 0.25.",
+        ),
+        click.option(
+            "--preserve-recent",
+            type=int,
+            metavar="N",
+            help="Keep the last N texts, calls and results. Default: 6.",
+        ),
+        click.option(
+            "--inputs/--no-inputs", default=None, help="Also put stubs into large old tool inputs."
+        ),
+        click.option(
+            "--keep-regex", multiple=True, metavar="RE", help="Keep what matches this pattern."
+        ),
+        click.option(
+            "--keep-tool", multiple=True, metavar="GLOB", help="Keep the calls of these tools."
+        ),
+        click.option(
+            "--keep-path", multiple=True, metavar="GLOB", help="Keep the calls on these files."
+        ),
+        click.option(
+            "--model", metavar="NAME", help="The language model, if the input names none."
+        ),
         click.option("--specialist-model", metavar="PATH", help="A model from `lcc train`."),
         click.option(
-            "--require-exact-tokens", is_flag=True, default=None, help="Fail rather than estimate."
+            "--require-exact-tokens",
+            is_flag=True,
+            default=None,
+            help="Fail if the vocabulary for exact counts is missing.",
         ),
     )
 

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from lcc._stash.store import Store
 
 _session_option = click.option(
-    "--session", type=INPUT, metavar="FILE", help="Default: the caller, or this folder's newest."
+    "--session",
+    type=INPUT,
+    metavar="FILE",
+    help="The session. Default: the one that runs lcc, or this folder's newest.",
 )
 
 

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from lcc._stash.store import Store
 
 _session_option = click.option(
-    "--session", type=INPUT, metavar="FILE", help="Default: the caller, or this folder's last pass."
+    "--session",
+    type=INPUT,
+    metavar="FILE",
+    help="The session. Default: the one that runs lcc, or the last one compacted here.",
 )
 
 
@@ -71,7 +74,7 @@ def recall_command(
 @click.command("search")
 @click.argument("query", nargs=-1)
 @_session_option
-@click.option("--all", "everything", is_flag=True, help="Search what left every session.")
+@click.option("--all", "everything", is_flag=True, help="Search the whole stash, not one session.")
 @click.option("--tool", default="", metavar="GLOB", help="Only calls of this tool.")
 @click.option(
     "--path", default="", metavar="GLOB", help="Only calls on a file whose path has this."

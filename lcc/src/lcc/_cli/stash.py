@@ -111,14 +111,26 @@ def copy(source: str, target: str) -> None:
 @stash_command.command()
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--apply", is_flag=True, help="Do it. Without this, gc only previews.")
-@click.option("--older-than", type=_DAYS, default=30, metavar="DAYS", help="Old from (30).")
+@click.option(
+    "--older-than",
+    type=_DAYS,
+    default=30,
+    metavar="DAYS",
+    help="Take only blobs of this age. Default: 30.",
+)
 @click.option(
     "--untracked-older-than",
     type=_DAYS,
     metavar="DAYS",
     help="Also take blobs of this age whose stubs lcc cannot track.",
 )
-@click.option("--grace", type=_DAYS, default=7, metavar="DAYS", help="Time in the trash (7).")
+@click.option(
+    "--grace",
+    type=_DAYS,
+    default=7,
+    metavar="DAYS",
+    help="How long a blob stays in the trash. Default: 7.",
+)
 @click.option("--sole-user", is_flag=True, help="Vouch that nobody else uses this stash.")
 @stash_option
 def gc(

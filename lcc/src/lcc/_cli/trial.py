@@ -36,17 +36,24 @@ _TO_RESUME = "Finished answers are kept for the next run"
 @click.option("--via", metavar="CLIENT", help="Go through your own client, in place of an API.")
 @click.option("--model", metavar="NAME", help="The model to test.")
 @click.option(
-    "--questions", "count", type=click.IntRange(1), default=80, metavar="N", help="How many (80)."
+    "--questions",
+    "count",
+    type=click.IntRange(1),
+    default=80,
+    metavar="N",
+    help="How many questions to ask. Default: 80.",
 )
 @click.option(
     "--window",
     type=click.IntRange(2000),
     default=USUAL_WINDOW,
     metavar="N",
-    help=f"The most tokens in a request ({USUAL_WINDOW}).",
+    help=f"The most tokens in a request. Default: {USUAL_WINDOW}.",
 )
-@click.option("--keep-share", type=float, metavar="SHARE", help="What a pass keeps (0.07).")
-@click.option("--provider", metavar="NAME", help="Who ranks. A remote one only with --yes.")
+@click.option("--keep-share", type=float, metavar="SHARE", help="As `compact --keep-share`.")
+@click.option(
+    "--provider", metavar="NAME", help="As `compact --provider`. A remote one needs --yes."
+)
 @click.option("--dry-run", is_flag=True, help="Print the questions and answers, and send nothing.")
 @click.option("--fresh", is_flag=True, help="Ask again what an earlier run has asked.")
 @click.option("-y", "--yes", is_flag=True, help="Agree to send, without being asked.")

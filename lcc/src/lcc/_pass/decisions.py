@@ -86,7 +86,7 @@ def _describe_edit(plan: Plan, decision: Decision) -> None:
     edit = plan.changes.edits.get(decision.block)
     if isinstance(edit, KeepAsMessage):
         decision.kind = "message"
-        decision.reason = "a note between calls stays as text"
+        decision.reason = "a remark between calls stays as text"
     elif isinstance(edit, RemoveThinking):
         decision.action = "removed"
         decision.protected = False

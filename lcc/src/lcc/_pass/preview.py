@@ -119,12 +119,12 @@ def _report(plan: Plan, written: Transcript, counter: TokenCounter) -> PassRepor
         records_left_out=transcript.left_out,
         structural_check="PASS",
         network=_traffic(plan),
-        notices=_notices(plan, written),
+        notices=_notices(plan, decisions),
         decisions=decisions,
         model=transcript.model or settings.model,
         cache_read_price=prices.read,
         cache_write_price=prices.write,
-        notes_kept=edit_kinds[KeepAsMessage],
+        remarks_kept=edit_kinds[KeepAsMessage],
         reasoning_dropped=count_dropped_reasoning(transcript, settings, first_edit),
         remaining=_remaining(decisions),
         uncounted=_uncounted(transcript.blocks),
@@ -149,8 +149,8 @@ def _meets_target(plan: Plan, before: int, after: int) -> bool:
         return plan.selection.reached
     if plan.settings.max_tokens:
         return after <= plan.settings.max_tokens
-    allowed = before * (1 - plan.settings.reduce + _SHARE_TOLERANCE)
-    return plan.selection.reached and after <= allowed
+    tolerance = _SHARE_TOLERANCE if plan.selection.reached else 0.0
+    return after <= before * (1 - plan.settings.reduce + tolerance)
 
 
 def _payback(blocks: Sequence[Block], after: list[int], saved: int, prices: Prices) -> int | None:
@@ -210,19 +210,20 @@ def _traffic(plan: Plan) -> Traffic | None:
     return Traffic(sent.origin, sent.requests, sent.bytes_sent, tuple(sorted(sent.withheld)))
 
 
-def _notices(plan: Plan, written: Transcript) -> tuple[str, ...]:
+def _notices(plan: Plan, decisions: Sequence[Decision]) -> tuple[str, ...]:
     notices = [*plan.prepared.transcript.notices, *plan.ranked.notices]
     dead = plan.prepared.stubs.dead_ids
     if dead:
         notices.append(
             f"the stash lacks {list_ids(dead)} from an earlier pass; run `lcc stash repair`"
         )
-    if _would_fill_again_soon(plan, written):
+    if _would_fill_again_soon(plan, decisions):
         notices.append("this session was nearly full; `--deep` leaves room for much longer")
     return tuple(notices)
 
 
-def _would_fill_again_soon(plan: Plan, written: Transcript) -> bool:
+def _would_fill_again_soon(plan: Plan, decisions: Sequence[Decision]) -> bool:
+    """Whether a nearly full session keeps much that a deep pass could take."""
     before = plan.prepared.transcript
     if plan.prepared.depth or before.is_array or not plan.prepared.layout:
         return False
@@ -230,4 +231,8 @@ def _would_fill_again_soon(plan: Plan, written: Transcript) -> bool:
     policy = Policy(before.window or USUAL_WINDOW, plan.settings.keep_share)
     if not policy.is_nearly_full(gauge.tokens(gauge.estimate(before.blocks))):
         return False
-    return gauge.estimate(written.blocks) > _DEEPER_BY * policy.depth(gauge).traffic
+    could_leave = 0
+    for decision in decisions:
+        if decision.action in ("kept", "trimmed") and not decision.protected:
+            could_leave += decision.tokens_after
+    return could_leave > _DEEPER_BY * policy.depth(gauge).traffic

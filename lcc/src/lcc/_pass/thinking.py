@@ -76,8 +76,8 @@ def _policy_for(block: Block, author: Model) -> str:
         if author.binds_thinking:
             return (
                 "The API binds this model's thinking to all that precedes it, so a pass takes it "
-                "out. Notes between calls stay as assistant text, and other readable thinking is "
-                "stashed."
+                "out. Remarks between calls stay as assistant text, and other readable thinking "
+                "is stashed."
             )
         if author.is_claude:
             return "This model's thinking is not bound to the history, so it stays."

@@ -34,24 +34,26 @@ class ProviderOption(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    provider: str = _setting("auto", "Who ranks the blocks. A remote one needs consent too.")
+    provider: str = _setting("auto", "Who chooses what leaves. A remote one needs consent too.")
     rules_mode: str = _setting(
-        "", "lossless, recoverable or stashed. Makes `auto` use rules.", of_provider=True
+        "",
+        "What `rules` may remove: lossless, recoverable or stashed. Makes `auto` use `rules`.",
+        of_provider=True,
     )
     specialist_model: str = _setting(
         "", "A model from `lcc train`, in place of the shipped one.", of_provider=True, is_path=True
     )
     reduce: float = _setting(0.5, "The share of the context's tokens to remove.")
     max_tokens: int = _setting(0, "The size to get under, in place of `reduce`. 0 is off.")
-    min_reduction: float = _setting(0.25, "The share under which a pass is not worth it.")
+    min_reduction: float = _setting(0.25, "A pass that saves less is not worth it.")
     preserve_recent: int = _setting(6, "How many of the last texts, calls and results stay.")
-    inputs: bool = _setting(False, "Also stash large old tool inputs.")
+    inputs: bool = _setting(False, "Also put stubs into large old tool inputs.")
     fold: str = _setting(
         "",
         "The most that may fold: none, calls or messages. Unset: calls in a session file, "
         "messages in a live window, none in an array.",
     )
-    deep: bool = _setting(False, "Go as deep as the window would, in place of `reduce`.")
+    deep: bool = _setting(False, "Remove most old tool traffic, in place of `reduce`.")
     keep_share: float = _setting(
         0.07, "The share of the window that a deep pass typically leaves to old tool traffic."
     )

@@ -31,8 +31,8 @@ def _reasoning_facts(report: PassReport) -> Iterator[str]:
             f"{took} out {plural(report.thinking_removed, 'thinking block')}, which a changed "
             "history voids; the readable ones go to the stash."
         )
-    if report.notes_kept:
-        yield f"The text of {plural(report.notes_kept, 'note')} between calls stays."
+    if report.remarks_kept:
+        yield f"The text of {plural(report.remarks_kept, 'remark')} between calls stays."
     if report.reasoning_dropped:
         yield (
             f"The API will drop the {plural(report.reasoning_dropped, 'reasoning item')} after "
@@ -83,7 +83,8 @@ def _what_left(report: PassReport, changed: list[Decision]) -> str:
     if actions["trimmed"]:
         amounts.append(f"part of {plural(actions['trimmed'], 'block')}")
     if report.calls_folded:
-        amounts.insert(0, f"{plural(report.calls_folded, 'call')} with their results")
+        results = "its result" if report.calls_folded == 1 else "their results"
+        amounts.insert(0, f"{plural(report.calls_folded, 'call')} with {results}")
     elif actions["folded"]:
         amounts.append(f"{plural(actions['folded'], 'block')} behind notes")
     listed = " and ".join(filter(None, [", ".join(amounts[:-1]), amounts[-1]]))
@@ -111,8 +112,10 @@ def _outcome_facts(report: PassReport) -> Iterator[str]:
         yield f"Not worth it: under {report.min_reduction:.0%} (--min-reduction)."
     if report.payback_requests and report.format != "text":
         yield (
-            f"The lost prompt cache pays back after {plural(report.payback_requests, 'request')}, "
-            f"if a read costs {report.cache_read_price:g} and a write {report.cache_write_price:g}."
+            "The pass loses the prompt cache once, and pays back after "
+            f"{plural(report.payback_requests, 'request')} (with cache reads at "
+            f"{report.cache_read_price:g} and writes at {report.cache_write_price:g} times the "
+            "input price)."
         )
 
 
@@ -127,7 +130,8 @@ def _caveats(report: PassReport) -> Iterator[str]:
         requests = plural(traffic.requests, "request")
         yield f"Sent {requests} ({format_size(traffic.bytes)}) to {traffic.destination}."
     if report.records_left_out:
-        yield f"Left out {plural(report.records_left_out, 'record')} of history that is not live."
+        records = plural(report.records_left_out, "record")
+        yield f"Passed over {records} of history that the client no longer sends."
     if report.approximate_because:
         yield f"Counts are approximate: {report.approximate_because}."
     if report.uncounted:
