@@ -49,7 +49,8 @@ def measure_session_command(
       lcc measure-session --input-map
       lcc measure-session old-sessions --markdown
     """
-    from lcc._analysis.measure import Wanted, measure_path
+    from lcc._analysis.measure.run import measure_path
+    from lcc._analysis.measure.session import Wanted
 
     forms = Forms(flags, plot)
     host = make_host(**flags)

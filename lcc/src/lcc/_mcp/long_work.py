@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from lcc._analysis.measure import measure_for_a_model
+from lcc._analysis.measure.run import measure_for_a_model
 from lcc._core.errors import InputError
 from lcc._core.jsontext import dump_json
 from lcc._core.pages.passes import saving_line

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import dropwhile
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from lcc._core.edits import KeepAsMessage, RemoveThinking, Replace, TakeOut
+from lcc._core.edits import KeepAsMessage, RemoveThinking, Replace
 from lcc._core.reports.passes import SCHEMA, Decision, PassReport, Traffic
 from lcc._core.stubs import list_ids
 from lcc._pass.check import render_and_check
 from lcc._pass.decisions import MORE_NEEDED, decide_all
+from lcc._pass.figures import count_blocks, count_calls, describe_target, figures_of
 from lcc._pass.gauge import Gauge
 from lcc._pass.policy import USUAL_WINDOW, Policy
-from lcc._pass.sizes import count_sizes
 from lcc._pass.thinking import count_dropped_reasoning, describe_policy
 
 if TYPE_CHECKING:
-    from lcc._core.llms import Prices
     from lcc._core.model import Block, Copy, Transcript
     from lcc._core.tokens.counter import TokenCounter
     from lcc._pass.plan import Plan
@@ -51,37 +48,15 @@ def preview(plan: Plan, copy: Copy, counter: TokenCounter) -> Preview:
     return Preview(rendered.content, report, rendered.transcript)
 
 
-def _count(plan: Plan, written: Transcript, counter: TokenCounter) -> tuple[list[int], list[int]]:
-    """The tokens of each block of the input, and those of what stands for it in the output."""
-    blocks = plan.prepared.transcript.blocks
-    # In one call, so that both sides are counted the same way.
-    sizes = count_sizes([*blocks, *written.blocks], counter)
-    written_sizes = iter(sizes[len(blocks) :])
-    owners_before: dict[int, list[int]] = {}
-    for insert, owner in zip(plan.changes.inserts, plan.changes.note_owners, strict=True):
-        owners_before.setdefault(insert.before, []).append(owner)
-    after = [0] * len(blocks)
-    for place in range(len(blocks) + 1):
-        for owner in owners_before.get(place, ()):
-            after[owner] += next(written_sizes)
-        is_gone = isinstance(plan.changes.edits.get(place), RemoveThinking | TakeOut)
-        if place < len(blocks) and not is_gone:
-            after[place] += next(written_sizes)
-    return sizes[: len(blocks)], after
-
-
 def _report(plan: Plan, written: Transcript, counter: TokenCounter) -> PassReport:
     transcript = plan.prepared.transcript
     settings = plan.settings
     provider = plan.ranked.provider
     edits = plan.changes.edits
-    before, after = _count(plan, written, counter)
-    tokens_before = sum(before)
-    tokens_after = sum(after)
-    reduction = 1 - tokens_after / tokens_before if tokens_before else 0.0
+    before, after = count_blocks(plan, written, counter)
+    figures = figures_of(plan, written, before, after)
     decisions = decide_all(plan, before, after)
     edit_kinds = Counter(map(type, edits.values()))
-    messages = _messages(plan)
     prices = settings.prices(transcript.model, transcript.cache_seconds)
     first_edit = min(edits, default=len(transcript.blocks))
     return PassReport(
@@ -101,19 +76,19 @@ def _report(plan: Plan, written: Transcript, counter: TokenCounter) -> PassRepor
         semantic_guarantee=_GUARANTEES.get(provider.info.verdict, ""),
         degraded=bool(plan.ranked.degraded),
         degradation_reason=plan.ranked.degraded,
-        target=_describe_target(plan),
-        target_met=_meets_target(plan, tokens_before, tokens_after),
-        tokens_before=tokens_before,
-        tokens_after=tokens_after,
+        target=describe_target(plan),
+        target_met=_meets_target(plan, figures.tokens_before, figures.tokens_after),
+        tokens_before=figures.tokens_before,
+        tokens_after=figures.tokens_after,
         token_count_method="approximate" if counter.why_approximate else "exact",
         approximate_because=counter.why_approximate,
-        reduction=round(reduction, 4),
+        reduction=figures.reduction,
         min_reduction=settings.min_reduction,
-        worth_it=bool(edits) and reduction > 0 and reduction >= settings.min_reduction,
-        payback_requests=_payback(transcript.blocks, after, tokens_before - tokens_after, prices),
-        messages=messages.total(),
-        messages_kept=(messages & _messages_in(written.blocks)).total(),
-        tool_calls=_count_calls(transcript.blocks),
+        worth_it=figures.worth_it,
+        payback_requests=figures.payback_requests,
+        messages=figures.messages,
+        messages_kept=figures.messages_kept,
+        tool_calls=count_calls(transcript.blocks),
         thinking_removed=edit_kinds[RemoveThinking],
         thinking_policy=describe_policy(transcript, settings),
         records_left_out=transcript.left_out,
@@ -128,20 +103,8 @@ def _report(plan: Plan, written: Transcript, counter: TokenCounter) -> PassRepor
         reasoning_dropped=count_dropped_reasoning(transcript, settings, first_edit),
         remaining=_remaining(decisions),
         uncounted=_uncounted(transcript.blocks),
-        calls_folded=_count_calls(transcript.blocks[each] for each in plan.selection.folded),
+        calls_folded=count_calls(transcript.blocks[each] for each in plan.selection.folded),
     )
-
-
-def _count_calls(blocks: Iterable[Block]) -> int:
-    return len({block.part for block in blocks if block.kind == "input"})
-
-
-def _describe_target(plan: Plan) -> str:
-    if plan.prepared.depth:
-        return "as deep as the window goes"
-    if plan.settings.max_tokens:
-        return f"at most {plan.settings.max_tokens:,} tokens"
-    return f"{plan.settings.reduce:.0%} fewer tokens"
 
 
 def _meets_target(plan: Plan, before: int, after: int) -> bool:
@@ -151,37 +114,6 @@ def _meets_target(plan: Plan, before: int, after: int) -> bool:
         return after <= plan.settings.max_tokens
     tolerance = _SHARE_TOLERANCE if plan.selection.reached else 0.0
     return after <= before * (1 - plan.settings.reduce + tolerance)
-
-
-def _payback(blocks: Sequence[Block], after: list[int], saved: int, prices: Prices) -> int | None:
-    """After how many requests the smaller context has paid for the prompt cache that it loses.
-
-    Only the system prompt still comes from the cache. The rest is written to it again.
-    """
-    if saved <= 0:
-        return None
-    rewritten = 0
-    for block in dropwhile(lambda block: block.role == "system", blocks):
-        rewritten += after[block.id]
-    cost = rewritten * (prices.write - prices.read)
-    return max(math.ceil(cost / (saved * prices.read)), 1)
-
-
-def _messages_in(blocks: Iterable[Block]) -> Counter[object]:
-    return Counter((block.role, block.content) for block in blocks if block.kind == "message")
-
-
-def _messages(plan: Plan) -> Counter[object]:
-    """The input's messages: with thinking that turns into text, and without bulk that leaves."""
-    blocks = plan.prepared.transcript.blocks
-    messages = _messages_in(blocks)
-    for edit in plan.changes.edits.values():
-        block = blocks[edit.block]
-        if isinstance(edit, KeepAsMessage):
-            messages[block.role, block.content] += 1
-        elif block.kind == "message" and block.is_injected:
-            messages[block.role, block.content] -= 1
-    return messages
 
 
 def _remaining(decisions: Iterable[Decision]) -> dict[str, int]:

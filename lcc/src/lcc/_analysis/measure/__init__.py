@@ -1,0 +1,1 @@
+"""`lcc measure-session`: the verdict, and what every local provider would save."""
