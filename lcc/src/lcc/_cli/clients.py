@@ -90,4 +90,6 @@ def mcp_command(provider: str | None, session: Path | None, stash: str | None) -
     with stdout_guarded():
         for variables in ask_every_client(host, "lcc_prepare_server").values():
             os.environ.update(variables)
+        # This comes second, since the client has started this server by the old registration.
+        ask_every_client(host, "lcc_follow_upgrade", services=HostServices(host))
     serve(Toolbox(host, str(session or "")))

@@ -190,5 +190,10 @@ def lcc_answer_hook(services: Services, event: str, data: bytes) -> bytes | None
 
 
 @_hookspec
+def lcc_follow_upgrade(services: Services) -> None:
+    """Optional. Runs as `lcc mcp` starts. Renew what the setup of an earlier version registered."""
+
+
+@_hookspec
 def lcc_prepare_server() -> Mapping[str, str] | None:
     """Optional. Runs as `lcc mcp` starts. Give variables to set if this client has started it."""

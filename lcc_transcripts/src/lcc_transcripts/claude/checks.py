@@ -15,6 +15,7 @@ from lcc_transcripts.claude.installation import (
     installed_plugin,
     user_settings,
 )
+from lcc_transcripts.claude.plugin_files import is_current
 
 _CLIENT_SUBJECT = "Claude Code"
 _PLUGIN_SUBJECT = "Its plugin"
@@ -59,7 +60,7 @@ def _command_of_working_plugin(services: Services) -> str | None:
     command = str(options.get("command") or "lcc")
     if not shutil.which(command):
         raise LccError(f"it runs `{command}`, which cannot be found; run `lcc setup claude`")
-    if not plugin.is_current():
+    if not is_current(plugin.folder):
         raise LccError("it is from another version of lcc; run `lcc setup claude`")
     check_options(services, options)
     return command

@@ -16,9 +16,9 @@ from lcc_transcripts.claude.hook_events import (
     ContextEvent,
     GuardEvent,
     GuardReply,
-    HookEvent,
     Reply,
     ToolEntry,
+    ToolsEvent,
     ToolsReply,
     decode,
     encode,
@@ -32,7 +32,7 @@ def answer(services: Services, name: str, data: bytes) -> bytes:
     """The reply to the event of this name. The user waits for each, so imports are few."""
     reply: Reply
     if name == "tools":
-        reply = _list_tools(services, decode(data, HookEvent))
+        reply = _list_tools(services, decode(data, ToolsEvent))
     elif name == "call":
         reply = _call_tool(services, decode(data, CallEvent))
     elif name == "guard":
@@ -52,14 +52,16 @@ def answer(services: Services, name: str, data: bytes) -> bytes:
     return encode(reply)
 
 
-def _list_tools(services: Services, event: HookEvent) -> ToolsReply:
+def _list_tools(services: Services, event: ToolsEvent) -> ToolsReply:
+    from lcc_transcripts.claude.plugin_files import follow_upgrade
+
     # The tools must be there even with a bad option. A call will say what is wrong.
     with suppress(LccError):
         services = services.with_options(**event.options.stash_settings())
     entries = []
     for tool in services.start_session():
         entries.append(ToolEntry(tool.name, tool.description, dict(tool.schema)))
-    return ToolsReply(entries)
+    return ToolsReply(entries, follow_upgrade(services, event.root))
 
 
 def _call_tool(services: Services, event: CallEvent) -> CallReply | CallError:

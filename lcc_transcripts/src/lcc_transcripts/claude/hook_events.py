@@ -64,9 +64,16 @@ def _without_unset(settings: dict[str, object]) -> dict[str, object]:
 
 
 class HookEvent(msgspec.Struct, rename="camel", kw_only=True):
-    """What every event has. The event `tools` has no more."""
+    """What every event has."""
 
     options: Options = Options()
+
+
+class ToolsEvent(HookEvent):
+    """A session starts."""
+
+    root: str = ""
+    """The folder from which the client has loaded the plugin."""
 
 
 class CallEvent(HookEvent):
@@ -119,12 +126,19 @@ class CompactEvent(ContextEvent):
     """The API has refused the very first request after a pass as too long."""
     instructions: str | None = None
     """What the user typed after /compact."""
+    turn_end: bool | None = None
+    """Only the plugin of 0.1.0 sends this."""
     # These are for `hook_reader`, which checks them.
     cwd: Any = None
     model: Any = None
     cache_seconds: Any = None
     messages: Any = None
     api: Any = None
+
+    @property
+    def is_from_old_plugin(self) -> bool:
+        """Whether the session began before an upgrade, and applies only `rows` and `skip`."""
+        return self.turn_end is not None
 
 
 class Reply(msgspec.Struct, rename="camel", omit_defaults=True):
@@ -139,6 +153,8 @@ class ToolEntry(msgspec.Struct, rename="camel"):
 
 class ToolsReply(Reply):
     tools: list[ToolEntry]
+    notice: str = ""
+    """For the user."""
 
 
 class CallReply(Reply):

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _READER = "claude-hook"
 _MAX_REPLY_BYTES = 4 * 1024**2 - 4096
 _TOO_LARGE = "the edits are over the 4 MiB that the client reads"
+_OLD_PLUGIN = "lcc was upgraded: restart Claude Code. If this note stays, run `lcc setup claude`."
 
 
 def compact(services: Services, event: CompactEvent) -> CompactReply:
@@ -41,6 +42,8 @@ def compact(services: Services, event: CompactEvent) -> CompactReply:
         reply = _Compaction(services, event).run()
     if reply.toast:
         reply.toast += _as_notes(services.take_notices())
+    if event.is_from_old_plugin:
+        reply.toast = f"{_OLD_PLUGIN} {reply.toast}".strip()
     return reply
 
 
@@ -103,6 +106,8 @@ class _Compaction:
         return StartHooks(self._context.session.path)
 
     def _source(self) -> Source:
+        if self._event.is_from_old_plugin:  # it would not add their lasting parts again
+            return _source_of(self._fields([]))
         repeated = self._start_hooks.out_of_date(_attachment_texts(self._transcript))
         return _source_of(self._fields(repeated))
 
@@ -163,7 +168,7 @@ class _Compaction:
             outcome = f"Nothing could be stashed: {error}"
             plan = plan._replace(note="")
         reply = CompactReply(summary=partial_summary(document, plan))
-        if len(encode(reply)) > _MAX_REPLY_BYTES:
+        if self._event.is_from_old_plugin or len(encode(reply)) > _MAX_REPLY_BYTES:
             return CompactReply(toast=f"Claude summarises, because {why}.")
         reply.toast = f"Claude summarises the oldest turns, because {why}. {outcome}"
         return reply

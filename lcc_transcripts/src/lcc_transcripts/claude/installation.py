@@ -20,23 +20,13 @@ if TYPE_CHECKING:
 
 PLUGIN = "lcc@lcc"
 MARKETPLACE = "lcc"
-SHIPPED_FOLDER = Path(__file__).parent / "plugin"
-MANIFEST = ".claude-plugin/plugin.json"
-_MODULE = "hooks/lcc.mjs"
 _OLDEST_VERSION = (2, 1, 287)
 
 
 class InstalledPlugin(NamedTuple):
     enabled: bool
     folder: Path
-
-    def is_current(self) -> bool:
-        """Whether the client's copy of the plugin is the one that this lcc ships."""
-        for name in (MANIFEST, _MODULE):
-            copy = self.folder / name
-            if not copy.is_file() or copy.read_bytes() != (SHIPPED_FOLDER / name).read_bytes():
-                return False
-        return True
+    """The one from which the client loads it."""
 
 
 def check_version() -> str:
@@ -65,7 +55,8 @@ def _listing(*words: str) -> list[Record]:
 def installed_plugin() -> InstalledPlugin | None:
     for entry in _listing("list"):
         if entry.get("id") == PLUGIN:
-            folder = Path(as_str(entry.get("installPath")))
+            # A client that reads a local marketplace in place never refreshes its own copy.
+            folder = Path(as_str(entry.get("readFromFolder") or entry.get("installPath")))
             return InstalledPlugin(bool(entry.get("enabled")), folder)
     return None
 

@@ -6,22 +6,26 @@ import json
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from lcc import InputError
 from lcc.plugin import Services, make_private_folder
 from lcc_transcripts._shared.programs import run_program
 from lcc_transcripts._shared.records import Record
 from lcc_transcripts.claude.installation import (
-    MANIFEST,
     MARKETPLACE,
     PLUGIN,
-    SHIPPED_FOLDER,
     check_options,
     check_version,
     configured_options,
     has_marketplace,
     installed_plugin,
+)
+from lcc_transcripts.claude.plugin_files import (
+    MANIFEST,
+    SHIPPED_FOLDER,
+    is_current,
+    marketplace_folder,
+    write_copy,
 )
 
 _PATTERN_OF_TYPE = {"boolean": "true|false", "number": r"-?(0|[1-9]\d*)(\.\d+)?", "string": ".*"}
@@ -33,10 +37,9 @@ def install(services: Services, given: Sequence[str]) -> Iterator[str]:
     options = _choose_options(services, given)
     if _needs_fresh_copy(options):
         yield from remove(services)
-        folder = _marketplace_folder(services)
-        _add_marketplace(folder)
+        _add_marketplace(services)
         yield (
-            f"Copied the plugin to {folder}, "
+            f"Copied the plugin to {marketplace_folder(services)}, "
             f"and added that to Claude Code as the marketplace '{MARKETPLACE}'."
         )
     assignments = []
@@ -59,7 +62,7 @@ def remove(services: Services) -> Iterator[str]:
     if has_marketplace():
         run_program("claude", "plugin", "marketplace", "remove", MARKETPLACE)
         yield f"Removed the marketplace '{MARKETPLACE}' from Claude Code."
-    folder = _marketplace_folder(services)
+    folder = marketplace_folder(services)
     if folder.exists():
         shutil.rmtree(folder)
         yield f"Deleted {folder}."
@@ -93,23 +96,20 @@ def _choose_options(services: Services, given: Sequence[str]) -> Record:
 def _needs_fresh_copy(options: Record) -> bool:
     """Whether to install from scratch. Installing over a plugin can only set options."""
     plugin = installed_plugin()
-    if plugin is None or not plugin.enabled or not plugin.is_current():
+    if plugin is None or not plugin.enabled or not is_current(plugin.folder):
         return True
     cleared = configured_options().keys() - options.keys()
     return bool(cleared)
 
 
-def _marketplace_folder(services: Services) -> Path:
-    return services.data_folder.resolve() / "claude-marketplace"
-
-
-def _add_marketplace(folder: Path) -> None:
+def _add_marketplace(services: Services) -> None:
+    folder = marketplace_folder(services)
     make_private_folder(folder / ".claude-plugin")
-    shutil.copytree(SHIPPED_FOLDER, folder / "lcc")
+    write_copy(services)
     listing = {
         "name": MARKETPLACE,
         "owner": {"name": "lcc"},
         "plugins": [{"name": "lcc", "source": "./lcc"}],
     }
-    (folder / ".claude-plugin/marketplace.json").write_text(json.dumps(listing))
+    (folder / ".claude-plugin/marketplace.json").write_text(json.dumps(listing), "utf-8")
     run_program("claude", "plugin", "marketplace", "add", str(folder))

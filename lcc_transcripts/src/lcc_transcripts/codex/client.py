@@ -73,7 +73,7 @@ def lcc_set_up_client(services: Services, options: Sequence[str], remove: bool) 
     if options:
         raise InputError("the setup of Codex has no options; leave out --config")
     if remove:
-        return setup.remove()
+        return setup.remove(services)
     return setup.install(services)
 
 
@@ -91,6 +91,13 @@ def lcc_answer_hook(event: str, data: bytes) -> bytes | None:
     from lcc_transcripts.codex.hook import answer_session_start
 
     return answer_session_start(data)
+
+
+@hookimpl
+def lcc_follow_upgrade(services: Services) -> None:
+    from lcc_transcripts.codex.upgrade import follow_upgrade
+
+    follow_upgrade(services)
 
 
 @hookimpl

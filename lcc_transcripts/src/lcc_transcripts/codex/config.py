@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lcc import InputError
+from lcc import InputError, LccError
 from lcc.plugin import make_private_folder, write_output
 from lcc_transcripts.codex.files import codex_home
 
@@ -56,6 +56,8 @@ class SettingsFile:
         if self._saved.startswith(_BYTE_ORDER_MARK):
             text = _BYTE_ORDER_MARK + text
         if text != self._saved:
+            if SettingsFile(self.path)._saved != self._saved:
+                raise LccError(f"{self.path} changed while lcc read it; try again")
             make_private_folder(self.path.parent)
             write_output(self.path, text.encode())
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from importlib.util import find_spec
+from pathlib import Path
 
 import tomlkit
 
 from lcc import LccError
-from lcc.plugin import Services
+from lcc.plugin import Services, digest_of, make_private_folder, write_whole
 from lcc_transcripts.codex.config import (
+    Registration,
     SettingsFile,
+    config_path,
     open_config,
     open_hooks_file,
     registration_in,
@@ -24,7 +28,7 @@ from lcc_transcripts.codex.hook_entry import (
     remove_entry,
 )
 from lcc_transcripts.codex.toml_text import TomlText
-from lcc_transcripts.codex.variables import missing_variables
+from lcc_transcripts.codex.variables import missing_variables, usual_variables
 
 HOW_TO_APPROVE = "start Codex, type /hooks, and trust lcc's SessionStart hook"
 WAIT_SETTING = "mcp_optional_startup_grace_ms"
@@ -33,6 +37,8 @@ WAIT_SETTING = "mcp_optional_startup_grace_ms"
 _WAIT_SECONDS = 10
 _WAIT_LINE = f"{WAIT_SETTING} = {_WAIT_SECONDS * 1000}  # added by `lcc setup codex`"
 _SERVER = ("mcp_servers", "lcc")
+_TOOLS = ["recall", "search"]
+_NEVER_DEFERRED = {"omit_tools_from": ["deferred"]}
 
 
 def require_mcp_package() -> None:
@@ -52,6 +58,8 @@ def install(services: Services) -> Iterator[str]:
     ]
     config.save()
     hooks_file.save()
+    make_private_folder(_stamp_file(services).parent)
+    write_whole(_stamp_file(services), _stamp(services), durable=False)
     yield from changes
     entry = find_entry([config, hooks_file])
     if entry and not approval_of(entry, config).is_given:
@@ -59,7 +67,7 @@ def install(services: Services) -> Iterator[str]:
         yield "Recall and search work without the hook."
 
 
-def remove() -> Iterator[str]:
+def remove(services: Services) -> Iterator[str]:
     """Take out all that `install` added, and yield sentences that say what there was."""
     config, hooks_file = open_config(), open_hooks_file()
     changes: list[str] = []
@@ -75,7 +83,32 @@ def remove() -> Iterator[str]:
         changes.append(f"Removed {WAIT_SETTING} from {config.path}.")
     hooks_file.save()
     config.save()
+    _stamp_file(services).unlink(missing_ok=True)
     yield from changes
+
+
+def is_up_to_date(services: Services) -> bool:
+    """Whether the last setup registered what this one would. The user may have edited it since."""
+    path = _stamp_file(services)
+    return path.exists() and path.read_bytes() == _stamp(services)
+
+
+def is_written_by_setup(server: Registration, services: Services) -> bool:
+    """Whether a registration is one that some version's setup made for this `lcc`."""
+    has_marks = "env_vars" in server and _NEVER_DEFERRED.items() <= server.items()
+    return has_marks and server.get("command") == services.executable()
+
+
+def _stamp(services: Services) -> bytes:
+    """A digest of all that setup registers."""
+    hook = hook_command(services.executable())
+    parts = [_WAIT_LINE, _NEVER_DEFERRED, _TOOLS, usual_variables(services), hook]
+    return digest_of(json.dumps(parts).encode()).encode()
+
+
+def _stamp_file(services: Services) -> Path:
+    """Each home of Codex has its own."""
+    return services.data_folder / "codex-setups" / digest_of(bytes(config_path().resolve()))[:16]
 
 
 def _wait_for_server(config: SettingsFile) -> Iterator[str]:
@@ -89,11 +122,11 @@ def _wait_for_server(config: SettingsFile) -> Iterator[str]:
 
 def _register_server(config: SettingsFile, services: Services) -> Iterator[str]:
     registered = registration_in(config)
-    wanted: dict[str, object] = {"command": services.executable(), "omit_tools_from": ["deferred"]}
+    wanted: dict[str, object] = {"command": services.executable(), **_NEVER_DEFERRED}
     if "mcp" not in registered.get("args", ()):
         wanted["args"] = ["mcp"]
     if "enabled_tools" not in registered:
-        wanted["enabled_tools"] = ["recall", "search"]
+        wanted["enabled_tools"] = _TOOLS
     missing = missing_variables(registered, services)
     text = TomlText(config.text)
     with text.table(_SERVER) as server:

@@ -52,14 +52,20 @@ _CONSENT = "LCC_AUTO_REMOTE"
 """Setup does not extend the user's consent to another program."""
 
 
+def usual_variables(services: Services) -> list[str]:
+    """The names that every server needs, whatever the user has set."""
+    names = [*S3_ENDPOINT, *services.setting_variables()]
+    return names + _FOLDERS.split() + _CONNECTIONS.split() + _BOTOCORE.split()
+
+
 def _needed_variables(services: Services) -> list[str]:
     """The names with which the server finds what lcc finds in the user's shell."""
-    names = [*S3_ENDPOINT, *services.setting_variables()]
+    names = usual_variables(services)
     # Codex takes no patterns, so a plugin's setting is named once the user has set it.
     for name in sorted(os.environ):
         if name.startswith("LCC_") and name != _CONSENT and name not in names:
             names.append(name)
-    return names + _FOLDERS.split() + _CONNECTIONS.split() + _BOTOCORE.split()
+    return names
 
 
 def missing_variables(server: Registration, services: Services) -> list[str]:

@@ -6,18 +6,20 @@ The host imports this module for every hook event and search, so each hook impor
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc.plugin import PluginInfo, hookimpl
-from lcc_transcripts._shared.adapters import EVENTS
+from lcc_transcripts._shared.adapters.client import AdapterHooks
 from lcc_transcripts.opencode import CLIENT
 from lcc_transcripts.opencode.folders import data_folder, databases, plugin_file
 
 if TYPE_CHECKING:
-    from lcc.plugin import Finding, Services, Session
+    from lcc.plugin import Session
+    from lcc_transcripts._shared.adapters.events import Event
+    from lcc_transcripts._shared.adapters.hook import Agent
     from lcc_transcripts._shared.adapters.installation import Installation
 
 
@@ -84,23 +86,13 @@ def _installation() -> Installation:
     )
 
 
-@hookimpl
-def lcc_set_up_client(services: Services, options: Sequence[str], remove: bool) -> Iterator[str]:
-    return _installation().set_up(services, options, remove)
-
-
-@hookimpl
-def lcc_check_client(services: Services) -> list[Finding]:
-    return _installation().check(services)
-
-
-@hookimpl
-def lcc_answer_hook(services: Services, event: str, data: bytes) -> bytes | None:
-    if event not in EVENTS:
-        return None
-    from lcc_transcripts._shared.adapters.events import decode
-    from lcc_transcripts._shared.adapters.hook import answer
+def _agent(event: Event) -> Agent:
     from lcc_transcripts.opencode.live import OpenCode
 
-    fields = decode(data, CLIENT)
-    return answer(services, event, fields, OpenCode(fields))
+    return OpenCode(event)
+
+
+_hooks = AdapterHooks(CLIENT, _installation, _agent)
+lcc_set_up_client = _hooks.set_up
+lcc_check_client = _hooks.check
+lcc_answer_hook = _hooks.answer

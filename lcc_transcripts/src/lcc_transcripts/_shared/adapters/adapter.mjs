@@ -2,8 +2,9 @@
 // decide nothing. events.py, in lcc's source, describes the events and the replies.
 
 import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 
-// `lcc setup` fills this in: the client's name, the command, its timeout and the tools.
+// `lcc setup` fills this in: the client's name, the command, its timeout, the tools and this file.
 export const SETUP = {};
 
 const REST_MS = 10 * 60_000;
@@ -89,9 +90,13 @@ export class Link {
     restUntil = Date.now() + REST_MS;
     if (hasToldOfFailure) return;
     const text = `lcc could not run (${error.message}), so ${SETUP.title} goes on without it.`;
+    let advice = "Try `lcc doctor`.";
+    if (!existsSync(SETUP.command)) {
+      advice = `Install it and run \`lcc setup ${SETUP.client}\`, or delete ${SETUP.file}.`;
+    }
     hasToldOfFailure = true;
     try {
-      await this.tell(`${text} Try \`lcc doctor\`.`, true);
+      await this.tell(`${text} ${advice}`, true);
     } catch {
       // The session has ended meanwhile. The next one tries for itself, and tells the user.
       hasToldOfFailure = false;

@@ -6,12 +6,13 @@ import json
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc import InputError, LccError
-from lcc.plugin import Finding, Status, write_whole
+from lcc.plugin import Finding, Status, digest_of, write_whole
 from lcc_transcripts._shared.programs import find_program, run_program
 from lcc_transcripts._shared.records import Record, as_count, as_dict, as_str
 
@@ -59,6 +60,17 @@ class Installation:
             yield f"From its next start, {self.title} makes room with no summary."
         else:
             yield f"`{self.name}` is not on PATH, so its version was not checked."
+
+    def follow_upgrade(self, services: Services) -> None:
+        """Write the adapter anew if it runs this `lcc`, and is from another version of it."""
+        with suppress(LccError, OSError):  # `lcc doctor` says what is wrong
+            setup = _setup_in(self._installed_text() or "")
+            if not setup or setup.get("edition") == self._edition(services):
+                return
+            command = services.executable()
+            if setup.get("command") == command:
+                text = self._text(services, command, self._timeout_in(()))
+                write_whole(self.target, text.encode())
 
     def check(self, services: Services) -> list[Finding]:
         try:
@@ -135,12 +147,23 @@ class Installation:
             "title": self.title,
             "command": command,
             "timeout": timeout,
+            "file": str(self.target),
+            "edition": self._edition(services),
             # With these at hand, the client need not wait for lcc as it starts.
-            "tools": [tool._asdict() for tool in services.start_session()],
+            "tools": _tools(services),
         }
         shared = re.sub(r"(?m)^export ", "", _SHARED_SOURCE.read_text("utf-8"))
         shared = _SETUP_LINE.sub(lambda _: f"const SETUP = {json.dumps(setup)};", shared)
         return _HEADER + _IMPORT_OF_SHARED.sub(lambda _: shared, self.source.read_text("utf-8"))
+
+    def _edition(self, services: Services) -> str:
+        """Return a digest of what the adapter is made from. A version's number may not change."""
+        sources = [path.read_text("utf-8") for path in (_SHARED_SOURCE, self.source)]
+        return digest_of(json.dumps([sources, _tools(services)]).encode())[:12]
+
+
+def _tools(services: Services) -> list[Record]:
+    return [tool._asdict() for tool in services.start_session()]
 
 
 def _setup_in(text: str) -> Record:

@@ -350,7 +350,7 @@ async function answerCommand($, event) {
 
 async function registerTools($, event, next) {
   try {
-    const reply = await askLcc($, "tools", {});
+    const reply = await askLcc($, "tools", { root: $.plugin.root });
     for (const tool of reply.tools) {
       await $.tool.register({
         ...tool,
@@ -359,8 +359,11 @@ async function registerTools($, event, next) {
         isConcurrencySafe: true,
       });
     }
+    if (reply.notice) await $.ui.log(reply.notice);
   } catch (error) {
-    const advice = "Install it, then run `lcc setup claude`.";
+    const advice =
+      "Install it, then run `lcc setup claude`. " +
+      "To do without it, run `claude plugin marketplace remove lcc`.";
     await $.ui.log(`lcc could not run (${error.message}). ${advice}`);
   }
   return next(event);
