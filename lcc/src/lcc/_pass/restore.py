@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lcc._core.edits import Replace, edits_for_reader
+from lcc._core.errors import InputError
 from lcc._core.events import Outcome
 from lcc._core.result import RestoreReport, Result
-from lcc._core.stubs import list_ids
+from lcc._core.stubs import garbled_dot, list_ids
+from lcc._core.text import printable
+from lcc._core.text_files import without_stray_bytes
 from lcc._pass.changes import Changes
 from lcc._pass.check import render_and_check
 from lcc._pass.commit import commit, new_event
@@ -43,6 +46,8 @@ def restore(
     notices = transcript.notices + destination.check_closed()
 
     stubs = resolve_stubs(store, transcript, restoring=source)
+    if not (stubs.resolved or stubs.notes):
+        _refuse_if_garbled(reading)
     changes = Changes()
     for block_id, stubbed in stubs.resolved.items():
         changes.edits[block_id] = Replace(block_id, stubbed.original)
@@ -72,6 +77,18 @@ def restore(
     return Result(report, content, destination.copy.path)
 
 
+def _refuse_if_garbled(reading: Reading) -> None:
+    """Raise if stubs or notes went unseen, which would pass for having nothing to restore."""
+    for block in reading.transcript.blocks:
+        dot = garbled_dot(block.text)
+        if dot:
+            raise InputError(
+                f"{reading.source.name} was saved in another encoding, which has made "
+                f"'{printable(without_stray_bytes(dot))}' of the '·' in its stubs. Restore the "
+                "file that lcc wrote, or put the dots back and save it as UTF-8"
+            )
+
+
 def _render(reading: Reading, changes: Changes, copy: Copy) -> bytes:
     if reading.transcript.is_plain_text:
         # It has no structure to check, and a long one would be in memory twice.
@@ -82,7 +99,8 @@ def _render(reading: Reading, changes: Changes, copy: Copy) -> bytes:
 def _notices(stubs: Stubs) -> tuple[str, ...]:
     notices = []
     if stubs.quoted:
-        notices.append(f"left as they are, since they seem to be quoted: {list_ids(stubs.quoted)}")
+        ids = list_ids(stubs.quoted)
+        notices.append(f"left as they are, since they seem to be quoted or edited: {ids}")
     if stubs.unknown_are_doubtful:
         notices.append(
             f"left as they are, since no pass on this machine made them: "

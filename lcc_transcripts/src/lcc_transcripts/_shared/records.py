@@ -55,6 +55,8 @@ def as_count(value: object) -> int:
     """The value if it is a positive integer of a plausible size, and otherwise 0."""
     if type(value) is int and 0 < value < 2**53:
         return value
+    if type(value) is float and value.is_integer():  # some tools write 3 again as 3.0
+        return as_count(int(value))
     return 0
 
 
@@ -188,11 +190,18 @@ def read_lines(source: Source, notices: list[str] | None = None) -> Iterator[Lin
     for number, offset, raw in _raw_lines(source):
         record = _record_in(raw, f"line {number} of {name}")
         if record is None:
+            _refuse_if_only_miscoded(raw, f"line {number} of {name}")
             skipped.append(number)
         else:
             yield Line(number, offset, len(raw), record)
     if skipped and notices is not None:
         notices.append(_notice_of_skipped(skipped))
+
+
+def _refuse_if_only_miscoded(raw: bytes, where: str) -> None:
+    """Raise for a whole record with bytes that are not UTF-8. Skipping it would lose it."""
+    if _record_in(raw.decode(errors="replace").encode(), where):
+        raise InputError(f"{where} is not UTF-8; save the file as UTF-8")
 
 
 def _notice_of_skipped(numbers: list[int]) -> str:

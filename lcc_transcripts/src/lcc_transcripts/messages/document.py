@@ -26,6 +26,7 @@ from lcc_transcripts.messages.picture_items import join_stubs, split_stubs
 from lcc_transcripts.messages.side_thinking import without_thinking
 
 _ONE_HOUR_MARK = re.compile(rb'"ttl"\s*:\s*"1h"')
+_RECORD_ON_A_LINE = re.compile(rb"\}\r?\n\{")
 
 
 class Messages:
@@ -129,6 +130,8 @@ def read_messages(source: Source, *, opens_with_object: bool) -> Messages | None
         root = loads(data, name)
     except ValueError as error:
         has_more_records = isinstance(error, json.JSONDecodeError) and error.msg == "Extra data"
+        if isinstance(error, UnicodeDecodeError):
+            has_more_records = _RECORD_ON_A_LINE.search(data) is not None
         if has_more_records and opens_with_object:
             return None
         raise InputError(f"{name} is not valid JSON: {error}") from error

@@ -73,9 +73,9 @@ def read_export(source: Source) -> Export | None:
 
 
 class SessionExport:
-    def __init__(self, export: Export, path: Path | None) -> None:
+    def __init__(self, export: Export, source: Source) -> None:
         self._export = export
-        self._path = path
+        self._source = source
         self._live = export.line.live_messages(export.history)
         self._context = export.context_of(self._live, export.passes)
         self._folds = Folds()
@@ -102,8 +102,15 @@ class SessionExport:
 
     def name_copy(self, output: Path | None) -> Copy:
         session = id_in_copy(self._export.session, f"Lcc{os.urandom(4).hex()}")
-        name = "".join(filter(str.isalnum, session))
-        path = output or (self._path or Path.cwd() / name).with_name(f"{name}.json")
+        name = "".join(filter(str.isalnum, session)) + ".json"
+        if output:
+            path = output
+        elif self._source.path:
+            path = self._source.path.with_name(name)
+        elif self._source.session:
+            path = Path.cwd() / name
+        else:
+            return Copy(None, session)
         importing = command(*self._export.line.import_command, path.absolute())
         resuming = command("opencode", "--session", session)
         return Copy(path, session, command_in(self._export.cwd, f"{importing} && {resuming}"))

@@ -84,7 +84,7 @@ class OpenCode:
     def usage(self) -> list[Usage]:
         from lcc_transcripts.opencode.document import Export, SessionExport
 
-        return SessionExport(Export(self._root), None).usage_since_last_change()
+        return SessionExport(Export(self._root), Source()).usage_since_last_change()
 
     def apply(self, output: bytes) -> None:
         from lcc_transcripts.opencode.kept import add_pass

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from lcc.plugin import Stretch
     from lcc_transcripts.opencode.document import SessionExport
 
-_OPENING = re.compile(rb'\s*\{\s*"info"\s*:\s*\{.*?"id"\s*:\s*"ses', re.DOTALL)
+_OPENING = re.compile(
+    rb'\s*\{\s*(?:"info"\s*:\s*\{.*?"id"\s*:\s*"ses|"(?:messages|lcc)"\s*:\s*\[.*?"msg_)', re.DOTALL
+)
+"""OpenCode writes `info` first. A tool that writes the JSON again may not."""
 
 
 @hookimpl
@@ -32,7 +35,7 @@ def lcc_read_document(source: Source) -> SessionExport | None:
     export = read_export(source)
     if not export:
         return None
-    document = SessionExport(export, source.path)
+    document = SessionExport(export, source)
     if not document.transcript.blocks:
         raise InputError(f"{source.name} is an OpenCode session with no messages")
     return document

@@ -15,7 +15,6 @@ from lcc.plugin import Compaction, Copy, Edits, Folds, Source, Stretch, Usage
 from lcc_transcripts._shared.adapters.conversation import Message
 from lcc_transcripts._shared.records import (
     Record,
-    as_count,
     as_dict,
     as_str,
     dump_line,
@@ -29,6 +28,7 @@ from lcc_transcripts.pi.entries import (
     as_version_3,
     branch_of,
     context_of,
+    has_ids,
     opens_a_pass,
     without_torn_passes,
 )
@@ -82,9 +82,8 @@ class SessionFile:
 
     def name_checkpoint(self) -> Copy | None:
         path = self._source.path
-        # The entries of the first version have no ids until pi opens it, and so no edits.
-        has_ids = as_count(self._log.header.get("version")) >= 2
-        if not (path and has_ids and is_in_session_folder(path)) or self._source.sealed:
+        takes_edits = has_ids(self._log.header)
+        if not (path and takes_edits and is_in_session_folder(path)) or self._source.sealed:
             return None
         return Copy(path, self._log.session, self._resume_command(path), client=CLIENT)
 

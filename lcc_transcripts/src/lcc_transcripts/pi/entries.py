@@ -19,14 +19,19 @@ _TORN_TYPE = "lcc-torn"
 EDITABLE_ROLES = ("user", "assistant", "toolResult", "custom")
 
 
+def has_ids(header: Record) -> bool:
+    """Whether a file's entries have ids. Those of the first version have none until pi opens it."""
+    return header.get("version") not in (None, 1)
+
+
 def as_version_3(records: Sequence[Record]) -> list[Record]:
     """Return a file's entries, without its header, as pi migrates them."""
-    version = as_count(records[0].get("version")) or 1
+    needs_ids = not has_ids(records[0])
     entries: list[Record] = []
     for number, record in enumerate(records):
         if record.get("type") == "session":
             continue
-        if version < 2:
+        if needs_ids:
             parent = entries[-1]["id"] if entries else None
             record = record | {"id": f"{number:08x}", "parentId": parent}
             if "firstKeptEntryIndex" in record:
@@ -148,6 +153,7 @@ def anchors_of(messages: Iterable[Message]) -> list[str]:
             anchors.append("")
             continue
         mark = message.record.get("timestamp")
+        mark = as_count(mark) or mark  # JavaScript writes 1.0 as 1
         if message.role == "compactionSummary":  # lcc may write it again, at another time
             mark = len(encode(as_str(message.record.get("summary"))))
         name = f"{message.role}:{'' if mark is None else mark}"

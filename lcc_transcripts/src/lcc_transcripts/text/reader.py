@@ -28,6 +28,9 @@ _LOG_RECORD = re.compile(
     r'(?i)\ufeff?\{[^\n]*"(?:(?:log[._]?)?level(?:name)?|lvl|severity)": ?["\d]'
 )
 _TURN = re.compile(r'"(?:role|session_?id)":', re.IGNORECASE)
+_MESSAGE = re.compile(r'"role": ?"(?:user|assistant|system)"|"id": ?"ses_')
+_SESSION_RECORD = re.compile(r'"parentUuid":|"type": ?"session(?:_meta)?"')
+_SPREAD_OR_GATHERED = re.compile(r"\ufeff?\s*(?:\[|\{\s*\n)")
 
 
 class Text:
@@ -57,9 +60,13 @@ def lcc_read_document(source: Source, forced: bool) -> Text | None:
     except UnicodeDecodeError as error:
         raise InputError(f"{name_of(source)} is damaged UTF-16 ({error.reason})") from error
     if not forced and _is_json_but_no_log(file.text[:HEAD_BYTES]):
-        if file.encoding != "utf-8":
-            raise InputError(f"{name_of(source)} is JSON in UTF-16; save it as UTF-8")
+        _refuse_if_saved_wrongly(file, name_of(source))
         return None  # more likely another agent's session, which stubs would break
+    if not forced and _is_a_session_under_a_line(file.text):
+        raise InputError(
+            f"line 1 of {name_of(source)} is no part of the JSON below it. Leave only the JSON, "
+            "or to treat it as plain text, pass --mode blocks"
+        )
     return Text(file, digest_of(data), _doubts(file, name_of(source), forced))
 
 
@@ -67,6 +74,27 @@ def _is_json_but_no_log(head: str) -> bool:
     if not _JSON_OPENING.match(head):
         return False
     return not _LOG_RECORD.match(head) or _TURN.search(head) is not None
+
+
+def _refuse_if_saved_wrongly(file: TextFile, name: str) -> None:
+    """Raise for JSON that another reader would have taken as its client wrote it."""
+    if file.encoding != "utf-8":
+        raise InputError(f"{name} is JSON in UTF-16; save it as UTF-8")
+    head = file.text[:HEAD_BYTES]
+    if _SESSION_RECORD.search(head) and _SPREAD_OR_GATHERED.match(head):
+        raise InputError(
+            f"{name} seems to be a session whose records are no longer one on each line. "
+            "`jq -c .` writes them so again, and for an array `jq -c '.[]'`"
+        )
+
+
+def _is_a_session_under_a_line(text: str) -> bool:
+    """Whether a session's JSON has one line above it, such as a program's banner or a fence."""
+    below = text[:HEAD_BYTES].partition("\n")[2]
+    ends_as_json = text[-100:].rstrip("`\r\n ").endswith(("}", "]"))
+    if not (ends_as_json and _JSON_OPENING.match(below)) or _LOG_RECORD.match(below):
+        return False
+    return _MESSAGE.search(below) is not None
 
 
 def _doubts(file: TextFile, name: str, forced: bool) -> tuple[str, ...]:
