@@ -18,10 +18,10 @@ def example(page, number=0):
     )
 
 
-@pytest.mark.parametrize("page", ["pydantic-ai.md", "langchain.md", "openai-agents.md"])
-def test_a_frameworks_example_makes_passes_searches_and_recalls(serve, capsys, page):
+@pytest.mark.parametrize("number", [0, 1, 2], ids=["pydantic-ai", "langchain", "openai-agents"])
+def test_a_frameworks_example_makes_passes_searches_and_recalls(serve, capsys, number):
     server = serve(11, lines=80, odd_steps=False)
-    exec(example(page), {})
+    exec(example("frameworks.md", number), {})
     assert "Done." in capsys.readouterr().out
     assert server.passes()
     server.check_recalled()
