@@ -128,7 +128,10 @@ def test_the_install_command_upgrades_after_a_pull(repository, monkeypatch, tool
         (clone / package / "src" / package / "pulled.py").write_text("")
     commit_all(clone)
     installer(*install)
+    (clone / "lcc/src/lcc/pulled.py").write_text("is_edited = True", "utf-8")  # and not committed
+    installer(*install)
     clone.rename("elsewhere")  # which an editable install would not survive
+    run(python, "-c", "from lcc.pulled import is_edited")
     run(python, "-c", "; ".join(f"import {package}.pulled" for package in packages))
 
 
