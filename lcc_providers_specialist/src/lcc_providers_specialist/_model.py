@@ -67,7 +67,7 @@ def _read(path: Path) -> bytes:
 def _read_shipped_model() -> bytes:
     """Return the shipped model's bytes, if they have the digest that was shipped with them."""
     data = _read(_SHIPPED_MODEL)
-    expected_digest = _SHIPPED_MODEL.with_suffix(".sha256").read_text().split()[0]
+    expected_digest = _SHIPPED_MODEL.with_suffix(".sha256").read_text("utf-8").split()[0]
     if digest_of(data) != expected_digest:
         raise PluginError("the specialist's model fails its hash check; install lcc again")
     return data

@@ -110,7 +110,8 @@ def train_command(path: Path | None, output: Path, provider: str | None) -> None
 
     \b
     Example:
-      lcc train -o mine.onnx && lcc compact --specialist-model mine.onnx
+      lcc train -o mine.onnx
+      lcc compact --specialist-model mine.onnx
     """
     from lcc._analysis.evaluate import train
 

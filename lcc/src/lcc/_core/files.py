@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import errno
 import os
-from collections.abc import Iterable
+import sys
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +17,7 @@ _WRITABLE_BY_OTHERS = 0o022
 _STDIN = 0
 _STDOUT = 1
 _STDERR = 2
+_REPLACE_WAITS_SECONDS = (0.01, 0.05, 0.2, 0.5, 1.0)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -38,25 +42,61 @@ def _write_all(descriptor: int, data: bytes) -> None:
         rest = rest[os.write(descriptor, rest) :]
 
 
-def write_whole(path: str | Path, data: bytes, *, durable: bool = True) -> None:
-    """Write a private temporary file and rename it to `path`.
+def _flush(descriptor: int) -> None:
+    """Make a file survive a power cut, with all that was given to `os.fsync` on its drive before.
 
-    It uses bare system calls, since a pass writes thousands of small files.
+    On macOS, `fsync` leaves the data in the drive's cache.
     """
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY):  # as on a share
+                raise
+        else:
+            return
+    os.fsync(descriptor)
+
+
+def _replace(temporary: str, path: str | Path) -> None:
+    """Rename a file. Windows refuses while a reader or a virus scanner has either of them open."""
+    if sys.platform == "win32":
+        for seconds in _REPLACE_WAITS_SECONDS:
+            with suppress(PermissionError):
+                os.replace(temporary, path)
+                return
+            time.sleep(seconds)
+    os.replace(temporary, path)
+
+
+def _write_and_rename(path: str | Path, data: bytes, flush: Callable[[int], None] | None) -> None:
+    """It uses bare system calls, since a pass writes thousands of small files."""
     temporary = os.path.join(os.path.dirname(path), f".tmp-{os.urandom(8).hex()}")
     try:
         descriptor = os.open(temporary, _NEW_FILE, 0o600)
         try:
             _write_all(descriptor, data)
-            if durable:
-                os.fsync(descriptor)
+            if flush:
+                flush(descriptor)
         finally:
             os.close(descriptor)
-        os.replace(temporary, path)
+        _replace(temporary, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def write_whole(path: str | Path, data: bytes, *, durable: bool = True) -> None:
+    """Write a private temporary file and rename it to `path`."""
+    _write_and_rename(path, data, _flush if durable else None)
+
+
+def write_one_of_many(path: str | Path, data: bytes) -> None:
+    """As `write_whole`, but durable only after `sync_folder`, which is far quicker on macOS."""
+    _write_and_rename(path, data, os.fsync)
 
 
 def sync_folder(folder: Path) -> None:
@@ -64,7 +104,7 @@ def sync_folder(folder: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _flush(descriptor)
         finally:
             os.close(descriptor)
 
@@ -120,7 +160,7 @@ def append_whole(path: Path, data: bytes) -> None:
             size = file.seek(0, os.SEEK_END)
             try:
                 _write_all(file.fileno(), data)
-                os.fsync(file.fileno())
+                _flush(file.fileno())
             except BaseException:
                 with suppress(OSError):
                     file.truncate(size)
@@ -129,10 +169,14 @@ def append_whole(path: Path, data: bytes) -> None:
         raise LccError(f"cannot append to {path}: {error.strerror}") from error
 
 
-def _is_same_file(first: Path, second: Path) -> bool:
-    """Whether two paths lead to one file, which need not exist yet."""
-    if first.exists() and second.exists() and first.samefile(second):
-        return True
+def is_same_file(first: Path, second: Path) -> bool:
+    """Whether two paths lead to one file, which need not exist yet.
+
+    On macOS they may differ in their letters' case even when they are resolved.
+    """
+    with suppress(OSError):
+        if first.samefile(second):
+            return True
     return os.path.realpath(first) == os.path.realpath(second)
 
 
@@ -151,7 +195,7 @@ def check_outputs(inputs: Iterable[Path | None], *outputs: Path | None) -> None:
         if path.is_file() and _is_stream(path, _STDIN):
             taken.append(("the input", path))
         for role, other in taken:
-            if _is_same_file(path, other):
+            if is_same_file(path, other):
                 raise InputError(f"{path} is {role}, which lcc never overwrites; name another")
         taken.append(("also the output", path))
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from lcc._core.errors import InputError, LccError, SessionOpenError
 from lcc._core.events import Event
-from lcc._core.files import append_whole, check_outputs, is_plain_file, write_output
+from lcc._core.files import append_whole, check_outputs, is_plain_file, is_same_file, write_output
 from lcc._core.model import Appendable, Copy
 from lcc._core.source import Session
 from lcc._plugins import clients
@@ -156,7 +156,7 @@ def check_destinations(host: Host, inputs: Iterable[Path | None], *outputs: Path
 
 def _is_a_session(host: Host, path: Path) -> bool:
     for places in clients.list_session_places(host).values():
-        if path in places:
+        if any(is_same_file(path, place) for place in places):
             return True
     for session in clients.list_sessions(host):
         if session.path and session.path.exists() and path.samefile(session.path):
@@ -168,7 +168,7 @@ def _belongs_to_a_stash(host: Host, path: Path) -> bool:
     """Whether a file is the ledger, a stash in one file, or named like a blob in a stash."""
     settings = host.settings
     ledger = Ledger(settings.data_folder, host.notify)
-    if path == Path(os.path.realpath(ledger.path)):
+    if is_same_file(path, ledger.path):
         return True
     locations = [settings.stash, settings.stash_dir, str(settings.data_folder / "stash")]
     if path.exists():
@@ -176,7 +176,7 @@ def _belongs_to_a_stash(host: Host, path: Path) -> bool:
     is_named_like_a_blob = len(path.name) == 64
     for location in filter(None, locations):
         local_part = location.partition(":///")[2] or location
-        place = Path(os.path.realpath(os.path.expanduser(local_part)))
-        if path == place or (is_named_like_a_blob and path.parent == place):
+        place = Path(os.path.expanduser(local_part))
+        if is_same_file(path, place) or (is_named_like_a_blob and is_same_file(path.parent, place)):
             return True
     return False

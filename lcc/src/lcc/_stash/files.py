@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lcc._core.contracts import StashEntry
-from lcc._core.files import is_shared, make_private_folder, sync_folder, write_whole
+from lcc._core.files import is_shared, make_private_folder, sync_folder, write_one_of_many
 
 _WRITERS = 8
 _DIGEST_DIGITS = 64
@@ -45,7 +45,7 @@ class FileStash:
             if file.read() == data:
                 os.utime(path)
                 return
-        write_whole(path, data)
+        write_one_of_many(path, data)
 
     def get(self, digests: Collection[str]) -> dict[str, bytes]:
         blobs = {}

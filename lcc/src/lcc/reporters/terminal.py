@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterator
 
@@ -30,6 +31,14 @@ def _wrapped(text: str, width: int, indent: str = "") -> Iterator[str]:
         yield from textwrap.wrap(
             line, width, initial_indent=indent, subsequent_indent=indent * 2, break_on_hyphens=False
         )
+
+
+def _command_lines(command: str) -> list[str]:
+    """On Windows each step has a line. Elsewhere a line break can only be in a file's name."""
+    shown = printable(command)
+    if sys.platform != "win32":
+        shown = shown.replace("\n", "\\n")
+    return [f"  {line}" for line in shown.split("\n")]
 
 
 def _table_of_figures(table: Table, room: int) -> list[str]:
@@ -93,5 +102,5 @@ def lcc_render_report(report: Report) -> str:
         for paragraph in section.paragraphs:
             lines += _wrapped(paragraph, width)
         if section.command:
-            lines.append("  " + printable(section.command).replace("\n", "\\n"))
+            lines += _command_lines(section.command)
     return "\n".join(lines) + "\n"

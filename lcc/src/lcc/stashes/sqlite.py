@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from lcc import InputError
-from lcc.plugin import PluginInfo, StashEntry, hookimpl, is_shared, make_private_folder
+from lcc.plugin import PluginInfo, StashEntry, hookimpl, is_shared, make_private_folder, sync_folder
 
 VERSION = 1
 _APPLICATION_ID = 0x6C636373  # "lccs"
@@ -65,6 +65,7 @@ class SqliteStash:
         try:
             database = sqlite3.connect(self._path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
             with closing(database):
+                database.execute("PRAGMA fullfsync = ON")  # only macOS needs it
                 database.execute(f"BEGIN {kind}")
                 yield database
                 database.execute("COMMIT")
@@ -94,6 +95,8 @@ class SqliteStash:
                 for statement in _SCHEMA:
                     database.execute(statement)
             database.executemany("INSERT OR REPLACE INTO blobs VALUES (?, ?, ?, ?)", rows)
+        # SQLite commits by deleting its journal, which a power cut could bring back.
+        sync_folder(self._path.parent)
 
     def get(self, digests: Collection[str]) -> dict[str, bytes]:
         query = "SELECT digest, data FROM blobs WHERE digest = ?"

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import fnmatch
 import os
+import re
 import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-MAKE_FOLDER: tuple[str, ...]
-if os.name == "nt":
-    CHANGE_FOLDER = "pushd"
-    COPY = "copy"
-    MAKE_FOLDER = ("mkdir",)
-else:
-    CHANGE_FOLDER = "cd"
-    COPY = "cp"
-    MAKE_FOLDER = ("mkdir", "-p")
+_PLAIN_ON_WINDOWS = r"[\w.:=-]+"
+_SPECIAL_IN_POWERSHELL = '[$`"“”„]'
+"""These mean something even between double quotes."""
 
 
 def files_below(top: Path, pattern: str) -> Iterator[Path]:
@@ -42,11 +38,34 @@ def _raise_unless_gone(error: OSError) -> None:
 
 def command(*words: object) -> str:
     """Join words into a command line, quoted for this system's shell."""
-    if os.name == "nt":
-        import subprocess
-
-        return subprocess.list2cmdline(map(str, words))
+    if sys.platform == "win32":
+        return " ".join(_quoted_for_windows(str(word)) for word in words)
     return shlex.join(map(str, words))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """Quote for PowerShell, and where one form suits them all, for cmd and Git Bash too."""
+    if re.fullmatch(_PLAIN_ON_WINDOWS, word):
+        return word
+    if re.search(_SPECIAL_IN_POWERSHELL, word):
+        return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+    return f'"{word}"'
+
+
+def in_turn(*lines: str) -> str:
+    """Join command lines. Windows PowerShell has no `&&` and cmd no `;`, so there they stay lines."""
+    separator = "\n" if sys.platform == "win32" else " && "
+    return separator.join(lines)
+
+
+def command_to_copy(source: Path, target: Path) -> str:
+    """Return the commands that copy a file, and first make its new folder if need be."""
+    is_windows = sys.platform == "win32"
+    copying = command("copy" if is_windows else "cp", source, target)
+    if target.parent.is_dir():
+        return copying
+    making = ["mkdir"] if is_windows else ["mkdir", "-p"]
+    return in_turn(command(*making, target.parent), copying)
 
 
 def is_same_folder(recorded: str, folder: Path) -> bool:
@@ -63,4 +82,5 @@ def command_in(folder: str, line: str) -> str:
     """Return a command line that first goes to a folder, unless that is the working one."""
     if not os.path.isdir(folder) or is_same_folder(folder, Path.cwd()):
         return line
-    return f"{command(CHANGE_FOLDER, folder)} && {line}"
+    # In cmd, `cd` would not change the drive.
+    return in_turn(command("pushd" if sys.platform == "win32" else "cd", folder), line)

@@ -19,7 +19,7 @@ from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.records import UUID, Record, as_dict, dump_line, read_again
 from lcc_transcripts._shared.second_copies import blobs_not_in_file
 from lcc_transcripts._shared.splicing import dump_saved
-from lcc_transcripts._shared.system import CHANGE_FOLDER, command
+from lcc_transcripts._shared.system import command, command_in
 from lcc_transcripts.claude import CLIENT
 from lcc_transcripts.claude.blocks import add_records
 from lcc_transcripts.claude.checkpoint import (
@@ -108,11 +108,7 @@ class SessionFile:
         return self.nodes[-1].sidechain
 
     def _resume_command(self, session: str | Path) -> str:
-        resume = command("claude", "--resume", session)
-        folder = self._log.facts.project_folder
-        if os.path.isdir(folder) and not os.path.samefile(folder, "."):
-            return f"{command(CHANGE_FOLDER, folder)} && {resume}"
-        return resume
+        return command_in(self._log.facts.project_folder, command("claude", "--resume", session))
 
     def with_folds(self, folds: Folds) -> SessionFile:
         document = copying.copy(self)

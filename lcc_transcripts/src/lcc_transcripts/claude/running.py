@@ -62,7 +62,7 @@ def _start_ticks(pid: int) -> str | None:
 def _inner_pid(pid: str) -> str | None:
     """The pid that a process has inside its own container."""
     try:
-        status = (_PROC / pid / "status").read_text(errors="replace")
+        status = (_PROC / pid / "status").read_text("utf-8", errors="replace")
     except OSError:
         return None
     for line in status.splitlines():

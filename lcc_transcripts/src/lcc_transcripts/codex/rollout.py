@@ -16,7 +16,7 @@ from lcc import InputError
 from lcc.plugin import Copy, Edits, Folds, Note
 from lcc_transcripts._shared.records import Record, as_dict, dump_line
 from lcc_transcripts._shared.second_copies import blobs_not_in_file
-from lcc_transcripts._shared.system import COPY, MAKE_FOLDER, command
+from lcc_transcripts._shared.system import command, command_to_copy, in_turn
 from lcc_transcripts.codex import files
 from lcc_transcripts.codex.blocks import Context
 from lcc_transcripts.codex.checkpoint import checkpoint_records
@@ -63,7 +63,7 @@ class Rollout:
         thread = self.transcript.session
         resume = command("codex", "resume", thread)
         if files.is_archived(rollout):
-            resume = f"{command('codex', 'unarchive', thread)} && {resume}"
+            resume = in_turn(command("codex", "unarchive", thread), resume)
         # Half a compressed frame would spoil the whole file. Codex, too, unpacks it to write on.
         if path.suffix == ".zst":
             path = plain
@@ -160,13 +160,10 @@ def _command_to_resume_copy(path: Path, thread: str) -> str:
     """The command that resumes a copy, after putting it where Codex looks if it is not there."""
     sessions = files.codex_home() / files.ACTIVE
     is_in_sessions = path.resolve().is_relative_to(sessions.resolve())
-    steps = []
-    if not (is_in_sessions and re.fullmatch(_FILE_NAME, path.name)):
-        if not sessions.is_dir():
-            steps.append(command(*MAKE_FOLDER, sessions))
-        steps.append(command(COPY, path.resolve(), sessions / _new_file_name(thread)))
-    steps.append(command("codex", "resume", thread))
-    return " && ".join(steps)
+    resume = command("codex", "resume", thread)
+    if is_in_sessions and re.fullmatch(_FILE_NAME, path.name):
+        return resume
+    return in_turn(command_to_copy(path.resolve(), sessions / _new_file_name(thread)), resume)
 
 
 def _header_of_copy(header: Record, thread: str) -> Record:

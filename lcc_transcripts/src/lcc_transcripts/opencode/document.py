@@ -21,7 +21,7 @@ from lcc_transcripts._shared.records import (
     name_of,
     read_whole,
 )
-from lcc_transcripts._shared.system import command, command_in
+from lcc_transcripts._shared.system import command, command_in, in_turn
 from lcc_transcripts.opencode import passes
 from lcc_transcripts.opencode.context import Context, id_in_copy, time_of
 from lcc_transcripts.opencode.line1 import Line1
@@ -113,7 +113,7 @@ class SessionExport:
             return Copy(None, session)
         importing = command(*self._export.line.import_command, path.absolute())
         resuming = command("opencode", "--session", session)
-        return Copy(path, session, command_in(self._export.cwd, f"{importing} && {resuming}"))
+        return Copy(path, session, command_in(self._export.cwd, in_turn(importing, resuming)))
 
     def render(self, edits: Edits, copy: Copy) -> list[bytes]:
         """Give the export with one more pass, or for another id, one that OpenCode can import."""
