@@ -137,7 +137,7 @@ def kept_of(needed, texts, budget):
 
 
 async def replay(framework, steps, score):
-    estimate._recent = estimate._RecentEstimates()  # an earlier replay had the same texts
+    estimate._remembered.clear()  # an earlier replay had the same texts
     sent = []
     written = {}
     for step, needed in zip(steps, needs_of(steps), strict=True):

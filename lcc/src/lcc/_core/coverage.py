@@ -7,9 +7,11 @@ for its call, which must then stay whole.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
+from itertools import chain
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from lcc._core.proposals import ENTRY_TOKENS, NOTE_TOKENS, QUOTE_TOKENS, Unit
@@ -51,70 +53,86 @@ class Piece(NamedTuple, Generic[Item]):
 
 
 class _Coverage(Generic[Item]):
-    """Which pieces are kept, and what each of the others would add and cost."""
+    """Which pieces are kept, and what each of the others would add."""
 
     def __init__(self, pieces: Sequence[Piece[Item]], worth: Callable[[Item], float]) -> None:
         self.pieces = pieces
         self.kept = [False] * len(pieces)
-        self._holders: dict[Item, list[int]] = {}
-        for index, piece in enumerate(pieces):
-            for item in piece.items:
-                self._holders.setdefault(item, []).append(index)
-        self._missing = {item: round(worth(item) * _PRECISION) for item in self._holders}
-        """The worth of each item that no kept piece holds."""
+        counts = Counter(chain.from_iterable([piece.items for piece in pieces]))
+        self._missing = {item: round(worth(item) * _PRECISION) for item in counts}
+        """The worth of each item. One that several pieces hold leaves when the first is kept."""
+        shared = {item for item, count in counts.items() if count > 1}
+        self._shared = [shared.intersection(piece.items) for piece in pieces]
+        """Of each piece, the items that others hold too. Most items have only one holder."""
+        self._holders: dict[Item, list[int]] = {item: [] for item in shared}
         self.gains = []
-        for piece in pieces:
+        for index, piece in enumerate(pieces):
+            for item in self._shared[index]:
+                self._holders[item].append(index)
             of_items = sum(map(self._missing.__getitem__, piece.items))
             self.gains.append(round(piece.base * _PRECISION) + of_items)
 
     def gain_beside(self, index: int, counted: set[Item]) -> int:
         """Return what a piece would add beside the items in `counted`, and add its own to them."""
-        items = self.pieces[index].items
         gain = self.gains[index]
-        for item in counted.intersection(items):
-            gain -= self._missing.get(item, 0)
-        counted.update(items)
+        shared = self._shared[index]
+        if shared:
+            for item in counted & shared:
+                gain -= self._missing.get(item, 0)
+            counted |= shared
         return gain
-
-    def neighbours(self, index: int) -> list[int]:
-        """Return the runs just before and after this one in its block."""
-        block = self.pieces[index].block
-        found = []
-        for other in (index - 1, index + 1):
-            if 0 <= other < len(self.pieces) and self.pieces[other].block == block:
-                found.append(other)
-        return found
-
-    def cost(self, index: int, is_quote: bool, also_kept: Collection[int] = ()) -> int:
-        """Return the tokens that keeping a piece adds, with those of stubs or of a quote's fence.
-
-        A run in the middle of a gap makes two stubs of one, and one that fills a gap ends its stub.
-        """
-        kept_neighbours = 0
-        gone_neighbours = 0
-        for other in self.neighbours(index):
-            if self.kept[other] or other in also_kept:
-                kept_neighbours += 1
-            else:
-                gone_neighbours += 1
-        tokens = self.pieces[index].tokens
-        if is_quote:
-            return tokens + QUOTE_TOKENS * (1 - kept_neighbours)
-        if self.pieces[index].lines is None:
-            return tokens - WHOLE_STUB_TOKENS
-        return tokens + PARTIAL_STUB_TOKENS * (gone_neighbours - 1)
 
     def keep(self, index: int) -> list[Item]:
         """Mark a piece as kept, and return the items that no other kept piece holds."""
         self.kept[index] = True
-        added = []
-        for item in self.pieces[index].items:
-            if item in self._missing:
-                added.append(item)
-                worth = self._missing.pop(item)
-                for holder in self._holders[item]:
-                    self.gains[holder] -= worth
+        missing = self._missing
+        added = list(filter(missing.__contains__, self.pieces[index].items))
+        gains = self.gains
+        for item in missing.keys() & self._shared[index]:
+            worth = missing.pop(item)
+            for holder in self._holders[item]:
+                gains[holder] -= worth
         return added
+
+
+class _Costs:
+    """The tokens that keeping each piece would add, with those of stubs or of a quote's fence.
+
+    A run in the middle of a gap makes two stubs of one, and one that fills a gap ends its stub.
+    """
+
+    def __init__(self, pieces: Sequence[Piece[Item]], quoted: Collection[int]) -> None:
+        self.neighbours: list[list[int]] = [[] for _ in pieces]
+        """Of each piece, the runs just before and after it in its block."""
+        for index in range(1, len(pieces)):
+            if pieces[index - 1].block == pieces[index].block:
+                self.neighbours[index - 1].append(index)
+                self.neighbours[index].append(index - 1)
+        self.tokens = []
+        self._spared = []
+        """Of each piece, what it costs less for each neighbour that is kept."""
+        for index, piece in enumerate(pieces):
+            if index in quoted:
+                self.tokens.append(piece.tokens + QUOTE_TOKENS)
+                self._spared.append(QUOTE_TOKENS)
+            elif piece.lines is None:
+                self.tokens.append(piece.tokens - WHOLE_STUB_TOKENS)
+                self._spared.append(0)
+            else:
+                new_stubs = len(self.neighbours[index]) - 1
+                self.tokens.append(piece.tokens + PARTIAL_STUB_TOKENS * new_stubs)
+                self._spared.append(PARTIAL_STUB_TOKENS)
+
+    def tokens_beside(self, index: int, also_kept: Collection[int]) -> int:
+        tokens = self.tokens[index]
+        for other in self.neighbours[index]:
+            if other in also_kept:
+                tokens -= self._spared[index]
+        return tokens
+
+    def keep(self, index: int) -> None:
+        for other in self.neighbours[index]:
+            self.tokens[other] -= self._spared[other]
 
 
 @dataclass
@@ -133,11 +151,8 @@ class _Group:
     is_paid_for: bool = False
 
 
-class _Offer(NamedTuple):
-    """Pieces to keep together."""
-
-    worth_per_token: float
-    pieces: list[int]
+_Offer = tuple[float, list[int]]
+"""A worth for each token, and the pieces that have it if they are kept together."""
 
 
 def _make_groups(pieces: Sequence[Piece[Item]], units: Iterable[Unit]) -> list[_Group]:
@@ -175,9 +190,13 @@ class _Chooser(Generic[Item]):
         self._queue: list[tuple[float, int]] = []
         self._group_of: dict[int, _Group] = {}
         self._needed_by: dict[int, _Group] = {}
+        quoted: set[int] = set()
         for group in groups:
             self._group_of.update(dict.fromkeys(group.pieces, group))
             self._needed_by.update(dict.fromkeys(group.needs, group))
+            if group.is_quoted:
+                quoted.update(group.pieces)
+        self._costs = _Costs(coverage.pieces, quoted)
         self._quotes_kept: dict[int, int] = {}
         """By the first piece of a call's outputs, how many runs of its inputs are kept."""
         for group in groups:
@@ -185,45 +204,48 @@ class _Chooser(Generic[Item]):
 
     def _enqueue(self, index: int) -> None:
         if not self._coverage.kept[index]:
-            # Of equal offers the newer is kept first.
-            heappush(self._queue, (-self._offer(index).worth_per_token, -index))
+            worth_per_token, _ = self._offer(index)
+            heappush(self._queue, (-worth_per_token, -index))  # of equals the newer is kept first
+
+    def _density(self, index: int) -> float:
+        tokens = self._costs.tokens[index]
+        return self._coverage.gains[index] / (tokens if tokens > 0 else 1)
 
     def _offer(self, index: int) -> _Offer:
         group = self._group_of[index]
-        if not group.is_paid_for:
-            return self._first_offer(group)
-        cost = self._coverage.cost(index, group.is_quoted)
-        return _Offer(self._coverage.gains[index] / max(cost, 1), [index])
+        if group.is_paid_for:
+            return self._density(index), [index]
+        return self._first_offer(group)
 
     def _first_offer(self, group: _Group) -> _Offer:
         """Return the group's densest pieces, as many as best spread its common cost."""
         coverage = self._coverage
         counted: set[Item] = set()
-        needed = [index for index in group.needs if not coverage.kept[index]]
+        needed = []
         gain = 0
         cost = group.common_cost
-        for index in needed:
-            gain += coverage.gain_beside(index, counted)
-            cost += coverage.pieces[index].tokens
-
-        def density(index: int) -> float:
-            return coverage.gains[index] / max(coverage.cost(index, group.is_quoted), 1)
+        for index in group.needs:
+            if not coverage.kept[index]:
+                needed.append(index)
+                gain += coverage.gain_beside(index, counted)
+                cost += coverage.pieces[index].tokens
 
         best = -1.0
         chosen: set[int] = set()
-        for index in sorted(group.pieces, key=density, reverse=True):
+        for index in sorted(group.pieces, key=self._density, reverse=True):
             gain += coverage.gain_beside(index, counted)
-            cost += coverage.cost(index, group.is_quoted, chosen)
-            if gain / max(cost, 1) <= best:
+            cost += self._costs.tokens_beside(index, chosen)
+            density = gain / (cost if cost > 0 else 1)
+            if density <= best:
                 break
-            best = gain / max(cost, 1)
+            best = density
             chosen.add(index)
-        return _Offer(best, sorted(chosen) + needed)
+        return best, sorted(chosen) + needed
 
     def _enqueue_what_got_cheaper(self, index: int) -> None:
         """Queue again what costs less now that this piece is kept."""
         group = self._group_of[index]
-        cheaper = self._coverage.neighbours(index) if group.is_paid_for else group.pieces
+        cheaper = self._costs.neighbours[index] if group.is_paid_for else group.pieces
         group.is_paid_for = True
         for other in cheaper:
             self._enqueue(other)
@@ -235,21 +257,24 @@ class _Chooser(Generic[Item]):
             if count.bit_count() == 1 or count == len(outputs.needs):
                 self._enqueue(first)
 
-    def keep_all(self) -> Iterator[tuple[int, list[Item]]]:
-        """Yield each piece as it is kept, with the items that it adds."""
+    def keep_all(self) -> list[tuple[int, list[Item]]]:
+        """Return the pieces in the order in which they are kept, with the items that each adds."""
+        order = []
         while self._queue:
             negated_worth, negated_index = heappop(self._queue)
             if self._coverage.kept[-negated_index]:
                 continue
             # An offer falls when other pieces bring its items. It is enough to notice that here.
-            offer = self._offer(-negated_index)
-            if offer.worth_per_token < _STALE_SHARE * -negated_worth:
-                heappush(self._queue, (-offer.worth_per_token, negated_index))
+            worth_per_token, offered = self._offer(-negated_index)
+            if worth_per_token < _STALE_SHARE * -negated_worth:
+                heappush(self._queue, (-worth_per_token, negated_index))
                 continue
-            for index in offer.pieces:
-                yield index, self._coverage.keep(index)
-            for index in offer.pieces:
+            for index in offered:
+                order.append((index, self._coverage.keep(index)))
+                self._costs.keep(index)
+            for index in offered:
                 self._enqueue_what_got_cheaper(index)
+        return order
 
 
 def order_by_coverage(
@@ -261,4 +286,4 @@ def order_by_coverage(
     request's `units`, the order counts what folding frees and what a quote costs.
     """
     chooser = _Chooser(_Coverage(pieces, worth), _make_groups(pieces, units))
-    return reversed(list(chooser.keep_all()))
+    return reversed(chooser.keep_all())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import chain, filterfalse
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from lcc._core.text_files import without_stray_bytes
@@ -20,7 +20,7 @@ _SPACE = ord(" ")
 _STEERS_A_TERMINAL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B|[=>])")
 _UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}ー]+"
-_LONG_LINE = r"(?m)^(?:[ \t]*+\d++[\t→:-]|[+-])?+[ \t]*+(.{24,})"
+_LONG_LINE = re.compile(r"(?m)^(?:[ \t]*+\d++[\t→:-]|[+-])?+[ \t]*+(.{24,})")
 
 _BLANK_LINE_CHARACTERS = "0123456789→:+- \t\r\n"
 """A line of only these is blank, apart from its number or its diff mark."""
@@ -33,6 +33,8 @@ us was we were what when where whether which while who why will with would you""
 
 _STEM_LETTERS = 6
 _SHORTEST_VALUE = 6
+_UNUSUAL_WORD = re.compile(rf" (?=[^ ]{{{_SHORTEST_VALUE}}})(?![A-Z]?[a-z]++ )([^ ]++)")
+"""Most words are short or plain. This passes over them without a step of Python for each."""
 
 
 def encode(text: str) -> bytes:
@@ -179,9 +181,9 @@ def _blanking_table(kept: bytes) -> bytes:
     return bytes(table)
 
 
-def _ascii_words(data: bytes, kept: bytes = b"") -> list[str]:
-    """Return the words made of ASCII letters, digits and `kept`. A pattern is much slower."""
-    return data.translate(_blanking_table(kept)).decode().split()
+def _only_ascii_words(data: bytes, kept: bytes = b"") -> str:
+    """Return a text with spaces for all but ASCII letters, digits and `kept`."""
+    return data.translate(_blanking_table(kept)).decode()
 
 
 def fold(text: str) -> str:
@@ -227,20 +229,35 @@ def split_words(text: str) -> list[str]:
     """Return the words of a text in any script. Those outside ASCII are folded, and come first."""
     text = without_stray_bytes(without_colours(text))
     data = encode(text)
-    words = []
-    if _has_letters_outside_ascii(text, data):
-        words = _words_in_any_script(_words_outside_ascii(text))
-        data = " ".join(filter(str.isascii, text.split())).encode()
-    words.extend(_ascii_words(data))
-    return words
+    if not _has_letters_outside_ascii(text, data):
+        return _only_ascii_words(data).split()
+    data = " ".join(filter(str.isascii, text.split())).encode()
+    return _words_in_any_script(_words_outside_ascii(text)) + _only_ascii_words(data).split()
+
+
+class _Stems(dict[str, str]):
+    """The stem of each word. A session has few different words, so the short ones are kept."""
+
+    _MOST_WORDS = 100_000
+    _LONGEST_WORD = 64
+
+    def __missing__(self, word: str) -> str:
+        stem = word.lower()
+        if len(stem) > 3 and stem.isalpha():
+            stem = stem[:_STEM_LETTERS].removesuffix("s")
+        if len(self) > self._MOST_WORDS:
+            self.clear()
+        if len(word) <= self._LONGEST_WORD:
+            self[word] = stem
+        return stem
+
+
+_stems = _Stems()
 
 
 def find_words(text: str) -> list[str]:
     """Return the words of a text, each cut to a stem that most of its inflections share."""
-    return [
-        word[:_STEM_LETTERS].removesuffix("s") if len(word) > 3 and word.isalpha() else word
-        for word in " ".join(split_words(text)).lower().split()
-    ]
+    return list(map(_stems.__getitem__, split_words(text)))
 
 
 def without_common_words(question: str) -> str:
@@ -252,19 +269,12 @@ def without_common_words(question: str) -> str:
 def find_values(text: str) -> set[str]:
     """Return the identifiers, file names, versions, hashes and long numbers of a text."""
     data = encode(text)
-    words = set(_ascii_words(data, b"_.-"))
+    words = set(_UNUSUAL_WORD.findall(f" {_only_ascii_words(data, b'_.-')} "))
     if _has_letters_outside_ascii(text, data):
         words.update(re.findall(r"[\w.-]+", _words_outside_ascii(text)))
 
-    # Most words are plain ones, which these filters drop without a step of Python for each.
-    not_only_letters = filterfalse(str.isalpha, words)
-    only_letters = filter(str.isalpha, words)
-    oddly_cased = filterfalse(str.istitle, filterfalse(str.islower, only_letters))
-
     values = set()
-    for word in chain(not_only_letters, oddly_cased):
-        if len(word) < _SHORTEST_VALUE:
-            continue
+    for word in words:
         value = word.strip(".-")
         if len(value) >= _SHORTEST_VALUE and (not value.isalpha() or _is_camel_case(value)):
             values.add(value)
@@ -280,7 +290,7 @@ def _is_camel_case(word: str) -> bool:
 def find_lines(text: str) -> set[str]:
     """Return the lines long enough to be quoted in an edit, without numbers and diff marks."""
     lines = set()
-    for found in re.findall(_LONG_LINE, text):
+    for found in _LONG_LINE.findall(text):
         line = found.rstrip()
         if " " in line or not line.isascii():
             lines.add(line)

@@ -78,7 +78,7 @@ def _windows_1252() -> dict[int, str]:
 
 def without_stray_bytes(text: str) -> str:
     """Return a text to show or to match, with the Windows-1252 character for each stray byte."""
-    if text.isascii():
+    if first_stray_byte(text) is None:
         return text
     return re.sub(f"{_STRAY_BYTE}+", lambda found: found[0].translate(_windows_1252()), text)
 

@@ -25,6 +25,8 @@ SAMPLED_ABOVE = 4_000_000
 """A text of more characters is judged by a sample, which takes no time and little memory."""
 _SLICES = 600
 _SLICE_CHARACTERS = 500
+_MOST_REMEMBERED = 300_000
+_remembered: dict[tuple[int, int], int] = {}
 
 _LOWER = b"abcdefghijklmnopqrstuvwxyz"
 _DIGITS = b"0123456789"
@@ -193,36 +195,16 @@ def _estimate(text: str) -> int:
     return (weight + WEIGHT_OF_A_TOKEN - 1) // WEIGHT_OF_A_TOKEN
 
 
-class _RecentEstimates:
-    """Remembers estimates, since protecting, ranking and selecting each ask about the same texts.
-
-    Unlike `lru_cache`, it bounds the size of the texts, which a server would otherwise keep alive.
-    """
-
-    _MOST_SIZE = 16_000_000
-    _ENTRY_SIZE = 100
-    """About what an entry takes besides its characters."""
-
-    def __init__(self) -> None:
-        self._tokens: dict[str, int] = {}
-        self._size = 0
-
-    def estimate(self, text: str) -> int:
-        tokens = self._tokens.get(text)
-        if tokens is not None:
-            return tokens
-        tokens = _estimate(text)
-        self._tokens[text] = tokens
-        self._size += len(text) + self._ENTRY_SIZE
-        if self._size > self._MOST_SIZE:
-            self._tokens.clear()
-            self._size = 0
-        return tokens
-
-
-_recent = _RecentEstimates()
-
-
 def estimate_tokens(text: str) -> int:
-    """Return about how many `o200k_base` tokens a text has."""
-    return _recent.estimate(text)
+    """Return about how many `o200k_base` tokens a text has.
+
+    Protecting, ranking and selecting each ask about the same texts, so the answers are remembered.
+    The key is a hash, since a server would otherwise keep the texts alive.
+    """
+    key = (hash(text), len(text))
+    tokens = _remembered.get(key)
+    if tokens is None:
+        if len(_remembered) > _MOST_REMEMBERED:
+            _remembered.clear()
+        tokens = _remembered[key] = _estimate(text)
+    return tokens
