@@ -68,6 +68,17 @@ def apply_edits(
     transcript: Transcript, edits: Iterable[Edit], inserts: Iterable[Insert] = ()
 ) -> Transcript:
     """The transcript as it is after the edits. It needs no file, and changes nothing."""
+    blocks = edited_blocks(transcript, edits, inserts)
+    for position, block in enumerate(blocks):
+        if block.id != position:
+            blocks[position] = replace(block, id=position)
+    return replace(transcript, blocks=tuple(blocks))
+
+
+def edited_blocks(
+    transcript: Transcript, edits: Iterable[Edit], inserts: Iterable[Insert]
+) -> list[Block]:
+    """The blocks as they are after the edits, but with their old ids."""
     edit_of = {edit.block: edit for edit in edits}
     inserted: dict[int, list[Block]] = {}
     for insert in inserts:
@@ -83,10 +94,7 @@ def apply_edits(
         elif edit is None:
             blocks.append(block)
     blocks += inserted.get(len(transcript.blocks), ())
-    for position, block in enumerate(blocks):
-        if block.id != position:
-            blocks[position] = replace(block, id=position)
-    return replace(transcript, blocks=tuple(blocks))
+    return blocks
 
 
 def _with_content(block: Block, content: Content) -> Block:

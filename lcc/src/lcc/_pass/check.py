@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
-from lcc._core.edits import Replace, apply_edits, edits_for_reader, folds_for_reader, is_allowed
+from lcc._core.edits import Replace, edited_blocks, edits_for_reader, folds_for_reader, is_allowed
 from lcc._core.errors import CheckError, InputError
 from lcc._core.source import Source
 from lcc._core.stubs import find_stubs
@@ -38,8 +38,8 @@ def render_and_check(reading: Reading, changes: Changes, copy: Copy) -> Rendered
     written = read_back(reading, content, appended=copy.appends)
     if copy.appends:
         refuse_if_changed(reading)  # which would fail the comparison through no fault of the reader
-    meant = apply_edits(reading.transcript, edits, changes.inserts)
-    for number, (wanted, found) in enumerate(zip_longest(meant.blocks, written.blocks)):
+    meant = edited_blocks(reading.transcript, edits, changes.inserts)
+    for number, (wanted, found) in enumerate(zip_longest(meant, written.blocks)):
         if _identity(wanted) != _identity(found):
             raise _failure(reading, f"block {number} of the output is not what was meant")
     _check_stubs(reading, changes)

@@ -22,14 +22,17 @@ _MASKED_CHARACTERS = 1000
 def decide_all(plan: Plan, before: list[int], after: list[int]) -> tuple[Decision, ...]:
     """`before` and `after` are the tokens of each block."""
     proposed = {proposal.block for proposal in plan.ranked.proposals}
+    blocks = plan.prepared.transcript.blocks
+    targets = {block.call.target for block in blocks if block.call}
+    masked = {target: mask_secrets(target) for target in targets}
     decisions = []
-    for block in plan.prepared.transcript.blocks:
+    for block in blocks:
         decision = Decision(
             block=block.id,
             kind=_kind_shown(block),
             role=block.role,
             tool=block.call.tool if block.call else "",
-            target=_target_shown(block),
+            target=masked[block.call.target] if block.call else _opening_shown(block),
             action="kept",
             reason=_why_kept(plan, block, block.id in proposed),
             protected=_is_protected(plan, block.id),
@@ -51,10 +54,8 @@ def _kind_shown(block: Block) -> str:
     return "attachment" if block.bulk else block.kind
 
 
-def _target_shown(block: Block) -> str:
-    """A call's target, or what bulk opens with."""
-    if block.call:
-        return mask_secrets(block.call.target)
+def _opening_shown(block: Block) -> str:
+    """What a block opens with, if it is bulk."""
     if not block.bulk:
         return ""
     if block.image:
