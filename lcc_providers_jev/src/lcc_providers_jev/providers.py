@@ -6,9 +6,7 @@ import os
 from dataclasses import dataclass
 
 from lcc.plugin import PluginInfo, Ranking, Request, hookimpl
-from lcc_providers_jev._excerpts import masked_excerpts, masked_goal
 from lcc_providers_jev._limits import Limits
-from lcc_providers_jev._questions import make_batches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +25,11 @@ class _Service:
 
     @hookimpl
     def lcc_rank_blocks(self, request: Request) -> Ranking | None:
-        # These import httpx, which is too slow to load for a plugin that is only described.
+        # `auto` has every provider describe itself, which should not cost these imports.
         from lcc_providers_jev._client import Client
+        from lcc_providers_jev._excerpts import masked_excerpts, masked_goal
         from lcc_providers_jev._judging import Judging
+        from lcc_providers_jev._questions import make_batches
 
         if request.connection is None:
             return None

@@ -6,10 +6,10 @@ model makes one prediction for each item.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -67,8 +67,7 @@ class Pairs(NamedTuple):
         return Pairs(self.runs[chosen], self.strings[chosen])
 
 
-@dataclass(frozen=True, slots=True)
-class ItemIndex:
+class ItemIndex(NamedTuple):
     """A request's runs and strings. A string is any value or long line. The items come first."""
 
     runs: list[Run]
@@ -95,37 +94,60 @@ class ItemIndex:
         return [numbers[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
+def new_numbering() -> defaultdict[str, int]:
+    """Return a table that gives each string the next number when it is first looked up."""
+    return defaultdict(count().__next__)
+
+
 def index_items(request: Request) -> ItemIndex:
     """Return the request's runs, their strings, and where each string occurs."""
     runs = list(_runs_of(request))
-    strings_by_run = []
-    all_values: set[str] = set()
-    in_candidates: set[str] = set()
-    protected: set[str] = set()
+    found, pairs, is_value = _find_strings(runs)
+
+    def is_in(chosen_runs: list[bool]) -> Flags:
+        flags = np.zeros(len(found), bool)
+        flags[pairs.strings[np.array(chosen_runs, bool)[pairs.runs]]] = True
+        return flags
+
+    is_protected = is_in([not run.is_candidate and run.source != Source.TARGET for run in runs])
+    at_risk = is_in([run.is_candidate for run in runs]) & ~is_protected
+
+    def in_order_of_text(chosen: Flags) -> list[int]:
+        return sorted(np.flatnonzero(chosen).tolist(), key=found.__getitem__)
+
+    values = in_order_of_text(at_risk & is_value)
+    lines = in_order_of_text(at_risk & ~is_value)
+    order = values + lines + np.flatnonzero(~at_risk).tolist()
+    strings = list(map(found.__getitem__, order))
+    new_numbers = np.argsort(np.array(order, np.int64))
+    return ItemIndex(
+        runs,
+        items=strings[: len(values) + len(lines)],
+        value_count=len(values),
+        number_of=dict(zip(strings, range(len(strings)), strict=True)),
+        is_line=~is_value[order],
+        pairs=Pairs(pairs.runs, new_numbers[pairs.strings]),
+    )
+
+
+def _find_strings(runs: list[Run]) -> tuple[list[str], Pairs, Flags]:
+    """Return the runs' strings as they are first met, their places, and which are values."""
+    number_of = new_numbering()
+    numbers: list[int] = []
+    of_values: list[int] = []
+    sizes = []
     for run in runs:
         values = find_values(run.text)
-        found = values | find_lines(run.text)
-        strings_by_run.append(found)
-        all_values |= values
-        if run.is_candidate:
-            in_candidates |= found
-        elif run.source != Source.TARGET:
-            protected |= found
-
-    at_risk = in_candidates - protected
-    values_at_risk = sorted(at_risk & all_values)
-    items = values_at_risk + sorted(at_risk - all_values)
-    in_order = list(chain.from_iterable(strings_by_run))
-    strings = items + list(set(in_order) - at_risk)
-    number_of = dict(zip(strings, range(len(strings)), strict=True))
-
-    is_line = ~np.fromiter(map(all_values.__contains__, strings), bool, len(strings))
-    sizes = np.fromiter(map(len, strings_by_run), np.int64, len(runs))
-    pairs = Pairs(
-        runs=np.repeat(np.arange(len(runs)), sizes),
-        strings=np.fromiter(map(number_of.__getitem__, in_order), np.int64, len(in_order)),
-    )
-    return ItemIndex(runs, items, len(values_at_risk), number_of, is_line, pairs)
+        lines = find_lines(run.text) - values
+        value_numbers = list(map(number_of.__getitem__, values))
+        of_values += value_numbers
+        numbers += value_numbers
+        numbers += map(number_of.__getitem__, lines)
+        sizes.append(len(values) + len(lines))
+    is_value = np.zeros(len(number_of), bool)
+    is_value[of_values] = True
+    pairs = Pairs(np.repeat(np.arange(len(runs)), sizes), np.array(numbers, np.int64))
+    return list(number_of), pairs, is_value
 
 
 def _runs_of(request: Request) -> Iterator[Run]:

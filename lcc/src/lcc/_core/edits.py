@@ -3,33 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from lcc._core.model import Block, Content, Edits, Folds, Note, Saved, Transcript
 
 
-@dataclass(frozen=True, slots=True)
-class Replace:
+class Replace(Struct, frozen=True):
     """Give a block new content: stubs, or what they stand for."""
 
     block: int
     content: Content
 
 
-@dataclass(frozen=True, slots=True)
-class RemoveThinking:
+class RemoveThinking(Struct, frozen=True):
     block: int
 
 
-@dataclass(frozen=True, slots=True)
-class KeepAsMessage:
+class KeepAsMessage(Struct, frozen=True):
     """Turn thinking that is a note to the user into assistant text."""
 
     block: int
 
 
-@dataclass(frozen=True, slots=True)
-class TakeOut:
+class TakeOut(Struct, frozen=True):
     """Take out a block that folds, or a note that is replaced."""
 
     block: int
@@ -38,8 +36,7 @@ class TakeOut:
 Edit = Replace | RemoveThinking | KeepAsMessage | TakeOut
 
 
-@dataclass(frozen=True, slots=True)
-class Insert:
+class Insert(Struct, frozen=True):
     """Add a note, or a folded part that comes back."""
 
     before: int

@@ -18,7 +18,7 @@ Only counts, their ratios and square roots are used, so that every machine compu
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,11 +31,12 @@ from lcc_providers_specialist._features.moment import describe_moment
 from lcc_providers_specialist._features.occurrences import newest_runs, occurrence_columns
 from lcc_providers_specialist._features.runs import run_columns
 from lcc_providers_specialist._features.word_parts import word_part_columns
-from lcc_providers_specialist._items import ItemIndex
+from lcc_providers_specialist._items import Integers, ItemIndex
+
+_ROWS_AT_ONCE = 2000
 
 
-@dataclass(frozen=True)
-class Features:
+class Features(NamedTuple):
     names: tuple[str, ...]
     table: NDArray[np.float32]
     """The model's input: a row for each item, and a column for each name."""
@@ -58,9 +59,20 @@ def compute_features(request: Request, index: ItemIndex) -> Features:
     of_items.update(character_columns(index.items))
     of_items.update(word_part_columns(index, history, work))
     for name, number in describe_moment(request, index, history).items():
-        of_items[name] = np.full(len(index.items), number)
+        of_items[name] = np.broadcast_to(number, len(index.items))
 
-    run_table = np.array(list(of_runs.values()), np.float32).T.copy()
-    item_table = np.array(list(of_items.values()), np.float32).T
-    table = np.hstack([run_table[newest_runs(index, history)], item_table])
+    table = _make_table(of_runs, newest_runs(index, history), of_items)
     return Features((*of_runs, *of_items), table, of_runs)
+
+
+def _make_table(of_runs: Columns, run_of_item: Integers, of_items: Columns) -> NDArray[np.float32]:
+    """Return a row for each item: the features of its run, and then its own."""
+    run_table = np.array(list(of_runs.values()), np.float32).T.copy()
+    table = np.empty((len(run_of_item), len(of_runs) + len(of_items)), np.float32)
+    # A few rows at a time, so that the table is in memory only once.
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        table[rows, : len(of_runs)] = run_table[run_of_item[rows]]
+        own = np.array([column[rows] for column in of_items.values()], np.float32)
+        table[rows, len(of_runs) :] = own.T
+    return table

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,8 +87,7 @@ class History:
         return self.seen_ages[number], self.said_ages[number], self.told_ages[number]
 
 
-@dataclass(frozen=True, slots=True)
-class CurrentWork:
+class CurrentWork(NamedTuple):
     """Three texts that say what the work is about. Features compare runs and items with them."""
 
     goal: str

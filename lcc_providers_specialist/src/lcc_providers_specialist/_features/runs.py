@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from lcc_providers_specialist._features.common import (
     least,
     total,
 )
-from lcc_providers_specialist._items import Floats, Integers, ItemIndex, Run, Source
+from lcc_providers_specialist._items import Floats, Integers, ItemIndex, Pairs, Run, Source
 
 _SAID_LATELY_CALLS = 16
 _SEEN_LATELY_CALLS = 10
@@ -161,21 +159,22 @@ def _shared_word_columns(runs: Sequence[Run], work: CurrentWork) -> Columns:
     """
     wanted = {"goal": set(find_words(work.goal)), "latest": set(find_words(work.latest))}
     any_words = wanted["goal"] | wanted["latest"]
-    words_by_run = []
+    number_of = {word: number for number, word in enumerate(any_words)}
+    numbers: list[int] = []
+    sizes = []
     for run in runs:
-        words_by_run.append(
-            any_words.intersection(find_words(run.text) if run.is_candidate else ())
-        )
-    run_counts = Counter(chain.from_iterable(words_by_run))
+        found = any_words.intersection(find_words(run.text) if run.is_candidate else ())
+        numbers += map(number_of.__getitem__, found)
+        sizes.append(len(found))
+    pairs = Pairs(np.repeat(np.arange(len(runs)), sizes), np.array(numbers, np.int64))
+    run_counts = np.bincount(pairs.strings, minlength=len(number_of))
 
     columns = {}
     for name, words in wanted.items():
+        is_wanted = np.array([word in words for word in number_of], bool) & (run_counts > 0)
         # Whole numbers, so that the order of a set cannot change a sum.
-        rarity = {word: 10**6 // (run_counts[word] + 2) for word in words & run_counts.keys()}
-        scores = []
-        for of_run in words_by_run:
-            scores.append(sum(map(rarity.__getitem__, of_run & words)))
-        column = np.array(scores, float)
-        columns[f"share_of_{name}"] = column / max(sum(rarity.values()), 1)
-        columns[f"words_of_{name}"] = column / max(max(scores), 1)
+        rarities = np.where(is_wanted, 10**6 // (run_counts + 2), 0)
+        scores = total(pairs.runs, rarities[pairs.strings], len(runs))
+        columns[f"share_of_{name}"] = scores / max(rarities.sum(), 1)
+        columns[f"words_of_{name}"] = scores / max(scores.max(), 1)
     return columns

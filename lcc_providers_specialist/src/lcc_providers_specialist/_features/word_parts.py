@@ -9,9 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lcc_providers_specialist._features.common import Columns, CurrentWork, History
-from lcc_providers_specialist._items import Floats, ItemIndex
+from lcc_providers_specialist._items import Floats, ItemIndex, new_numbering
 
-_WORD_PART_OR_LINE_FEED = re.compile(r"\n|[A-Z]?[a-z]{3,}+|[A-Z]{3,}+|[^\x00-\x7f\W]{2,}+")
+_WORD_PART_OR_LINE_FEED = re.compile(
+    r"[a-z][a-z][a-z]++|[A-Z](?:[a-z]{3,}+|[A-Z]{2,}+)|\n|[^\x00-\x7f\W][^\x00-\x7f\W]++"
+)
+"""Each branch opens with one character, by which the engine passes over it soonest."""
+_ITEMS_AT_ONCE = 1000
+"""The word parts of all items would take much memory as strings."""
 _LINE_FEED = 0
 """The number of the line feed, which comes first in `_WordParts`."""
 
@@ -39,12 +44,15 @@ class _WordParts:
     """
 
     def __init__(self, items: list[str]) -> None:
-        parts = _split("\n" + "\n".join(items))
-        self._number_of = {part: number for number, part in enumerate(dict.fromkeys(parts))}
-        self._numbers = np.fromiter(map(self._number_of.__getitem__, parts), np.int64, len(parts))
+        self._number_of = new_numbering()
+        numbers = []
+        for start in range(0, len(items), _ITEMS_AT_ONCE):
+            parts = _split("\n" + "\n".join(items[start : start + _ITEMS_AT_ONCE]))
+            numbers.append(np.fromiter(map(self._number_of.__getitem__, parts), np.int64))
+        self._numbers = np.concatenate(numbers)
         self._starts = np.flatnonzero(self._numbers == _LINE_FEED)
         self._frequencies = np.bincount(self._numbers)
-        self.counts: Floats = np.diff(self._starts, append=len(parts)) - 1.0
+        self.counts: Floats = np.diff(self._starts, append=len(self._numbers)) - 1.0
 
     def _mean(self, by_number: Floats) -> Floats:
         """Return the mean over each item's word parts, given a figure for each word part."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from lcc.plugin import Edits, Folds, Note, Saved, dump_json
@@ -28,8 +28,7 @@ from lcc_transcripts.claude.responses import join_responses
 from lcc_transcripts.claude.state import drop_repeated_output
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     """The live records of a session file, and the blocks that were made from them."""
 
     nodes: list[Node]

@@ -57,7 +57,11 @@ class _CountingProcess:
         return answer
 
     def close(self) -> None:
+        """End the process, without waiting for the system to take back its memory."""
         self._process.kill()
+        threading.Thread(target=self._wait, daemon=True).start()
+
+    def _wait(self) -> None:
         # Leaving a `Popen` as a context closes its pipes and waits for it.
         with suppress(OSError), self._process:
             pass

@@ -11,9 +11,9 @@ from __future__ import annotations
 import json
 from binascii import unhexlify
 from bisect import bisect_right
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 from zlib import adler32
 
 from lcc._core.text import decode, encode
@@ -77,8 +77,7 @@ BLOCK_SIZE = 64
 """So many code points share all their bytes but the last, and so cost about the same."""
 
 
-@dataclass(frozen=True)
-class Characters:
+class Characters(NamedTuple):
     """What the vocabulary makes of characters outside ASCII."""
 
     bonds: dict[str, list[str]]
@@ -107,8 +106,7 @@ class Characters:
         return 4 + starts_word  # a token for each byte, the space included
 
 
-@dataclass(frozen=True)
-class _Weights:
+class _Weights(NamedTuple):
     of_pairs: list[bytes]
     of_long_words: list[int]
     of_characters: bytes
