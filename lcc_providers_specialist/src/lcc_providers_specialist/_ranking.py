@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +37,11 @@ def rank(request: Request, model: Model) -> Ranking:
         return Ranking([])
     index = index_items(request)
     features = compute_features(request, index)
-    item_worths = _item_worths(model.predict_reuse(features), index, features)
-    pieces_by_run = _make_pieces(request, index, features, math.fsum(item_worths))
+    with ThreadPoolExecutor(1) as beside:  # onnxruntime lets go of the interpreter's lock
+        chances = beside.submit(model.predict_reuse, features)
+        pieces_by_run = _make_pieces(request, index)
+    item_worths = _item_worths(chances.result(), index, features)
+    _favour_the_goal(pieces_by_run, features.of_runs["share_of_goal"], math.fsum(item_worths))
     run_numbers = list(pieces_by_run)
     worth_of = item_worths.__getitem__
     pieces = favour_failures(list(pieces_by_run.values()), worth_of, request.transcript)
@@ -67,36 +71,31 @@ def _item_worths(chances: Floats, index: ItemIndex, features: Features) -> list[
     return as_list
 
 
-def _make_pieces(
-    request: Request, index: ItemIndex, features: Features, total_worth: float
-) -> dict[int, Piece[int]]:
+def _make_pieces(request: Request, index: ItemIndex) -> dict[int, Piece[int]]:
     """Return, by run number, each candidate's run with its items and its worth apart from them."""
-    bonuses = _goal_bonuses(features.of_runs["share_of_goal"], total_worth)
     block_count = len(request.transcript.blocks)
     pieces = {}
     for number, (run, items) in enumerate(zip(index.runs, index.items_by_run(), strict=True)):
-        if not run.is_candidate:
-            continue
-        token_worth = _NEWEST_TOKEN_WORTH * run.block.id / block_count
-        piece = Piece.of(run.block, run.lines, run.text, items, token_worth)
-        if number in bonuses:
-            piece = piece._replace(base=piece.base + bonuses[number])
-        pieces[number] = piece
+        if run.is_candidate:
+            token_worth = _NEWEST_TOKEN_WORTH * run.block.id / block_count
+            pieces[number] = Piece.of(run.block, run.lines, run.text, items, token_worth)
     return pieces
 
 
-def _goal_bonuses(goal_shares: Floats, total_worth: float) -> dict[int, float]:
-    """Return extra worth, by run number, for the runs that have most of the goal's words.
+def _favour_the_goal(
+    pieces: dict[int, Piece[int]], goal_shares: Floats, total_worth: float
+) -> None:
+    """Add to the worth of the runs that have most of the goal's words.
 
     A fact in prose is rarely copied, so the model cannot learn that it is needed. The share is
     cubed, so that a long or vague goal, of which no run has much, favours none.
     """
     full_bonus = _GOAL_WORTH * max(total_worth, 1)
-    bonuses = {}
     for number in np.argsort(goal_shares, kind="stable")[-_GOAL_RUNS:].tolist():
-        share = float(goal_shares[number])
-        bonuses[number] = full_bonus * share * share * share  # `**` differs between machines
-    return bonuses
+        if number in pieces:
+            share = float(goal_shares[number])
+            bonus = full_bonus * share * share * share  # `**` differs between machines
+            pieces[number] = pieces[number]._replace(base=pieces[number].base + bonus)
 
 
 class _Facts(NamedTuple):

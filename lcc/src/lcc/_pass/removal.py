@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from copy import copy
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,6 +13,9 @@ from lcc._core.tokens.estimate import estimate_tokens
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Lines
+
+_FIRST_LINE = attrgetter("first")
+_LAST_LINE = attrgetter("last")
 
 
 class RemovedRun(NamedTuple):
@@ -49,6 +53,14 @@ class Removal:
         removal = cls(block, 0)
         removal._runs = runs
         removal.reason = runs[0].reason
+        return removal
+
+    def as_it_is_now(self) -> Removal:
+        """Return a removal that does not change when more is added to this one."""
+        if self.whole:
+            return self
+        removal = copy(self)
+        removal._runs = self._runs.copy()
         return removal
 
     @property
@@ -90,8 +102,8 @@ class Removal:
         """Merge a run with those that it overlaps or touches. Only new lines are estimated."""
         if not self._lines:
             self._lines = split_lines(self.block.text)
-        start = bisect_left(self._runs, first - 1, key=attrgetter("last"))
-        stop = bisect_right(self._runs, last + 1, key=attrgetter("first"))
+        start = bisect_left(self._runs, first - 1, key=_LAST_LINE)
+        stop = bisect_right(self._runs, last + 1, key=_FIRST_LINE)
         touched = self._runs[start:stop]
         tokens = 0
         next_line = first

@@ -42,27 +42,24 @@ def select(
         return _select_deep(prepared, ranked, prepared.depth)
     wanted = max(_tokens_to_save(prepared, settings), at_least)
     tally = Tally(prepared)
-    _take_into(tally, prepared, ranked.proposals, wanted)
+    proposals = iter(ranked.proposals)
+    _take_into(tally, prepared, proposals, wanted)
     _fold_messages(tally, prepared, wanted)
     selection = tally.selection(tally.saving >= wanted)
-    if ranked.spare_last and settings.fold != "messages":
-        return _sparing_the_last(prepared, ranked, settings, selection)
-    return selection
+    if not (ranked.spare_last and wanted) or settings.fold == "messages":
+        return selection
+    # Folding can take nearly all traffic, so there the last matter even if the target is reached.
+    if selection.reached and not prepared.layout:
+        return selection
+    most_left_in = _FOLDING_LEAVES_OF_CONTEXT * sum(prepared.sizes)
+    _take_more(tally, prepared, proposals, selection.saving + most_left_in)
+    return _sparing_the_last(prepared, ranked, settings, selection, removable=tally.saving)
 
 
 def _sparing_the_last(
-    prepared: Prepared, ranked: Ranked, settings: Settings, selection: Selection
+    prepared: Prepared, ranked: Ranked, settings: Settings, selection: Selection, removable: int
 ) -> Selection:
-    """Return the selection, or a shallower one if it takes the most needed proposals.
-
-    Folding can take nearly all traffic, so there that matters even if the target is within reach.
-    """
-    if not selection.reached:
-        removable = selection.saving
-    elif prepared.layout:
-        removable = take(prepared, ranked.proposals, math.inf).saving
-    else:
-        return selection
+    """Return the selection, or a shallower one if it takes the most needed proposals."""
     left_in = _tokens_to_leave_in(prepared, removable, settings)
     if left_in <= 0 or removable - left_in >= selection.saving:
         return selection
@@ -81,10 +78,19 @@ def _take_into(
 ) -> None:
     if prepared.layout and wanted > 0:
         _take_repeats(tally, prepared.layout)
+    _take_more(tally, prepared, proposals, wanted)
+
+
+def _take_more(
+    tally: Tally, prepared: Prepared, proposals: Iterable[Proposal], wanted: float
+) -> None:
+    """Take proposals until `wanted` is saved. An iterator keeps those that are not taken."""
+    if tally.saving >= wanted:
+        return
     for block_id, reason, lines in proposals:
-        if tally.saving >= wanted:
-            break
         tally.add(prepared.candidate(block_id), lines, reason)
+        if tally.saving >= wanted:
+            return
 
 
 def _take_repeats(tally: Tally, layout: Layout) -> None:

@@ -175,6 +175,7 @@ class Tally:
             self._lines_left -= 1
 
     def selection(self, reached: bool) -> Selection:
+        """Return what has been taken so far. Taking more does not change it."""
         folded = {}
         unquoted = {}
         for unit, reason in self._folded.items():
@@ -183,12 +184,12 @@ class Tally:
                 if unit.outputs:
                     folded[block_id] = removal.reason if removal else reason
                 if removal and block_id in unit.inputs:
-                    unquoted[block_id] = removal
+                    unquoted[block_id] = removal.as_it_is_now()
         removals = {}
         for block_id in self._proposed.keys() - folded.keys():
             removal = self._as_stubs(block_id)
             if removal and removal.saving:
-                removals[block_id] = removal
+                removals[block_id] = removal.as_it_is_now()
         return Selection(removals, reached, self.saving, folded=folded, unquoted=unquoted)
 
 
