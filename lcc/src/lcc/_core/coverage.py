@@ -61,13 +61,18 @@ class _Coverage(Generic[Item]):
         counts = Counter(chain.from_iterable([piece.items for piece in pieces]))
         self._missing = {item: round(worth(item) * _PRECISION) for item in counts}
         """The worth of each item. One that several pieces hold leaves when the first is kept."""
-        shared = {item for item, count in counts.items() if count > 1}
-        self._shared = [shared.intersection(piece.items) for piece in pieces]
-        """Of each piece, the items that others hold too. Most items have only one holder."""
-        self._holders: dict[Item, list[int]] = {item: [] for item in shared}
+        self._holders: dict[Item, list[int]] = {}
+        """Only for the items that several pieces hold. Most have one."""
+        for item, count in counts.items():
+            if count > 1:
+                self._holders[item] = []
+        self._shared = []
+        """Of each piece, the items that others hold too."""
         self.gains = []
         for index, piece in enumerate(pieces):
-            for item in self._shared[index]:
+            shared = tuple(filter(self._holders.__contains__, piece.items))
+            self._shared.append(shared)
+            for item in shared:
                 self._holders[item].append(index)
             of_items = sum(map(self._missing.__getitem__, piece.items))
             self.gains.append(round(piece.base * _PRECISION) + of_items)
@@ -77,9 +82,9 @@ class _Coverage(Generic[Item]):
         gain = self.gains[index]
         shared = self._shared[index]
         if shared:
-            for item in counted & shared:
+            for item in counted.intersection(shared):
                 gain -= self._missing.get(item, 0)
-            counted |= shared
+            counted.update(shared)
         return gain
 
     def keep(self, index: int) -> list[Item]:
@@ -88,7 +93,7 @@ class _Coverage(Generic[Item]):
         missing = self._missing
         added = list(filter(missing.__contains__, self.pieces[index].items))
         gains = self.gains
-        for item in missing.keys() & self._shared[index]:
+        for item in filter(missing.__contains__, self._shared[index]):
             worth = missing.pop(item)
             for holder in self._holders[item]:
                 gains[holder] -= worth
