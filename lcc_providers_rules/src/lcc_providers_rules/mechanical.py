@@ -99,7 +99,7 @@ def _rank_plain_text(request: Request) -> Ranking:
 
     has_ceiling = request.max_tokens != 0
     if not request.goal.strip() and not has_ceiling:
-        notice = "with no goal to rank against, only repeats are removed"
+        notice = "with no goal to rank against, only repeats are removed; give one with -q"
         return Ranking(proposals, notices=(notice,))
 
     runs = _score_runs(request)
@@ -109,7 +109,7 @@ def _rank_plain_text(request: Request) -> Ranking:
         best_match = max(best_match, run.match)
         most_rare_words = max(most_rare_words, run.rare_words)
     if best_match == 0 and not has_ceiling:
-        notice = "no word of the goal is in the text, so only repeats are removed"
+        notice = "no word of the goal is in the text, so only repeats are removed; give one with -q"
         return Ranking(proposals, notices=(notice,))
 
     def worth(run: _ScoredRun) -> float:
