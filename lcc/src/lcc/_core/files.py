@@ -6,12 +6,15 @@ import errno
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lcc._core.errors import InputError, LccError
 
+TEMPORARY_PREFIX = ".tmp-"
+
+_FLUSHERS = 16
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _WRITABLE_BY_OTHERS = 0o022
 _STDIN = 0
@@ -71,32 +74,65 @@ def _replace(temporary: str, path: str | Path) -> None:
     os.replace(temporary, path)
 
 
-def _write_and_rename(path: str | Path, data: bytes, flush: Callable[[int], None] | None) -> None:
-    """It uses bare system calls, since a pass writes thousands of small files."""
-    temporary = os.path.join(os.path.dirname(path), f".tmp-{os.urandom(8).hex()}")
+@contextmanager
+def _temporaries() -> Iterator[list[str]]:
+    """Give a list for the paths of temporary files, which are deleted if anything fails."""
+    paths: list[str] = []
     try:
-        descriptor = os.open(temporary, _NEW_FILE, 0o600)
-        try:
-            _write_all(descriptor, data)
-            if flush:
-                flush(descriptor)
-        finally:
-            os.close(descriptor)
-        _replace(temporary, path)
+        yield paths
     except BaseException:
-        with suppress(OSError):
-            os.unlink(temporary)
+        for path in paths:
+            with suppress(OSError):
+                os.unlink(path)
         raise
+
+
+def _write_temporary(folder: str, data: bytes, made: list[str], *, durable: bool) -> None:
+    """It uses bare system calls, since a pass writes thousands of small files."""
+    made.append(os.path.join(folder, TEMPORARY_PREFIX + os.urandom(8).hex()))
+    descriptor = os.open(made[-1], _NEW_FILE, 0o600)
+    try:
+        _write_all(descriptor, data)
+        if durable:
+            _flush(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def write_whole(path: str | Path, data: bytes, *, durable: bool = True) -> None:
     """Write a private temporary file and rename it to `path`."""
-    _write_and_rename(path, data, _flush if durable else None)
+    with _temporaries() as made:
+        _write_temporary(os.path.dirname(path), data, made, durable=durable)
+        _replace(made[0], path)
 
 
-def write_one_of_many(path: str | Path, data: bytes) -> None:
-    """As `write_whole`, but durable only after `sync_folder`, which is far quicker on macOS."""
-    _write_and_rename(path, data, os.fsync)
+def _fsync_each(paths: list[str]) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_WRONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write_many(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write files by name, as `write_whole` does, and make their names durable too.
+
+    All are written before any is flushed, and they are flushed side by side, so that the file
+    system commits them together. On macOS, only the folder's flush waits for the drive.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    where = str(folder)
+    with _temporaries() as made:
+        for data in files.values():
+            _write_temporary(where, data, made, durable=False)
+        with ThreadPoolExecutor(_FLUSHERS) as pool:
+            shares = [made[start::_FLUSHERS] for start in range(min(len(made), _FLUSHERS))]
+            list(pool.map(_fsync_each, shares))
+        for name, temporary in zip(files, made, strict=True):
+            _replace(temporary, os.path.join(where, name))
+    sync_folder(folder)
 
 
 def sync_folder(folder: Path) -> None:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from lcc._core.contracts import StashEntry
-from lcc._core.files import is_shared, make_private_folder, sync_folder, write_one_of_many
+from lcc._core.files import TEMPORARY_PREFIX, is_shared, make_private_folder, write_many
 
-_WRITERS = 8
+_ABANDONED_SECONDS = 86_400
 _DIGEST_DIGITS = 64
 
 
@@ -19,33 +20,28 @@ class FileStash:
     def __init__(self, folder: str) -> None:
         self._folder = Path(os.path.realpath(os.path.expanduser(folder)))
         self.location = str(self._folder)
+        self._is_swept = False
 
     @property
     def shared(self) -> bool:
         return is_shared(self._folder)
 
     def put(self, blobs: Mapping[str, bytes]) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
-        def put_each(digests: list[str]) -> None:
-            for digest in digests:
-                self._put(digest, blobs[digest])
-
         make_private_folder(self._folder)
-        digests = list(blobs)
-        shares = [digests[start::_WRITERS] for start in range(_WRITERS)]
-        # The file system commits concurrent fsyncs together.
-        with ThreadPoolExecutor(_WRITERS) as pool:
-            list(pool.map(put_each, shares))
-        sync_folder(self._folder)
+        lacking = {}
+        for digest, data in blobs.items():
+            if not self._renew(digest, data):
+                lacking[digest] = data
+        write_many(self._folder, lacking)
 
-    def _put(self, digest: str, data: bytes) -> None:
+    def _renew(self, digest: str, data: bytes) -> bool:
+        """Give a blob today's date, if the stash has it whole, and return whether it has."""
         path = os.path.join(self.location, digest)
         with suppress(FileNotFoundError, PermissionError), open(path, "rb") as file:
             if file.read() == data:
                 os.utime(path)
-                return
-        write_one_of_many(path, data)
+                return True
+        return False
 
     def get(self, digests: Collection[str]) -> dict[str, bytes]:
         blobs = {}
@@ -80,6 +76,16 @@ class FileStash:
     def delete(self, digests: Collection[str]) -> None:
         for digest in digests:
             (self._folder / digest).unlink(missing_ok=True)
+        if not self._is_swept:
+            self._delete_abandoned_writes()
+            self._is_swept = True
+
+    def _delete_abandoned_writes(self) -> None:
+        """What a killed pass was writing must not outlast the blobs."""
+        for path in self._folder.glob(f"{TEMPORARY_PREFIX}*"):
+            with suppress(OSError):
+                if path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                    path.unlink()
 
 
 def _is_digest(name: str) -> bool:
