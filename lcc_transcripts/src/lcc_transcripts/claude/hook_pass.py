@@ -51,7 +51,8 @@ class _Compaction:
     def __init__(self, services: Services, event: CompactEvent) -> None:
         self._services = services
         self._event = event
-        self._transcript = services.read(_source_of(_fields_of(event)), _READER)
+        self._first_source = _source_of(_fields_of(event))
+        self._transcript = services.read(self._first_source, _READER)
         self._context = _context_of(event)
         self._usage = usage_in(self._context.session.path, self._transcript)
 
@@ -106,10 +107,22 @@ class _Compaction:
         return StartHooks(self._context.session.path)
 
     def _source(self) -> Source:
-        if self._event.is_from_old_plugin:  # it would not add their lasting parts again
-            return _source_of(self._fields([]))
-        repeated = self._start_hooks.out_of_date(_attachment_texts(self._transcript))
-        return _source_of(self._fields(repeated))
+        repeated = []
+        if not self._event.is_from_old_plugin:  # it would not add their lasting parts again
+            repeated = self._start_hooks.out_of_date(_attachment_texts(self._transcript))
+        learned = self._learned_fields(repeated)
+        if not any(learned.values()):
+            return self._first_source  # which the host need not read again
+        return _source_of(_fields_of(self._event) | learned)
+
+    def _learned_fields(self, repeated: list[str]) -> Record:
+        """What the reader needs beside the event, to tell which rows may change."""
+        staying = self._services.thinking_that_stays(self._transcript)
+        return {
+            "repeated": repeated,
+            "thinkingStays": sorted({self._transcript.blocks[each].model for each in staying}),
+            "fileNotes": notes_written_to_file(self._context.session.path),
+        }
 
     def _reply_with(self, rows: list[Record]) -> CompactReply:
         attachments = _attachment_texts(self._transcript)
@@ -118,15 +131,6 @@ class _Compaction:
             rows=rows_for_client(rows),
             start_output=self._start_hooks.instructions(attachments, still_attached),
         )
-
-    def _fields(self, repeated: list[str]) -> Record:
-        """The reader's input, with all that it needs to tell which rows may change."""
-        staying = self._services.thinking_that_stays(self._transcript)
-        return _fields_of(self._event) | {
-            "repeated": repeated,
-            "thinkingStays": sorted({self._transcript.blocks[each].model for each in staying}),
-            "fileNotes": notes_written_to_file(self._context.session.path),
-        }
 
     def _toast_of_pass(self, draft: Draft) -> str:
         opening = "Compacted a subagent" if self._event.agent else "Compacted"
@@ -159,7 +163,7 @@ class _Compaction:
         if self._event.request or self._context.occasion not in (Occasion.REQUEST, Occasion.FULL):
             self._services.record_failure(self._context, why)
             return CompactReply(skip=f"lcc left the session as it is: {why}")
-        document = Rows(self._fields([]))
+        document = Rows(_fields_of(self._event) | self._learned_fields([]))
         plan = self._services.plan_summary(document.transcript, self._context, self._usage)
         outcome = "Your prompts stay, and search reaches the rest."
         try:
