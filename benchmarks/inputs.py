@@ -47,8 +47,12 @@ def _make_distinct(record, suffix, lap):
             block["content"] = block["content"].replace("e", "eqxz"[lap % 4])
 
 
+def logs_by_nearness(folder):
+    return sorted(live_logs(folder), key=lambda log: abs(log[0] - UNIT_TOKENS))
+
+
 def sessions(folder, scales):
-    logs = sorted(live_logs(folder), key=lambda log: abs(log[0] - UNIT_TOKENS))
+    logs = logs_by_nearness(folder)
     return {scale: chain(logs, scale * UNIT_TOKENS) for scale in scales}
 
 
