@@ -298,7 +298,9 @@ def test_grep_gives_context_and_windows_in_a_huge_line(cli):
     assert window.startswith("10:…xxx")
     assert window.count("x needle y") == window.count("y needle z") == 1
     assert len(window) < 900
-    assert "\n3-a_2" in lcc.Window(9000).call("recall", {"id": blob, "grep": "^a_4 "}).join("\n\n")
+    loop = lcc.Window(9000)
+    loop.fit([{"role": "user", "content": f"Read it with lcc recall {blob}"}])
+    assert "\n3-a_2" in loop.call("recall", {"id": blob, "grep": "^a_4 "}).join("\n\n")
 
 
 def test_an_id_with_a_wrong_digit_gets_a_suggestion(cli):

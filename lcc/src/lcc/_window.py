@@ -144,9 +144,7 @@ class Window:
             return
         blob_id = parse_id(name)[:ID_DIGITS]
         (scope,) = self._scopes()
-        if not scope.source:
-            return  # before any messages, there is no conversation to keep to
-        named = ids_in_source(scope.source, strict=False)
+        named = ids_in_source(scope.source, strict=False) if scope.source else set()
         if blob_id in named:
             return
         from lcc._stash.search.find import updated_index
