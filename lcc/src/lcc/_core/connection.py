@@ -23,6 +23,19 @@ def is_loopback(url: str) -> bool:
         return False
 
 
+def _new_client(endpoint: str) -> httpx.Client:
+    import ssl
+
+    import httpx
+
+    verify: ssl.SSLContext | bool = True
+    if urlsplit(endpoint).scheme == "http":
+        # It trusts no certificate. Loading the usual ones takes longer than a small pass.
+        verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # A proxy from the environment would take loopback traffic off the machine.
+    return httpx.Client(verify=verify, trust_env=not is_loopback(endpoint))
+
+
 class NotSent(LccError):
     """In a dry run, `Connection.post` records the body and raises this."""
 
@@ -59,10 +72,7 @@ class Connection:
                 self.withheld.append(content.decode())
                 raise NotSent("a dry run sends nothing")
             if self._client is None:
-                import httpx
-
-                # A proxy from the environment would take loopback traffic off the machine.
-                self._client = httpx.Client(trust_env=not is_loopback(self._endpoint))
+                self._client = _new_client(self._endpoint)
             self.requests += 1
             self.bytes_sent += len(content)
         return self._client.post(
