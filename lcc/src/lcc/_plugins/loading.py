@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import EntryPoint, PackageNotFoundError, metadata
+from types import ModuleType
 from typing import Any, Literal
 
 import pluggy
@@ -34,6 +35,15 @@ _MAIN_HOOK: dict[Kind, str] = {
 }
 
 
+def _specs_of(names: list[str]) -> ModuleType:
+    """The specifications of these hooks alone. Reading them all is most of loading a plugin."""
+    specs = ModuleType(hookspecs.__name__)
+    for name in ("lcc_describe_plugin", *names):
+        if name.startswith("lcc_") and hasattr(hookspecs, name):
+            setattr(specs, name, getattr(hookspecs, name))
+    return specs
+
+
 class Plugin:
     """A loaded plugin. Each has a manager of its own, so none can wrap another's hooks."""
 
@@ -42,9 +52,9 @@ class Plugin:
         self.name = entry.name
         self._entry = entry
         self._manager = pluggy.PluginManager("lcc")
-        self._manager.add_hookspecs(hookspecs)
         with self.blamed():
             self._manager.register(implementation, entry.name)
+            self._manager.add_hookspecs(_specs_of(dir(self._manager.hook)))
             self._manager.check_pending()
         for hook in ("lcc_describe_plugin", _MAIN_HOOK[kind]):
             if not self.implements(hook):
@@ -57,7 +67,8 @@ class Plugin:
         self.info = info
 
     def implements(self, hook: str) -> bool:
-        return bool(getattr(self._manager.hook, hook).get_hookimpls())
+        caller = getattr(self._manager.hook, hook, None)
+        return caller is not None and bool(caller.get_hookimpls())
 
     def fault(self, what: str) -> PluginError:
         """Make an error that says what this plugin did wrong."""
@@ -74,6 +85,8 @@ class Plugin:
             raise self.fault(f"failed: {type(error).__name__}: {error}") from error
 
     def call(self, hook: str, /, *expected: type[Exception], **arguments: object) -> Any:
+        if not self.implements(hook):
+            return None
         with self.blamed(*expected):
             return getattr(self._manager.hook, hook)(**arguments)
 
