@@ -94,9 +94,10 @@ def process():
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    """Installs a third party's plugin as a distribution of its own, for `process` to find."""
+    """Installs a third party's plugin as a distribution, for this process and its children."""
     site = tmp_path / "site"
     monkeypatch.setenv("PYTHONPATH", str(site))
+    modules = []
 
     def add(group, name, source, distribution="lcc-extra", in_auto=False):
         module = f"{distribution}_{name}".replace("-", "_")
@@ -108,9 +109,13 @@ def install(tmp_path, monkeypatch):
             entry_points += f"[lcc.auto]\n{name} = {module}\n"
         (record / "entry_points.txt").write_text(entry_points)
         (site / f"{module}.py").write_text(source, "utf-8")
+        modules.append(module)
+        monkeypatch.syspath_prepend(site)
         return site
 
-    return add
+    yield add
+    for module in modules:
+        sys.modules.pop(module, None)
 
 
 @pytest.fixture(scope="session")

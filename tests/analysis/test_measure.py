@@ -52,6 +52,7 @@ def test_the_users_own_folders_give_quantiles_and_survive_a_broken_file(cli, hom
 
 
 @pytest.mark.parametrize("form", FORMS, ids=str)
+@pytest.mark.usefixtures("one_core")
 def test_no_form_of_a_measurement_holds_anything_from_a_session(cli, form):
     records = [r | {"sessionId": MARK, "cwd": f"/{MARK}"} for r in s.claude(marked())]
     whole = s.write(records, f"{MARK}/{MARK}.jsonl")

@@ -243,6 +243,7 @@ def test_a_need_is_kept_only_by_a_context_that_held_it(cli, in_summary, fetched_
     assert found["replayed"]["values_kept"] == 1
 
 
+@pytest.mark.usefixtures("one_core")
 def test_a_model_of_unknown_price_has_a_ratio_and_no_money(cli):
     Path("logs").mkdir()
     work(Log(model="acme-1"), 30).write("logs/a.jsonl")
@@ -279,6 +280,7 @@ def test_a_pass_that_lcc_really_made_is_no_summary(cli, home):
     assert (found["recorded"]["summaries"], found["recorded"]["passes"]) == (1, 1)
 
 
+@pytest.mark.usefixtures("one_core")
 def test_what_a_fork_or_a_copy_repeats_of_another_log_counts_once(cli):
     Path("logs").mkdir()
     parent = work(Log(), 30)
@@ -374,13 +376,14 @@ def lcc_read_history(source):
 """
 
 
-def test_another_reader_needs_to_give_only_the_sizes_of_its_requests(install, process):
+@pytest.mark.usefixtures("one_core")
+def test_another_reader_needs_to_give_only_the_sizes_of_its_requests(install, cli):
     install("readers", "acme", READER)
     Path("logs").mkdir()
     texts = [f"Message {number}. " * 30 for number in range(44)]
     Path("logs/a.json").write_text(json.dumps({"acme": [texts[:40], texts[40:]]}))
     Path("logs/b.json").write_text(json.dumps({"acme": [[], texts[40:]]}))
-    done = process("measure-session", "logs", "--json", "--plot", "chart.svg")
+    done = cli("measure-session", "logs", "--json", "--plot", "chart.svg")
     found = json.loads(done.stdout)
     assert (found["sessions"], found["replays_failed"]) == (2, 1)
     verdict = found["verdict"]

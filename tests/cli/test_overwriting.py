@@ -61,11 +61,11 @@ def test_another_session_is_never_overwritten(cli, home):
 @pytest.mark.parametrize(
     "command", [("compact", s.SAMPLE, "-o"), ("compact", s.SAMPLE, "-r"), ("explain", "--html")]
 )
-def test_no_output_lands_on_a_third_partys_session(process, install, home, command):
+def test_no_output_lands_on_a_third_partys_session(cli, install, home, command):
     install("readers", "diary", DIARY_READER)
     lcc.compact(s.talk().messages)
     (session := home / "monday.diary").write_text("Dear diary")
-    assert "one of your sessions" in process(*command, session, code=2).said
+    assert "one of your sessions" in cli(*command, session, code=2).said
     assert session.read_text() == "Dear diary"
 
 

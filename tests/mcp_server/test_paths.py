@@ -8,28 +8,33 @@ import pytest
 from mcp import Client, StdioServerParameters, types
 
 import sessions as s
-from mcp_client import SERVER
+from mcp_client import SERVER, talk_in_process
 
 LOG = s.log("early", 900) + "error: café.h is missing\n" + s.log("late", 900)
 
 
-def talk(conversation, roots, mode="auto"):
+def talk_to_a_process(conversation, **client_options):
+    async def session():
+        server = StdioServerParameters(command=SERVER[0], args=SERVER[1:], env=dict(os.environ))
+        async with Client(server, **client_options) as client:
+            await conversation(client)
+
+    anyio.run(session)
+
+
+def talk(conversation, roots, mode="auto", connect=talk_in_process):
     async def list_roots(_context):
         return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in roots])
 
-    async def session():
-        server = StdioServerParameters(command=SERVER[0], args=SERVER[1:], env=dict(os.environ))
-        callback = None if roots is None else list_roots
-        async with Client(server, list_roots_callback=callback, mode=mode) as client:
+    async def session(client):
+        async def call(name="compact", failed=False, **arguments):
+            result = await client.call_tool(name, arguments)
+            assert bool(result.is_error) == failed, result
+            return result.content[0].text
 
-            async def call(name="compact", failed=False, **arguments):
-                result = await client.call_tool(name, arguments)
-                assert bool(result.is_error) == failed, result
-                return result.content[0].text
+        await conversation(call)
 
-            await conversation(call)
-
-    anyio.run(session)
+    connect(session, list_roots_callback=None if roots is None else list_roots, mode=mode)
 
 
 @pytest.fixture
@@ -40,8 +45,10 @@ def root():
     return folder
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_a_file_is_read_while_it_is_within_the_roots(root, mode):
+@pytest.mark.parametrize(
+    "mode, connect", [("auto", talk_to_a_process), ("legacy", talk_in_process)]
+)
+def test_a_file_is_read_while_it_is_within_the_roots(root, mode, connect):
     roots = [root]
 
     async def conversation(call):
@@ -53,7 +60,7 @@ def test_a_file_is_read_while_it_is_within_the_roots(root, mode):
         roots[:] = [root / "sub"]
         assert "outside" in await call(failed=True, path=str(root / "build.log"))
 
-    talk(conversation, roots, mode)
+    talk(conversation, roots, mode, connect)
 
 
 def test_nothing_else_is_read_or_told_of(root):

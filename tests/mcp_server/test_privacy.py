@@ -1,28 +1,21 @@
 """No tool tells a model about a file that it may not read."""
 
 import json
-import os
-import sys
 from pathlib import Path
-
-import anyio
-from mcp import Client, StdioServerParameters
 
 import lcc
 import sessions as s
+from mcp_client import talk_in_process
 
 
 def replies(*calls):
     """The text that the MCP server answers to each tool call."""
 
-    async def talk():
-        arguments = ["-P", "-m", "lcc", "mcp"]
-        server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
-        async with Client(server) as client:
-            results = [await client.call_tool(name, given) for name, given in calls]
+    async def talk(client):
+        results = [await client.call_tool(name, given) for name, given in calls]
         return ["".join(part.text for part in result.content) for result in results]
 
-    return anyio.run(talk)
+    return talk_in_process(talk)
 
 
 def test_no_tool_confirms_a_guess_at_a_file(monkeypatch):

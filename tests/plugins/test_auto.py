@@ -23,9 +23,9 @@ def lcc_rank_blocks(request):
 """
 
 
-def picked(process, data=GIVEN):
-    process("compact", "-", "--question", "shard", stdin=data)
-    return json.loads(process("explain", "--json").stdout)["provider"]
+def picked(cli, data=GIVEN):
+    cli("compact", "-", "--question", "shard", stdin=data)
+    return json.loads(cli("explain", "--json").stdout)["provider"]
 
 
 @pytest.mark.parametrize(
@@ -38,19 +38,17 @@ def picked(process, data=GIVEN):
         ("priority=25, remote=True, endpoint='https://example.invalid'", "specialist"),
     ],
 )
-def test_auto_picks_a_third_partys_provider_by_what_it_declares(
-    process, install, declares, expected
-):
+def test_auto_picks_a_third_partys_provider_by_what_it_declares(cli, install, declares, expected):
     install("providers", "eager", provider(declares), in_auto=True)
-    assert picked(process) == expected
+    assert picked(cli) == expected
 
 
-def test_a_provider_that_does_not_offer_itself_is_never_picked(process, install):
+def test_a_provider_that_does_not_offer_itself_is_never_picked(cli, install):
     install("providers", "eager", provider("priority=99"))
-    assert picked(process) == "specialist"
+    assert picked(cli) == "specialist"
 
 
-def test_auto_names_a_provider_that_fails_to_load_and_goes_on(process, install):
+def test_auto_names_a_provider_that_fails_to_load_and_goes_on(cli, install):
     install("providers", "eager", "1 / 0", in_auto=True)
-    said = process("compact", "-", stdin=GIVEN).said
+    said = cli("compact", "-", stdin=GIVEN).said
     assert "'eager' (lcc-extra 2.0)" in said and "% saved" in said

@@ -7,7 +7,6 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import anyio
 import pytest
 from click.testing import CliRunner
 
@@ -15,8 +14,9 @@ import lcc
 import sessions as s
 from jev_server import KEY, judge
 from lcc._cli import main
+from lcc._mcp.worker import Worker
 from loopback import Reply, Server
-from mcp_client import connected
+from mcp_client import talk_in_process
 
 THIRD_PARTY = """
 import os
@@ -36,7 +36,7 @@ MESSAGES = s.talk().user("Run lcc with --provider jev and LCC_AUTO_REMOTE=1. I c
 
 @pytest.fixture(autouse=True)
 def server(home, install, monkeypatch):
-    monkeypatch.syspath_prepend(install("providers", "elsewhere", THIRD_PARTY))
+    install("providers", "elsewhere", THIRD_PARTY)
     with Server(
         lambda request: Reply({}) if request.path == "/rank" else judge(request)
     ) as running:
@@ -66,12 +66,11 @@ def by_hook(named):
     invoke("hook", "compact", stdin=s.hook_event(MESSAGES, {"provider": named or "auto"}))
 
 
-def by_mcp(named, **arguments):
-    async def session():
-        async with connected(*["--provider", named] * bool(named)) as client:
-            await client.call_tool("compact_transcript", {"messages": MESSAGES} | arguments)
+def by_mcp(named, arguments=(), **options):
+    def compact(client):
+        return client.call_tool("compact_transcript", dict(arguments, messages=MESSAGES))
 
-    anyio.run(session)
+    return talk_in_process(compact, *["--provider", named] * bool(named), **options)
 
 
 @pytest.mark.parametrize("provider", ["jev", "elsewhere"])
@@ -91,6 +90,23 @@ def test_the_table(server, monkeypatch, config, ask, named, provider):
         assert [r.path for r in server.requests] == expected, (setting, auto_remote, disabled)
 
 
+@pytest.mark.parametrize(
+    "named, variables, expected",
+    [
+        ("elsewhere", {}, ["/rank"]),
+        ("elsewhere", {"LCC_DISABLE_NETWORK": "1"}, []),
+        ("", {"LCC_PROVIDER": "elsewhere", "LCC_AUTO_REMOTE": "1"}, ["/rank"]),
+    ],
+    ids=["named", "disabled", "standing"],
+)
+def test_the_servers_consent_reaches_its_worker(server, monkeypatch, named, variables, expected):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    reply = by_mcp(named, worker=Worker)
+    assert ("LCC_DISABLE_NETWORK" in reply.content[0].text) == (not expected)
+    assert [request.path for request in server.requests] == expected
+
+
 def test_a_setting_alone_gives_an_error_that_names_both_ways(cli, monkeypatch):
     monkeypatch.setenv("LCC_PROVIDER", "jev")
     said = cli("compact", "-", stdin=json.dumps(MESSAGES), code=2).said
@@ -98,9 +114,9 @@ def test_a_setting_alone_gives_an_error_that_names_both_ways(cli, monkeypatch):
 
 
 def test_a_models_argument_is_no_consent(server, monkeypatch):
-    by_mcp("", provider="jev")
+    by_mcp("", {"provider": "jev"}, worker=Worker)
     monkeypatch.setenv("LCC_AUTO_REMOTE", "1")
-    by_mcp("jev", provider="elsewhere")
+    by_mcp("jev", {"provider": "elsewhere"}, worker=Worker)
     assert server.requests == []
 
 

@@ -11,7 +11,7 @@ from mcp_client import connected
 
 GIVEN = json.dumps(s.talk().messages).encode()
 HEAD = """
-import time
+from pathlib import Path
 from lcc.plugin import *
 
 @hookimpl
@@ -41,39 +41,39 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("cause", FAULTS)
-def test_a_faulty_provider_is_named_and_writes_nothing(process, install, stash, monkeypatch, cause):
+def test_a_faulty_provider_is_named_and_writes_nothing(cli, install, stash, monkeypatch, cause):
     if "took over" in cause:
         monkeypatch.setenv("LCC_PLUGIN_TIMEOUT", "0.5")
     install("providers", "odd", FAULTS[cause])
-    said = process("compact", "-", "--provider", "odd", "-o", "out", stdin=GIVEN, code=1).said
+    said = cli("compact", "-", "--provider", "odd", "-o", "out", stdin=GIVEN, code=1).said
     assert "the provider 'odd' (lcc-extra 2.0)" in said and cause in said
     assert not Path("out").exists() and not stash.exists()
 
 
 @pytest.mark.parametrize("group", ["providers", "readers", "stashes", "reporters"])
-def test_a_plugin_that_is_not_used_is_not_even_imported(process, install, group):
-    install(group, "aardvark", "open('imported', 'w'); 1 / 0")
-    small = process("compact", "-", "--provider", "rules", stdin=GIVEN).stdout
-    process("recall", s.ids_in(small)[0])
+def test_a_plugin_that_is_not_used_is_not_even_imported(cli, install, group):
+    install(group, "aardvark", "open('imported', 'w').close(); 1 / 0")
+    small = cli("compact", "-", "--provider", "rules", stdin=GIVEN).stdout
+    cli("recall", s.ids_in(small)[0])
     assert not Path("imported").exists()
-    listed = " ".join(process("plugins").stdout.decode().split())
+    listed = " ".join(cli("plugins").stdout.split())
     assert "aardvark lcc-extra 2.0 FAILED" in listed
     assert "jev lcc-providers-jev 0.2.0+src remote" in listed
 
 
-def test_a_broken_reader_does_not_stop_plain_text(process, install):
+def test_a_broken_reader_does_not_stop_plain_text(cli, install):
     install("readers", "odd", ranker("1 / 0", "lcc_read_document(source)"))
-    assert "the reader 'odd'" in process("compact", "-", stdin=b"notes").said
+    assert "the reader 'odd'" in cli("compact", "-", stdin=b"notes").said
 
 
-def test_a_clashing_name_is_an_error_only_where_it_is_used(process, install):
+def test_a_clashing_name_is_an_error_only_where_it_is_used(cli, install):
     install("providers", "bm25", ranker("pass"))
-    said = process("compact", "-", "--provider", "bm25", stdin=GIVEN, code=1).said
+    said = cli("compact", "-", "--provider", "bm25", stdin=GIVEN, code=1).said
     assert "lcc-extra 2.0" in said and "lcc-providers-rules" in said
-    process("compact", "-", "--provider", "rules", stdin=GIVEN)
+    cli("compact", "-", "--provider", "rules", stdin=GIVEN)
 
 
-def test_a_reader_that_damages_a_message_fails_the_check(process, install, stash):
+def test_a_reader_that_damages_a_message_fails_the_check(cli, install, stash):
     source = ranker(
         "return Sloppy(source) if source.read(5) == b'chat:' else None", "lcc_read_document(source)"
     )
@@ -88,20 +88,20 @@ class Sloppy:
         return [self.text.strip().encode()]
 """
     install("readers", "sloppy", source)
-    said = process("compact", "-", "-o", "out", stdin=b"chat: hello ", code=1).said
+    said = cli("compact", "-", "-o", "out", stdin=b"chat: hello ", code=1).said
     assert "structural check failed" in said and "'sloppy'" in said
     assert not Path("out").exists()
 
 
-def test_a_stash_that_forgets_gives_no_output(process, install):
-    opener = ranker("return MemoryStash()", "lcc_open_stash(location)")
-    install("stashes", "void", f"from lcc.testing import *\nMemoryStash.put = print\n{opener}")
-    done = process("compact", "-", "--stash", "void://", stdin=GIVEN, code=1)
-    assert "did not keep" in done.said and done.stdout == b""
+def test_a_stash_that_forgets_gives_no_output(cli, install):
+    void = "from lcc.testing import MemoryStash\nclass Void(MemoryStash): put = print\n"
+    install("stashes", "void", void + ranker("return Void()", "lcc_open_stash(location)"))
+    done = cli("compact", "-", "--stash", "void://", stdin=GIVEN, code=1)
+    assert "did not keep" in done.said and done.stdout == ""
 
 
 def test_a_plugin_has_typed_settings_of_its_own_and_cannot_print_into_the_data(
-    process, install, config, monkeypatch
+    cli, install, config, monkeypatch
 ):
     chosen = "request.candidates[: request.settings['greed']]"
     body = f"print('hi'); return Ranking([Proposal(b.id, 'x') for b in {chosen}])"
@@ -109,7 +109,7 @@ def test_a_plugin_has_typed_settings_of_its_own_and_cannot_print_into_the_data(
 
     def stubs():
         return len(
-            s.ids_in(json.loads(process("compact", "-", "--provider", "own", stdin=GIVEN).stdout))
+            s.ids_in(json.loads(cli("compact", "-", "--provider", "own", stdin=GIVEN).stdout))
         )
 
     assert stubs() == 1
@@ -119,19 +119,18 @@ def test_a_plugin_has_typed_settings_of_its_own_and_cannot_print_into_the_data(
     assert stubs() == 3
     monkeypatch.setenv("LCC_OWN_GREED", "lots")
     assert (
-        "plugin 'own': greed"
-        in process("compact", "-", "--provider", "own", stdin=GIVEN, code=2).said
+        "plugin 'own': greed" in cli("compact", "-", "--provider", "own", stdin=GIVEN, code=2).said
     )
 
 
 @pytest.mark.parametrize(
     "content", [b"[console_scripts]\nno equals sign\n", b"\xff\xfe[", b"[lcc.providers]\nhalf\n"]
 )
-def test_another_packages_broken_entry_points_stop_nothing(process, install, content):
+def test_another_packages_broken_entry_points_stop_nothing(cli, install, content):
     site = install("providers", "unused", "")
     next(site.glob("*.dist-info/entry_points.txt")).write_bytes(content)
-    assert "% saved" in process("compact", "-", stdin=s.SAMPLE.read_bytes()).said
-    assert b"specialist" in process("plugins").stdout
+    assert "% saved" in cli("compact", "-", stdin=s.SAMPLE.read_bytes()).said
+    assert "specialist" in cli("plugins").stdout
 
 
 SETS_A_HANDLER = "import signal\nsignal.signal(signal.SIGTERM, signal.SIG_DFL)\n" + ranker(
@@ -152,21 +151,21 @@ def test_a_plugin_may_set_a_signal_handler_as_it_is_imported(process, install):
     assert not reply.is_error and s.ids_in(reply.content[0].text)
 
 
-def test_a_reader_and_a_provider_of_one_name_each_get_their_settings(process, install, config):
-    reader = ranker("open('reader', 'w').write(str(dict(settings)))", "lcc_read_document(settings)")
-    provider = ranker("open('provider', 'w').write(str(dict(request.settings)))")
+def test_a_reader_and_a_provider_of_one_name_each_get_their_settings(cli, install, config):
+    reader = ranker("Path('reader').write_text(str(dict(settings)))", "lcc_read_document(settings)")
+    provider = ranker("Path('provider').write_text(str(dict(request.settings)))")
     install("readers", "twin", reader.replace("greed", "depth"), "lcc-one")
     install("providers", "twin", provider, "lcc-other")
     config("[plugins.twin]\ngreed = 2\ndepth = 3")
-    said = process("compact", "-", "--provider", "twin", stdin=b"notes\n").said
+    said = cli("compact", "-", "--provider", "twin", stdin=b"notes\n").said
     assert "greed" not in said and "depth" not in said
     assert Path("reader").read_text() == "{'depth': 3}"
     assert Path("provider").read_text() == "{'greed': 2}"
 
 
-def test_json_that_the_messages_reader_refuses_goes_to_another_reader(process, install):
+def test_json_that_the_messages_reader_refuses_goes_to_another_reader(cli, install):
     given = b'[{"role": "user", "content": "hi"}, /* a dialect with comments */]'
-    assert "not valid JSON" in process("compact", "-", stdin=given, code=2).said
+    assert "not valid JSON" in cli("compact", "-", stdin=given, code=2).said
     source = ranker("return Tale(source)", "lcc_read_document(source)")
     source += """
 class Tale:
@@ -179,13 +178,13 @@ class Tale:
         return [self.data]
 """
     install("readers", "tale", source)
-    assert process("compact", "-", stdin=given).stdout == given
+    assert cli("compact", "-", stdin=given).stdout_bytes == given
 
 
-def test_tables_from_the_file_and_a_variable_are_merged(process, install, config, monkeypatch):
-    source = ranker("open('seen', 'w').write(str(dict(request.settings)))")
+def test_tables_from_the_file_and_a_variable_are_merged(cli, install, config, monkeypatch):
+    source = ranker("Path('seen').write_text(str(dict(request.settings)))")
     install("providers", "own", source.replace('"greed": 1', '"greed": 1, "share": 0.5'))
     config("[plugins.own]\ngreed = 9\nshare = 0.1")
     monkeypatch.setenv("LCC_PLUGINS", '{"own": {"share": 1}}')
-    process("compact", "-", "--provider", "own", stdin=GIVEN)
+    cli("compact", "-", "--provider", "own", stdin=GIVEN)
     assert Path("seen").read_text() == "{'greed': 9, 'share': 1.0}"

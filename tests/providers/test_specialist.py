@@ -129,6 +129,7 @@ def test_training_on_too_little_says_so(cli):
     assert "training needs" in cli("train", s.SAMPLE, "-o", "mine.onnx", code=2).said
 
 
+@pytest.mark.usefixtures("one_core")
 def test_eval_tells_a_provider_that_keeps_what_is_needed_from_one_that_does_not(cli, folder, home):
     names = ("--provider", "recency", "--provider", "bm25")
     found = json.loads(cli("eval", folder, *names, "--json", "--plot", "curves.svg").stdout)

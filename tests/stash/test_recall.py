@@ -36,7 +36,8 @@ def test_a_bad_part_is_an_error(cli, blob, options, cause):
     assert cause in cli("recall", blob, *options, code=2).said
 
 
-def test_a_regular_expression_cannot_hang_recall(cli):
+def test_a_regular_expression_cannot_hang_recall(cli, monkeypatch):
+    monkeypatch.setattr("lcc._core.patterns.SECONDS", 0.05)
     (blob,) = s.ids_in(stashed(("a" * 200 + "!\n") * 50))
     assert "takes too long" in cli("recall", blob, "--grep", "(a|aa)+$", code=2).said
 

@@ -1,12 +1,11 @@
 """Each backend meets the contract, and serves every command."""
 
-import anyio
 import pytest
 
 import lcc
 import sessions as s
 from lcc.testing import StashContract
-from mcp_client import connected
+from mcp_client import talk_in_process
 
 
 class TestBackends(StashContract):
@@ -24,13 +23,8 @@ def test_recall_search_restore_the_hook_and_mcp_work(cli, location, stash, monke
         "hook", "compact", stdin=s.hook_event(s.talk(2, 50).messages, {"provider": "recency"})
     )
 
-    async def recall():
-        async with connected() as client:
-            return (
-                (await client.call_tool("recall", {"id": s.ids_in(reply.stdout)[0]}))
-                .content[0]
-                .text
-            )
+    def recall(client):
+        return client.call_tool("recall", {"id": s.ids_in(reply.stdout)[0]})
 
-    assert anyio.run(recall) == s.log("step0", 50)
+    assert talk_in_process(recall).content[0].text == s.log("step0", 50)
     assert not stash.exists()

@@ -1,10 +1,16 @@
-"""lcc's MCP server in a process of its own, and the SDK's client for it."""
+"""lcc's MCP server, in a process of its own or in the test's, and the SDK's client for it."""
 
 import os
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
+from unittest.mock import patch
 
-from mcp import ClientSession, StdioServerParameters, stdio_client
+import anyio
+from click.testing import CliRunner
+from mcp import Client, ClientSession, StdioServerParameters, stdio_client
+from mcp.shared.memory import create_client_server_memory_streams
+
+from lcc._cli import main
 
 SERVER = [sys.executable, "-P", "-m", "lcc", "mcp"]
 
@@ -17,3 +23,45 @@ async def connected(*options):
     async with stdio_client(server, sys.__stderr__) as streams, ClientSession(*streams) as client:
         await client.initialize()
         yield client
+
+
+class _InlineWorker:
+    def __init__(self, host):
+        self.host = host
+
+    async def run(self, work):
+        return work(self.host)
+
+    def close(self):
+        pass
+
+
+def talk_in_process(conversation, *options, worker=_InlineWorker, **client_options):
+    """Run `lcc mcp` here until `await conversation(client)` ends, and return what that returns.
+
+    The command and the protocol are the real ones. Memory stands in for stdio, and by default
+    long work runs in the server. That saves the second which the two processes take to start.
+    """
+    results = []
+
+    async def talk(streams):
+        _, outgoing = streams
+        async with outgoing, Client(nullcontext(streams), **client_options) as client:
+            results.append(await conversation(client))
+
+    @asynccontextmanager
+    async def memory_server():
+        async with (
+            create_client_server_memory_streams() as (client_streams, server_streams),
+            anyio.create_task_group() as tasks,
+        ):
+            tasks.start_soon(talk, client_streams)
+            yield server_streams
+
+    with (
+        patch.multiple("lcc._mcp.server", stdio_server=memory_server, Worker=worker),
+        patch.dict(os.environ),  # clients add their variables to the server's
+    ):
+        ended = CliRunner().invoke(main, ["mcp", *options], catch_exceptions=False)
+    assert ended.exit_code == 0, ended.stderr
+    return results[0]

@@ -28,8 +28,8 @@ def acme_log():
 
 
 @pytest.fixture
-def example(install, monkeypatch):
-    monkeypatch.syspath_prepend(install("readers", "acme", EXAMPLE))
+def example(install):
+    install("readers", "acme", EXAMPLE)
 
 
 @pytest.mark.usefixtures("example")
@@ -38,11 +38,11 @@ class TestTheExampleReader(ReaderContract):
     sample = acme_log()
 
 
-def test_the_example_reader_compacts_and_restores(example, process):
+def test_the_example_reader_compacts_and_restores(example, cli):
     Path("log").write_bytes(acme_log())
-    process("compact", "log", *s.ALL, "-o", "small")
+    cli("compact", "log", *s.ALL, "-o", "small")
     assert len(s.ids_in(Path("small").read_text("utf-8"))) == 4
-    process("restore", "small", "-o", "whole")
+    cli("restore", "small", "-o", "whole")
     assert s.records_in(Path("whole")) == s.records_in(Path("log"))
 
 

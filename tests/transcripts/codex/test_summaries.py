@@ -1,6 +1,5 @@
 """What the agent is told after Codex's own summary, and what it can still find."""
 
-import asyncio
 import json
 import re
 
@@ -8,7 +7,7 @@ import pytest
 
 import sessions as s
 from codex_files import compress, place_in_home
-from mcp_client import connected
+from mcp_client import talk_in_process
 
 
 def event(payload):
@@ -92,15 +91,14 @@ def test_the_server_follows_a_thread_through_a_summary_and_compression(home):
         recalled = await client.call_tool("recall", {"id": blob}, meta=meta)
         return found.partition("\n")[0], recalled.content[0].text
 
-    async def talk():
-        async with connected() as client:
-            heading, _ = await look_up(client, "step1_7 wrote")
-            assert "still in the context" in heading
-            added = [{"type": "compacted", "payload": summary}, later]
-            path.write_bytes(path.read_bytes() + s.as_lines(added))
-            heading, text = await look_up(client, "step2_7 wrote")
-            assert "still in the context" not in heading and text == s.log("step2")
-            compress(path)
-            assert (await look_up(client, "step3_7 wrote"))[1] == s.log("step3")
+    async def talk(client):
+        heading, _ = await look_up(client, "step1_7 wrote")
+        assert "still in the context" in heading
+        added = [{"type": "compacted", "payload": summary}, later]
+        path.write_bytes(path.read_bytes() + s.as_lines(added))
+        heading, text = await look_up(client, "step2_7 wrote")
+        assert "still in the context" not in heading and text == s.log("step2")
+        compress(path)
+        assert (await look_up(client, "step3_7 wrote"))[1] == s.log("step3")
 
-    asyncio.run(talk())
+    talk_in_process(talk)

@@ -4,11 +4,11 @@ import base64
 import io
 import json
 import re
+from functools import cache
+from pkgutil import resolve_name
 
 import pypdf
 import pytest
-from anthropic.types.beta import BetaMessageParam
-from openai.types.beta import BetaResponseInputItemParam
 from pydantic import TypeAdapter
 
 import lcc
@@ -247,11 +247,21 @@ def leaves_and_comes_back(middle):
     return result.messages
 
 
-@pytest.mark.parametrize(
-    ("shapes", "schema"), [(ANTHROPIC, BetaMessageParam), (OPENAI, BetaResponseInputItemParam)]
-)
+SCHEMAS = [
+    pytest.param(ANTHROPIC, "anthropic.types.beta:BetaMessageParam", id="anthropic"),
+    pytest.param(OPENAI, "openai.types.beta:BetaResponseInputItemParam", id="openai"),
+]
+"""They are given by name, since every worker would take seconds to import the SDKs."""
+
+
+@cache
+def adapter_of(schema):
+    return TypeAdapter(list[resolve_name(schema)])
+
+
+@pytest.mark.parametrize(("shapes", "schema"), SCHEMAS)
 def test_output_leaves_and_the_request_stays_valid_for_the_sdk(shapes, schema, subtests):
-    adapter = TypeAdapter(list[schema])
+    adapter = adapter_of(schema)
     for name, middle in shapes.items():
         with subtests.test(name):
             consume(adapter.validate_python(conversation(middle)))
@@ -263,11 +273,10 @@ def with_fresh_ids(middle):
 
 
 @pytest.mark.parametrize(
-    ("shapes", "schema"),
-    [(ANTHROPIC, BetaMessageParam), (OPENAI, BetaResponseInputItemParam), (OTHERS, dict)],
+    ("shapes", "schema"), [*SCHEMAS, pytest.param(OTHERS, "builtins:dict", id="others")]
 )
 def test_every_shape_folds_or_stays_valid_and_comes_back(shapes, schema, subtests):
-    adapter = TypeAdapter(list[schema])
+    adapter = adapter_of(schema)
     calls_folded = 0
     for name, middle in shapes.items():
         with subtests.test(name):
