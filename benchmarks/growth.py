@@ -1,130 +1,92 @@
 """Time every interface on an input and on one ten times as large.
 
-    TIKTOKEN_CACHE_DIR=... python benchmarks/growth.py SESSIONS [STASH]...
+    TIKTOKEN_CACHE_DIR=... python benchmarks/growth.py SESSIONS [STASH]... [--only TEXT]
 
-Each STASH is a further, empty one to time, such as s3://bucket/prefix.
+Each STASH is a further, empty one to time, such as s3://bucket/prefix. It needs the dependency
+groups `frameworks` and `benchmarks`.
 """
 
-import json
+import argparse
+import gc
 import os
-import re
-import shutil
-import sys
+import resource
 import tempfile
 import time
 from pathlib import Path
 
-import anyio
-from mcp import ClientSession, StdioServerParameters, stdio_client
-
 import inputs
-import lcc
-from timing import LCC, environment, once, row
+from growth_works import WORKS_WITH_MANY_PASSES, Bench, all_works
+from timing import LCC, once, row
 
 SCALES = (1, 10, 100)
-GOAL = "why the tests fail"
+SCALES_FOR_MANY_PASSES = (3, 30)
+"""A session of 1x needs no pass in a window, and one of 100x takes minutes."""
+HUGE_ROLLOUT = "A Codex rollout of 2 GiB"
 
 
-def commands(session, home, stashes):
-    """Each is run once, in this order, since the later ones use what the earlier ones left."""
-    (home / "in.jsonl").write_bytes(session)
-    (home / "in.json").write_text(json.dumps(inputs.messages_of(session)))
-    (home / "in.txt").write_bytes(inputs.text_of(session))
-    rules = ("compact", "in.jsonl", "--provider", "rules")
-    yield "`compact`", ["compact", "in.jsonl", "-o", "out.jsonl"]
-    yield "`explain`", ["explain"]
-    yield "`explain --html`", ["explain", "--html", "page.html"]
-    yield "`search`", ["search", "error in test"]
-    yield "`restore`", ["restore", "out.jsonl", "-o", "whole.jsonl"]
-    yield "`stash verify`", ["stash", "verify"]
-    shutil.rmtree(home / ".local/share/lcc/stash")
-    yield "`stash repair`", ["stash", "repair", "in.jsonl"]
-    yield "`compact`, a message array", ["compact", "in.json"]
-    yield "`compact`, plain text", ["compact", "in.txt", "-q", GOAL]
-    yield "`eval --provider rules`", ["eval", "in.jsonl", "--provider", "rules"]
-    for stash in ("files", "sqlite:///stash.db", *(f"{each}/{home.name}" for each in stashes)):
-        name = stash.partition(":")[0]
-        yield f"`rules` into {name}", [*rules, "-o", "out.jsonl", "--stash", stash]
-        yield (
-            f"`restore` from {name}",
-            ["restore", "out.jsonl", "-o", "whole.jsonl", "--stash", stash],
-        )
-    for name in ("in.jsonl", "in.json", "in.txt", "out.jsonl", "whole.jsonl"):
-        (home / name).unlink()
-    yield (
-        "`stash gc --apply`",
-        ["stash", "gc", "--apply", "--older-than", "0", "--untracked-older-than", "0"],
-    )
+def cpu_seconds():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def timed(call, *arguments):
-    started = time.perf_counter()
-    return call(*arguments), time.perf_counter() - started
-
-
-def python_calls(session):
-    result, seconds = timed(lcc.compact, session)
-    yield "Python `compact`", seconds
-    ids = [decision.id for decision in result.report.decisions if decision.id]
-    _, seconds = timed(lcc.recall, ids[0])
-    yield "Python `recall`", seconds
-    _, seconds = timed(lcc.restore, result.content)
-    yield "Python `restore`", seconds
-
-
-async def mcp_calls(session, home):
-    (home / "in.jsonl").write_bytes(session)
-    text = inputs.text_of(session).decode()
-    seconds = {}
-    server = StdioServerParameters(command=str(LCC), args=["mcp"], env=environment(home))
-    async with stdio_client(server) as streams, ClientSession(*streams) as client:
-
-        async def call(name, **arguments):
-            started = time.perf_counter()
-            result = await client.call_tool(name, arguments)
-            seconds[f"MCP `{name}`"] = time.perf_counter() - started
-            if result.is_error:
-                raise RuntimeError(result.content)
-            return result.content[0].text
-
-        await client.initialize()
-        await call("inspect", text="Loads the vocabulary.")
-        await call("inspect", text=text, question=GOAL)
-        await call("compact", text=text, question=GOAL)
-        small = await call("compact_transcript", messages=inputs.messages_of(session))
-        await call("recall", id=re.search(r"lcc recall (\w{12})", small)[1])
-        await call("search", query="error in test")
-        await call("explain")
-        await call("measure_session", path=str(home / "in.jsonl"))
-    return seconds.items()
-
-
-def main(scratch, folder, *stashes):
-    os.environ["LCC_DATA_DIR"] = os.environ["LCC_STASH"] = str(scratch / "own")
-    table = {}
-    sessions = inputs.sessions(folder, SCALES)
-    for scale, session in sessions.items():
-        home = scratch / f"x{scale}"
-        home.mkdir()
-        seconds = []
-        for name, words in commands(session, home, stashes):
-            seconds.append((name, once([LCC, *words], home).seconds))
-        hook = once([LCC, "hook", "compact"], home, inputs.hook_event(session))
-        seconds.append(("the hook's pass", hook.seconds))
-        seconds.extend(python_calls(session))
-        seconds.extend(anyio.run(mcp_calls, session, home))
-        for name, taken in seconds:
-            table.setdefault(name, []).append(taken)
-    row("Work", *(f"{scale}x" for scale in SCALES), "100x over 10x")
-    row(*["---"] * (len(SCALES) + 2))
-    for name, taken in table.items():
-        row(name, *(f"{each:.2f}" for each in taken), f"{taken[-1] / taken[-2]:.1f}")
-    outputs = inputs.text_of(sessions[1]).decode().split("\n\n\n")
+def time_huge_rollout(session, scratch):
+    outputs = inputs.text_of(session).decode().split("\n\n\n")
     huge = scratch / "huge.jsonl"
     inputs.write_huge_rollout(huge, outputs * 2, 2 * 1024**3)
-    print("\nA Codex rollout of 2 GiB:", once([LCC, "compact", huge, "-o", "out.jsonl"], scratch))
+    print(f"\n{HUGE_ROLLOUT}:", once([LCC, "compact", huge, "-o", "out.jsonl"], scratch))
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sessions")
+    parser.add_argument("stashes", nargs="*")
+    parser.add_argument("--only", action="append", help="Rows with this in their name.")
+    parser.add_argument("--scales", type=int, nargs="+", help="Two or more, in place of the usual.")
+    parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine.")
+    return parser.parse_args()
+
+
+def print_table(works, names, sessions, scratch, clock):
+    """Print the seconds of the works with these names, for each of the sessions by its scale."""
+    benches = [Bench(works, sessions[scale], scratch / f"x{scale}", clock) for scale in sessions]
+    *_, smaller, larger = sessions
+    print()
+    row("Work", *(f"{scale}x" for scale in sessions), f"{larger}x over {smaller}x")
+    row(*["---"] * (len(sessions) + 2))
+    for name in names:
+        taken = []
+        for bench in benches:
+            # A work in this process should not pay for walking the benchmark's own data.
+            gc.collect()
+            gc.freeze()
+            taken.append(bench.seconds_of(name))
+        row(name, *(f"{each:.3g}" for each in taken), f"{taken[-1] / taken[-2]:.1f}")
+
+
+def main(scratch):
+    given = parse_arguments()
+    clock = cpu_seconds if given.cpu else time.perf_counter
+
+    def is_wanted(name):
+        return any(text in name for text in given.only or [""])
+
+    os.environ["HOME"] = str(scratch)
+    for name in list(os.environ):
+        if name.startswith(("LCC_", "XDG_")):
+            del os.environ[name]
+    tables = [
+        (all_works(given.stashes), given.scales or SCALES),
+        (WORKS_WITH_MANY_PASSES, given.scales or SCALES_FOR_MANY_PASSES),
+    ]
+    sessions = inputs.sessions(given.sessions, {1, *tables[0][1], *tables[1][1]})
+    for works, scales in tables:
+        names = list(filter(is_wanted, works))
+        if names:
+            print_table(works, names, {scale: sessions[scale] for scale in scales}, scratch, clock)
+    if is_wanted(HUGE_ROLLOUT):
+        time_huge_rollout(sessions[1], scratch)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(temporary), *sys.argv[1:])
+        main(Path(temporary))

@@ -1,8 +1,9 @@
 """Each framework's hook, with its own trimmer and with lcc, for `benchmarks/loops.py`.
 
-A framework builds its messages in `add`. `fit` is what is timed: it gives a
-hook the history as the framework would, and returns what would be sent. `texts` reads that, with
-`written` for the text of each call by its id, since no trimmer here changes a call's arguments.
+A framework builds its messages in `add`, and its next request in `prepare`. `fit` is what is timed:
+it gives a hook the history as the framework would, and returns what would be sent. `texts` reads
+that, with `written` for the text of each call by its id, since no trimmer here changes a call's
+arguments.
 """
 
 import json
@@ -58,6 +59,8 @@ class LangChain:
             self.history.append(AIMessage(step.text, tool_calls=calls, usage_metadata=usage))
         self.history += [ToolMessage(call.output, tool_call_id=call.id) for call in step.calls]
         self.history += map(HumanMessage, step.prompts)
+
+    def prepare(self):
         messages = list(self.history)
         self.request = ModelRequest(model=None, messages=messages, state={"messages": messages})
 
@@ -93,9 +96,11 @@ class PydanticAI:
             history.append(parts.ModelResponse(said, usage=RequestUsage(input_tokens=used)))
         answers = [parts.ToolReturnPart(call.tool, call.output, call.id) for call in step.calls]
         history.append(parts.ModelRequest([*answers, *map(parts.UserPromptPart, step.prompts)]))
+
+    def prepare(self):
         self.request = ModelRequestContext(
             model=self.context.model,
-            messages=list(history),
+            messages=list(self.context.messages),
             model_settings=None,
             model_request_parameters=ModelRequestParameters(),
         )
@@ -137,8 +142,10 @@ class OpenAIAgents:
             fields = {"call_id": call.id, "output": call.output}
             self.history.append({"type": "function_call_output"} | fields)
         self.history += [{"role": "user", "content": prompt} for prompt in step.prompts]
-        self.items = [dict(item) for item in self.history]  # the runner copies them each time
         self.response = ModelResponse([], Usage(input_tokens=used), None)
+
+    def prepare(self):
+        self.items = [dict(item) for item in self.history]  # the runner copies them each time
 
     async def fit(self):
         hooks = self.agent.hooks

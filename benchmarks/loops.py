@@ -45,9 +45,8 @@ def tokens_of(text):
     return estimate._estimate(text) + FRAMING_TOKENS if text else 0
 
 
-def steps_of(path, log):
-    """Yield the steps of a log's live context, without thinking, pictures and unanswered calls."""
-    content = lcc.compact(path.read_bytes(), provider="recency", reduce=0).content
+def steps_of(content, log):
+    """Yield the steps of a live context, without thinking, pictures and unanswered calls."""
     blocks = []
     for message in inputs.messages_of(content):
         given = message["content"]
@@ -94,7 +93,8 @@ def session_of(paths):
     steps = []
     tokens = 0
     for log, path in enumerate(paths):
-        for step in steps_of(path, log):
+        content = lcc.compact(path.read_bytes(), provider="recency", reduce=0).content
+        for step in steps_of(content, log):
             steps.append(step)
             tokens += sum(map(tokens_of, texts_in(step)))
             if tokens >= BUDGETS_OF_WORK * BUDGET:
@@ -147,6 +147,7 @@ async def replay(framework, steps, score):
         score.counts["kept"] += kept_of(needed, sent, float("inf"))
         score.counts["kept within"] += kept_of(needed, sent, BUDGET)
         framework.add(step, sum(map(tokens_of, sent)))
+        framework.prepare()
         started = time.process_time()
         messages = await framework.fit()
         score.seconds.append(time.process_time() - started)

@@ -35,7 +35,8 @@ def _pi_block(block):
 
 def _pi_messages(messages, model):
     names = {}
-    for number, message in enumerate(messages):
+    characters = 0
+    for message in messages:
         content = []
         for block in _blocks(message):
             if block["type"] == "tool_use":
@@ -50,13 +51,14 @@ def _pi_messages(messages, model):
             }
             yield result | {"content": list(map(_pi_block, _blocks(block)))}
         if message["role"] == "assistant":
-            size = 3000 + len(str(messages[:number])) // 3
+            size = 3000 + characters // 3
             usage = {"input": 7, "output": 9, "cacheRead": size, "cacheWrite": 0}
             response = {"api": "anthropic-messages", "provider": "anthropic", "model": model}
             response |= {"usage": usage | {"totalTokens": size + 16}, "stopReason": "stop"}
             yield {"role": "assistant", "content": content} | response
         elif content:
             yield {"role": "user", "content": content}
+        characters += len(str([message]))
 
 
 def pi_entry(name, parent, kind, /, **fields):
