@@ -6,7 +6,6 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple
 from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 from lcc._core.model import Argument, Call
 from lcc._core.text import decode, encode
 from lcc._stash.search.entries import Entry, Text
-from lcc._stash.search.terms import terms_of
+from lcc._stash.search.terms import Stems, terms_of
 
 _LOCK_WAIT_SECONDS = 120
 _CALL_CHARACTERS = 2000
@@ -122,25 +121,28 @@ class Index:
         """Add those of the entries that are new, which come after all others."""
         number = self.call_count
         row = max(self._rows("SELECT max(row) FROM entries")[0][0] or 0, 0)
+        stems = Stems()
         for entry in filterfalse(self.has, entries):
             if entry.call:
                 number += 1
             row += 1
-            self._insert(entry, row, number)
+            self._insert(entry, row, number, stems)
         self.note_fact("calls", number)
 
     def add_earlier(self, entries: Iterable[Entry]) -> None:
         """Add those of the entries that are new, which come before all that `add` is given."""
         row = self._rows("SELECT max(row) FROM entries WHERE row < 0")[0][0] or _EARLIEST_ROW
+        stems = Stems()
         for entry in filterfalse(self.has, entries):
             row += 1
-            self._insert(entry, row, 0)
+            self._insert(entry, row, 0, stems)
 
-    def _insert(self, entry: Entry, row: int, number: int) -> None:
+    def _insert(self, entry: Entry, row: int, number: int, stems: Stems) -> None:
         call = entry.call or Call("", "")
         texts = [(text.id, text.is_input, text.arguments) for text in entry.texts]
         said = [entry.said_before, entry.said_after]
-        rest = json.dumps([entry.what, entry.time, said, astuple(call), texts])
+        call_fields = (call.id, call.tool, call.kind, call.target, call.paths, call.span)
+        rest = json.dumps([entry.what, entry.time, said, call_fields, texts])
         tool = _storable(call.tool.lower())
         columns = (encode(entry.key), tool, call.kind, encode(call.target), entry.failed)
         query = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -152,7 +154,7 @@ class Index:
             named = (_file_name(path), encode(plain_path(path)), row)
             self._rows("INSERT OR IGNORE INTO paths VALUES (?, ?, ?)", *named)
         of_call, of_body = searched_texts(entry)
-        terms = [" ".join(terms_of(text)) for text in (of_call, "\n".join(said), of_body)]
+        terms = [" ".join(terms_of(text, stems)) for text in (of_call, "\n".join(said), of_body)]
         self._rows("INSERT INTO terms (rowid, call, said, body) VALUES (?, ?, ?, ?)", row, *terms)
 
     def set_context(self, entries: Iterable[Entry]) -> None:

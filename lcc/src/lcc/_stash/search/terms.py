@@ -12,31 +12,42 @@ from lcc._core.text import COMMON_WORDS, fold, split_words, without_colours
 
 _PARTS_OF_CAMEL_CASE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _LETTERS_OF_OTHER_STEMS = 6
+_MOST_REMEMBERED = 200_000
 
 
-def _stems(words: list[str]) -> list[str]:
-    """English words lose their endings. Those of other scripts are cut short, to the same end."""
-    if not words:
-        return []
-    joined = " ".join(words).lower()
-    words = joined.split(" ")
-    if not joined.isascii():
-        words = [word if word.isascii() else word[:_LETTERS_OF_OTHER_STEMS] for word in words]
-    stems: list[str] = Stemmer.Stemmer("english", 0).stemWords(words)
-    return stems
+class Stems(dict[str, str]):
+    """Gives the stem of any word, and remembers it, since a session says most words many times."""
+
+    def __init__(self) -> None:
+        self._stemmer = Stemmer.Stemmer("english", 0)
+
+    def __missing__(self, word: str) -> str:
+        """English words lose their endings. Those of other scripts are cut short instead."""
+        lowered = word.lower()
+        if not lowered.isascii():
+            lowered = lowered[:_LETTERS_OF_OTHER_STEMS]
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        self[word] = self._stemmer.stemWord(lowered)
+        return self[word]
+
+    def of(self, words: list[str]) -> list[str]:
+        return list(map(self.__getitem__, words))
 
 
 def words_in_order(text: str) -> list[str]:
     """Return the stem of each word. `snake_case` is two words."""
-    return _stems(split_words(text))
+    return Stems().of(split_words(text))
 
 
-def terms_of(text: str) -> list[str]:
+def terms_of(text: str, stems: Stems | None = None) -> list[str]:
     """Return `words_in_order`, and after them the parts of each word in camel case."""
+    if stems is None:
+        stems = Stems()
     words = split_words(text)
     mixed = filterfalse(str.istitle, filterfalse(str.isupper, filterfalse(str.islower, words)))
     parts = _PARTS_OF_CAMEL_CASE.findall(" ".join(filterfalse(str.isdigit, mixed)))
-    return _stems(words + parts)
+    return stems.of(words + parts)
 
 
 def telling_terms(query: str) -> list[str]:
