@@ -75,10 +75,10 @@ def test_notes_are_restored_however_the_json_was_written_again(kind):
 @pytest.mark.parametrize("kind", ON_LINES)
 def test_records_that_jq_spread_over_lines_or_gathered_are_refused_with_the_cure(kind):
     records = RECORDS[kind]()
-    with pytest.raises(lcc.InputError, match="one on each line.*jq -c"):
+    with pytest.raises(lcc.InputError, match=r"one on each line.*jq -c"):
         lcc.compact(dumped(records, indent=2))
     if kind != "pi":  # whose entries look like the items of a message array
-        with pytest.raises(lcc.InputError, match="one on each line.*jq -c"):
+        with pytest.raises(lcc.InputError, match=r"one on each line.*jq -c"):
             lcc.compact(dumped([records]))
 
 

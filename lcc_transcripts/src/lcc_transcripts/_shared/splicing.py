@@ -59,7 +59,6 @@ class Splicer:
         self._blanks_after = blanks_after or {}
         self._messages = messages
         self._message_of = message_of
-        self._cells = cells
         self._cells_of_message: dict[int, dict[JsonPath, list[int]]] = {}
         for block_id, cell in cells.items():
             self._cells_of_message.setdefault(cell[0], {}).setdefault(cell, []).append(block_id)

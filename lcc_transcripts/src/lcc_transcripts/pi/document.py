@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from lcc import InputError
 from lcc.plugin import Compaction, Copy, Edits, Folds, Source, Stretch, Usage
 from lcc_transcripts._shared.adapters.conversation import Message
 from lcc_transcripts._shared.records import (
@@ -43,6 +44,8 @@ class Log:
         records = [line.record for line in read_lines(source, self.notices)]
         self.header = next(record for record in records if record.get("type") == "session")
         self.entries = as_version_3(records[records.index(self.header) :])
+        if self.entries and not as_str(self.entries[-1].get("id")):
+            raise InputError(f"the last entry of {source.name} has no id, so it ends no branch")
         self.stored_branch = branch_of(self.entries)
         self.branch = without_torn_passes(self.stored_branch)
         self.session = as_str(self.header.get("id"))

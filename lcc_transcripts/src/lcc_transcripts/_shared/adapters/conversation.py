@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from lcc import InputError
 from lcc.plugin import (
     Block,
     Compaction,
@@ -182,7 +183,8 @@ class Conversation:
             inserted.setdefault(self._places[block_id], []).extend(folds.inserted[block_id])
 
         sent = set(cells.values())
-        revision = _Revision()
+        roles = {self.saved_key(message): message.role for message in self.messages if message.key}
+        revision = _Revision(roles)
         for index, values in enumerate(self._edited_values(edits)):
             message = self.messages[index]
             revision.begin(message, self.saved_key(message))
@@ -199,12 +201,16 @@ class Conversation:
 class _Revision:
     """Builds the list of messages anew, one at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, roles: Mapping[str, str]) -> None:
+        """`roles` are those of the present messages, by the keys that saved parts use."""
+        self._roles = roles
         self.messages: list[Message] = []
         self._by_key: dict[str, Message] = {}
         self._current: Message | None = None
         self._has_sent_part = False
         self._has_named_message = False
+        self._made_again: list[Message] = []
+        """Messages that were gone altogether, and whose place is not yet certain."""
 
     def begin(self, message: Message, key: str) -> None:
         self._current = self._by_key[key] = replace(message, parts=[])
@@ -236,12 +242,27 @@ class _Revision:
         else:
             self.messages.append(note_message(text))
 
+    def _move_before(self, emptied: Message) -> None:
+        """Move the messages that were made again before one that stayed, but came after them."""
+        places = {id(message): place for place, message in enumerate(self.messages)}
+        place = places.get(id(emptied), len(self.messages))
+        for message in self._made_again:
+            if places[id(message)] > place:
+                self.messages.insert(place, self.messages.pop(places[id(message)]))
+                place += 1
+        self._made_again = []
+
     def _put_back(self, saved: Record) -> None:
+        if self._roles.get(saved["message"], saved["role"]) != saved["role"]:
+            raise InputError(f"message {saved['message']} was changed since a note took its place")
         message = self._by_key.get(saved["message"])
         if message is None:
             message = Message(saved["message"], saved["role"], saved.get("record", {}), [])
             self._by_key[message.key] = message
             self.messages.append(message)
+            self._made_again.append(message)
+        elif self._made_again and message is not self._made_again[-1]:
+            self._move_before(message)
         if "part" in saved:
             message.parts.append(Part(saved["key"], saved["part"]))
             return
