@@ -96,13 +96,13 @@ def _process_with_open(path: Path, *, any_program: bool) -> str:
     import psutil
 
     wanted = os.path.realpath(path)
-    for process in psutil.process_iter(["name"]):
-        name = process.info["name"] or ""
-        # On Windows, listing every process's files takes minutes.
-        is_searched = "codex" in name.lower() or (any_program and sys.platform != "win32")
-        if not is_searched or process.pid == os.getpid():
-            continue
-        with suppress(psutil.Error, OSError):
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):  # Windows may refuse even a name
+            name = process.name()
+            # On Windows, listing every process's files takes minutes.
+            is_searched = "codex" in name.lower() or (any_program and sys.platform != "win32")
+            if not is_searched or process.pid == os.getpid():
+                continue
             for file in process.open_files():
                 may_write = getattr(file, "mode", "a") != "r"  # only Linux tells the mode
                 if file.path == wanted and (any_program or may_write):

@@ -97,9 +97,9 @@ def process_in(cwd: str) -> int | None:
     """Return the id of a pi that runs in this folder. It does not say which session it has open."""
     import psutil
 
-    for process in psutil.process_iter(["name"]):
-        with suppress(psutil.Error):
-            names = {process.info["name"]}
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):  # Windows may refuse even a name
+            names = {process.name()}
             if names == {"node"}:  # on macOS, the title that pi sets is only in its command line
                 names = set(process.cmdline()[:1])
             if not names.isdisjoint(_PROCESS_NAMES) and is_same_folder(cwd, Path(process.cwd())):
