@@ -21,9 +21,9 @@ _shared_indexes = {}
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)
 def pytest_xdist_auto_num_workers(config):
-    """Start no workers for a single file, which is quicker and easier to debug without."""
+    """Start no workers for files or single tests, which are quicker and clearer without."""
     workers = yield
-    if len(config.args) == 1 and Path(config.args[0].partition("::")[0]).is_file():
+    if all(Path(argument.partition("::")[0]).is_file() for argument in config.args):
         return 0
     return workers
 
