@@ -49,15 +49,21 @@ def measure_session_command(
       lcc measure-session --input-map
       lcc measure-session old-sessions --markdown
     """
-    from lcc._analysis.measure.run import measure_path
-    from lcc._analysis.measure.session import Wanted
+    from lcc._core.tokens.counter import TokenCounter
 
     forms = Forms(flags, plot)
     host = make_host(**flags)
     forms.check(host, path)
     given = open_input(host, path) if path and str(path) == "-" else path
-    with stdout_guarded():
-        found = measure_path(host, given, Wanted(input_map, goal, window or 0), progress)
+    is_one_input = path is not None and not path.is_dir()
+    counter = TokenCounter(required=host.settings.require_exact_tokens, beside=is_one_input)
+    with counter, stdout_guarded():
+        # Imported now, while the counter's process is already loading the vocabulary.
+        from lcc._analysis.measure.run import measure_path
+        from lcc._analysis.measure.session import Wanted
+
+        wanted = Wanted(input_map, goal, window or 0)
+        found = measure_path(host, given, wanted, counter, progress)
     forms.show(host, found)
 
 

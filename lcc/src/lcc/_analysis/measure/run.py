@@ -20,11 +20,11 @@ from lcc._core.errors import InputError, LccError, PluginError
 from lcc._core.files import files_under
 from lcc._core.reports.measurement import Measurement
 from lcc._core.source import Session, Source
-from lcc._core.tokens.counter import TokenCounter
 from lcc._plugins.clients import list_sessions, open_named, open_session
 from lcc._plugins.readers import UnknownFormatError
 
 if TYPE_CHECKING:
+    from lcc._core.tokens.counter import TokenCounter
     from lcc._plugins.host import Host
 
 _LOG_SUFFIXES = (".jsonl", ".json")
@@ -74,17 +74,17 @@ def _without_names(error: LccError, path: Path | None) -> str:
 
 
 def measure_path(
-    host: Host, given: Path | Source | None, wanted: Wanted, tracker: Tracker = untracked
+    host: Host, given: Path | Source | None, wanted: Wanted, counter: TokenCounter, tracker: Tracker
 ) -> Measurement:
-    """Measure one input, a folder, or with neither, all of the user's sessions."""
+    """Measure one input, a folder, or with neither, all of the user's sessions.
+
+    `counter` is for one input. Each worker has its own.
+    """
     path = given if isinstance(given, Path) else None
     try:
         if given and not (path and path.is_dir()):
             source = given if isinstance(given, Source) else open_named(host, given)
-            with TokenCounter(required=host.settings.require_exact_tokens, beside=True) as counter:
-                return pool(host, [measure_session(host, source, wanted, counter)], wanted.with_map)
-        if host.settings.require_exact_tokens:
-            TokenCounter(required=True)  # fail here, or every file would count as broken
+            return pool(host, [measure_session(host, source, wanted, counter)], wanted.with_map)
         wanted = wanted._replace(goal="")
         results = _measure_each(host, _measure_in_folder, wanted, sessions_at(host, path), tracker)
         return pool(host, results, wanted.with_map)

@@ -24,14 +24,15 @@ def page_of(report: Report) -> Page:
     if isinstance(report, Explanation):
         return explanation_page(report)
     # These are imported late, so that a pass does not pay for them.
-    from lcc._core.pages.evaluation import evaluation_page
     from lcc._core.pages.measurement import measurement_page
-    from lcc._core.pages.trial import trial_page
     from lcc._core.reports.measurement import Measurement
+
+    if isinstance(report, Measurement):
+        return measurement_page(report)
+    from lcc._core.pages.evaluation import evaluation_page
+    from lcc._core.pages.trial import trial_page
     from lcc._core.reports.trial import Trial
 
     if isinstance(report, Trial):
         return trial_page(report)
-    if isinstance(report, Measurement):
-        return measurement_page(report)
     return evaluation_page(report)
