@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from lcc._core.model import renumbered
 from lcc._pass.apply import make_changes
 from lcc._pass.live import for_last_resort, for_live_pass
 from lcc._pass.pace import Pace
@@ -75,7 +76,7 @@ class Replay:
         A client may drop content by itself, but not what a pass has taken out already.
         """
         for block in blocks:
-            self.blocks.append(replace(block, id=len(self.blocks)))
+            self.blocks.append(renumbered(block, len(self.blocks), block.part))
         self.size = max(self.size + tokens, self._size_after_pass)
 
     def shrink_to(self, size: float) -> None:

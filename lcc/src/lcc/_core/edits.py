@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from lcc._core.model import Block, Content, Edits, Folds, Note, Saved, Transcript
+from lcc._core.model import Block, Content, Edits, Folds, Note, Saved, Transcript, renumbered
 
 
 class Replace(Struct, frozen=True):
@@ -68,7 +68,7 @@ def apply_edits(
     blocks = edited_blocks(transcript, edits, inserts)
     for position, block in enumerate(blocks):
         if block.id != position:
-            blocks[position] = replace(block, id=position)
+            blocks[position] = renumbered(block, position, block.part)
     return replace(transcript, blocks=tuple(blocks))
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -134,6 +135,14 @@ class Block:
     def bare_text(self) -> str:
         """`text` without the client's own header and reminders."""
         return self.text[self.body[0] : self.body[1]] if self.body else self.text
+
+
+_all_but_numbers = attrgetter(*[each.name for each in fields(Block)[2:]])
+
+
+def renumbered(block: Block, block_id: int, part: int) -> Block:
+    """Return a block with other numbers, in half the time that `dataclasses.replace` takes."""
+    return Block(block_id, part, *_all_but_numbers(block))
 
 
 @dataclass(frozen=True, slots=True)

@@ -72,7 +72,7 @@ def keep_report(store: Store, report: PassReport) -> None:
 def _record(store: Store, event: Event, changes: Changes) -> tuple[Event, bool]:
     """Add the event to the ledger. Also returns whether that knew any of its blobs already."""
     digests = {claim.digest for claim in changes.claims}
-    known = {use.claim.digest for use in store.ledger.uses_of(digests)}
+    known = store.ledger.known_among(digests)
     claims = []
     if changes.claims:
         event = event._replace(stash=store.stash.location)

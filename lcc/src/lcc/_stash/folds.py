@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -100,14 +101,19 @@ class Fold(msgspec.Struct, frozen=True):
         return [item for item in self.items if isinstance(item, Folded)]
 
 
+_DECODER = msgspec.json.Decoder(Fold)
+
+
 def encode_fold(fold: Fold) -> bytes:
     return dump_json(msgspec.to_builtins(fold))
 
 
 def decode_fold(data: bytes) -> Fold | None:
     """Return the fold that a blob holds, or `None` if it is any other blob."""
+    with suppress(ValueError, RecursionError):
+        return _DECODER.decode(data)
     try:
-        # A conversation may have lone surrogates, which msgspec's own parser refuses.
+        # A conversation may have lone surrogates, which only the slower standard parser keeps.
         return msgspec.convert(json.loads(data), Fold)
     except (ValueError, RecursionError):
         return None
@@ -118,10 +124,14 @@ def is_conversation(block: Block) -> bool:
     return block.kind in ("message", "input", "output") and block.role != "system"
 
 
+def key_of_call(kind: BlockKind, call: Call) -> str:
+    return f"{kind} {call.id}"
+
+
 def key_of(block: Block) -> str:
     """Return a name for a block's part that no later stub changes."""
     if block.call:
-        return f"{block.kind} {block.call.id}"
+        return key_of_call(block.kind, block.call)
     text = block.text.strip()
     if may_hold_stubs(block):
         text = text.partition("\n")[0]

@@ -133,6 +133,13 @@ class Ledger:
         ranges = [(prefix, prefix + "g") for prefix in prefixes]  # "g" follows every hex digit
         return self._uses("digest >= ? AND digest < ?", *ranges)
 
+    def known_among(self, digests: Collection[str]) -> set[str]:
+        """Those of these whole digests that any pass has claimed."""
+        if not digests:
+            return set()
+        query = "SELECT digest FROM blobs WHERE digest = ? LIMIT 1"
+        return {digest for (digest,) in self._select(query, *zip(digests))}
+
     def all_uses(self) -> list[Use]:
         return self._uses("1", ())
 

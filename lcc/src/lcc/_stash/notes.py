@@ -8,7 +8,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from lcc._core.stubs import ID_DIGITS
-from lcc._stash.folds import Fold, Folded, decode_fold, is_conversation, key_of, opens_part
+from lcc._stash.folds import (
+    Fold,
+    Folded,
+    decode_fold,
+    is_conversation,
+    key_of,
+    key_of_call,
+    opens_part,
+)
 
 if TYPE_CHECKING:
     from lcc._core.model import Block, Transcript
@@ -86,7 +94,7 @@ def _names(fold: Fold) -> set[str]:
     names = set()
     for folded in fold.folded:
         if folded.call:
-            names.add(key_of(folded.as_block("")))
+            names.add(key_of_call(folded.kind, folded.call))
     return names
 
 

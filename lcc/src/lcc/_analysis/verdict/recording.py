@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from lcc._core.llms import ONE_HOUR, model_named
+from lcc._core.model import renumbered
 from lcc._core.stubs import digest_of
 from lcc._pass.gauge import Gauge
 from lcc._pass.policy import USUAL_WINDOW
@@ -178,7 +179,7 @@ class _Recorder:
 
     def _take(self, blocks: Iterable[Block]) -> None:
         for block in blocks:
-            self._new_blocks.append(replace(block, part=self._parts_before + block.part))
+            self._new_blocks.append(renumbered(block, block.id, self._parts_before + block.part))
             if block.kind == "message" and block.role == "user":
                 self._prompts.add(block.text)
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from lcc._core.model import renumbered
 from lcc._core.proposals import Proposal, Request, Unit
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def _renumbered(layout: Layout) -> tuple[Block, ...]:
         if block.part != old_part and block.kind != "reasoning":
             part += 1
             old_part = block.part
-        blocks.append(replace(block, id=len(blocks), part=part))
+        blocks.append(renumbered(block, len(blocks), part))
     return tuple(blocks)
 
 
