@@ -9,6 +9,7 @@ import pytest
 
 import lcc
 import sessions as s
+from links import symlink
 
 DIARY_READER = """
 import os
@@ -30,7 +31,7 @@ def lcc_find_sessions():
 
 
 @pytest.mark.parametrize("flag", ["-o", "-r"])
-@pytest.mark.parametrize("link", [None, os.link, os.symlink])
+@pytest.mark.parametrize("link", [None, os.link, symlink])
 def test_the_input_is_never_overwritten(cli, flag, link):
     target = source = s.write(s.claude(s.talk().messages))
     before = source.read_bytes()

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ def test_no_child_process_imports_from_the_working_folder(command):
         Path(f"{name}.py").write_text(f"open('{name}.ran', 'w').close()")
     for name in "ab":
         s.write(s.claude(s.talk(40, 5).messages), f"logs/{name}.jsonl")
-    program = Path(sys.executable).with_name("lcc")
+    program = Path(sysconfig.get_path("scripts"), "lcc")
     done = subprocess.run([program, command, "logs", "--json"], capture_output=True)
     assert not list(Path().glob("*.ran"))
     assert json.loads(done.stdout)["sessions"] == 2

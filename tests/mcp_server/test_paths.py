@@ -8,6 +8,7 @@ import pytest
 from mcp import Client, StdioServerParameters, types
 
 import sessions as s
+from links import symlink
 from mcp_client import SERVER, talk_in_process
 
 LOG = s.log("early", 900) + "error: café.h is missing\n" + s.log("late", 900)
@@ -67,8 +68,8 @@ def test_nothing_else_is_read_or_told_of(root):
     outside = root.with_name("my work too")
     outside.mkdir()
     (outside / "there.log").write_text(LOG)
-    (root / "link").symlink_to(outside)
-    (root / "alias.log").symlink_to(root / "build.log")
+    symlink(outside, root / "link")
+    symlink(root / "build.log", root / "alias.log")
     (root / "long.log").write_text(LOG * 20)
     with (root / "huge.log").open("wb") as huge:
         huge.truncate(129 * 1024**2)
@@ -80,7 +81,7 @@ def test_nothing_else_is_read_or_told_of(root):
             assert "outside the client's roots" in there
             assert there.replace("there.log", "absent.log") == absent
         assert "café.h" in await call(path="alias.log")
-        assert "No such file" in await call(failed=True, path="absent.log")
+        assert "cannot read absent.log" in await call(failed=True, path="absent.log")
         assert "no regular file" in await call(failed=True, path=".")
         if hasattr(os, "mkfifo"):
             os.mkfifo(root / "pipe")

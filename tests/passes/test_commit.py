@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import sqlite3
+import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
 
@@ -195,7 +196,7 @@ def test_an_output_with_a_dead_stub_is_protected_until_its_blob_is_back(home, st
     assert lcc.restore(small, stash="away").messages == messages
 
 
-@pytest.mark.skipif(os.name != "posix", reason="only POSIX can flush a folder")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux flushes a folder with fsync")
 def test_each_blob_and_its_name_are_on_the_disk_before_the_output_shows(monkeypatch, stash):
     flushed = set()
 

@@ -1,9 +1,8 @@
 import os
 import time
 
-import sessions as s
-
 import lcc
+import sessions as s
 
 
 def test_gc_deletes_what_a_killed_pass_was_writing_but_not_what_a_running_one_is(cli, stash):

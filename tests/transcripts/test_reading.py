@@ -1,6 +1,7 @@
 """Files as clients and people really leave them: cut short, damaged, odd or huge."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -110,8 +111,10 @@ def test_nesting_past_the_limit_is_refused(cli, depth):
     assert "deeper than the limit of 200" in cli("compact", "-", stdin=data, code=2).said
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 def test_a_line_past_the_limit_is_refused_within_a_memory_cap(process):
-    resource = pytest.importorskip("resource")
+    import resource
+
     path = s.write(s.claude(s.talk().messages))
     with path.open("ab") as file:
         file.truncate(8 * 1024**3)  # sparse

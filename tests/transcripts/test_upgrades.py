@@ -93,6 +93,11 @@ def test_a_session_renews_the_adapter_and_keeps_its_option(send, adapter, event)
     assert adapter.read_bytes() == current
 
 
+def test_an_adapter_with_the_line_ends_of_windows_is_still_lccs(cli, adapter):
+    adapter.write_bytes(adapter.read_bytes().replace(b"\n", b"\r\n"))
+    assert "installed, and runs" in cli("doctor").stdout
+
+
 def test_an_adapter_is_renewed_even_if_its_event_is_refused(cli, client, adapter):
     current = adapter.read_bytes()
     adapter.write_bytes(as_of_another_version(current.decode()).encode())

@@ -1,6 +1,7 @@
 """`lcc setup codex` edits only its own part of Codex's configuration."""
 
 import json
+import os
 import shlex
 import tomllib
 
@@ -106,7 +107,8 @@ def test_a_hook_of_the_users_in_the_same_group_is_not_removed(cli, config):
 def test_setup_repairs_a_required_server_and_a_moved_program(cli, config):
     cli("setup", "codex")
     good = parsed(config)
-    moved = config.read_text().replace(good["mcp_servers"]["lcc"]["command"], "/moved/lcc")
+    as_in_toml = json.dumps(good["mcp_servers"]["lcc"]["command"], ensure_ascii=False).strip('"')
+    moved = config.read_text().replace(as_in_toml, "/moved/lcc")
     config.write_text(moved)
     assert "runs another lcc" in cli("doctor", code=1).stdout
     cli("setup", "codex")
@@ -127,4 +129,12 @@ def test_the_user_is_told_to_approve_the_hook(cli, config):
 
 
 def test_a_program_with_an_odd_path_is_quoted():
-    assert shlex.split(hook_command("/my $tools/it's/lcc"))[:2] == ["/my $tools/it's/lcc", "hook"]
+    if os.name == "nt":
+        assert hook_command(r"C:\my tools\lcc.exe").startswith(
+            r'cmd /d /c call "C:\my tools\lcc.exe" hook'
+        )
+    else:
+        assert shlex.split(hook_command("/my $tools/it's/lcc"))[:2] == [
+            "/my $tools/it's/lcc",
+            "hook",
+        ]

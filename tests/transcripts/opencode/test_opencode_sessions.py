@@ -1,6 +1,7 @@
 """OpenCode's stored sessions: its database, lcc's file of passes, summaries and forks."""
 
 import json
+import os
 import time
 from pathlib import Path
 
@@ -54,7 +55,8 @@ def test_without_the_plugin_only_a_copy_is_made(cli, home, session):
     assert contents_of(session.reference) == whole
     said = cli("compact", *DEEP, "--copy").said
     (copy,) = Path.cwd().iterdir()
-    assert f"import {copy} && opencode --session ses_oneLcc" in said
+    importing = f'import "{copy}"' if os.name == "nt" else f"import {copy} &&"
+    assert f"{importing} opencode --session ses_oneLcc" in said
 
 
 def test_a_session_in_mid_turn_is_refused(cli, line, monkeypatch):

@@ -118,7 +118,7 @@ class Installation:
     def _installed_text(self) -> str | None:
         """Return the adapter as it is installed. Raises if the file is someone else's."""
         try:
-            text = self.target.read_bytes().decode(errors="replace")
+            text = self.target.read_text("utf-8", errors="replace")  # git may have given it CRLF
         except FileNotFoundError:
             return None
         if not text.startswith(_HEADER):
