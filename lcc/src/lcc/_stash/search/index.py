@@ -59,7 +59,10 @@ class Index:
     def __init__(self, path: Path | None = None) -> None:
         """Open the index at `path`, or without one, a new one in memory."""
         self._database = sqlite3.connect(
-            path or ":memory:", _LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            path or ":memory:",
+            timeout=_LOCK_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
         )
         try:
             if not self._rows("SELECT 1 FROM sqlite_master LIMIT 1"):
