@@ -6,6 +6,9 @@ TARGET is sessions, pi, opencode, notes or logs. Any error but `InputError` is a
 is a failed assertion. atheris is no dependency of the project.
 """
 
+# atheris follows only the modules that are imported under its eyes, and lcc imports many late.
+# ruff: noqa: F401
+
 import json
 import os
 import random
@@ -43,7 +46,7 @@ with atheris.instrument_imports(include=["lcc", "lcc_transcripts", "lcc_provider
     import lcc_transcripts.messages.reader
     import lcc_transcripts.opencode.document
     import lcc_transcripts.pi.document
-    import lcc_transcripts.text.reader  # noqa: F401
+    import lcc_transcripts.text.reader
     import sessions as s
     import stored
     from lcc import InputError
@@ -250,7 +253,7 @@ def try_agent(name, data):
     with suppress(InputError):
         # `read` would hide a reader's failure behind the next reader.
         reading = read_with(host, host.plugins.load("reader", name), source, forced=False)
-        if not reading:
+        if not reading or read(host, source).reader.name != name:
             return
         tally(reading.history(), host.settings)
         copy = reading.render({}, reading.document.name_copy(None))

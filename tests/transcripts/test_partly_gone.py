@@ -46,3 +46,18 @@ def test_a_last_entry_with_no_id_is_named():
     del entries[-1]["id"]
     with pytest.raises(lcc.InputError, match=r"last entry .* has no id"):
         lcc.compact(s.as_lines([stored.pi_header(), *entries]), **FOLDS)
+
+
+@pytest.mark.parametrize("line", [stored.StoredOpenCode1, stored.StoredOpenCode2])
+@pytest.mark.parametrize("damage", ["no id", "an empty prompt"])
+def test_an_export_with_a_message_that_cannot_be_named_is_folded_and_restored(line, damage):
+    history = line(s.talk(5).messages).history
+    if damage == "no id":
+        for message in history[2:4]:
+            del message.get("info", message)["id"]
+    else:
+        history[0] |= {"parts": []} if line.line == 1 else {"text": ""}
+    path = s.write([{"info": {"id": "ses_one"}, "messages": history}])
+    small = lcc.compact(path, **FOLDS)
+    assert small.report.calls_folded
+    assert stored.contents_of(lcc.restore(small.path).path) == stored.contents_of(path)

@@ -75,7 +75,7 @@ def _check_mode(mode: Mode | None) -> Mode | None:
     return mode
 
 
-def _log(notices: Iterable[str]) -> None:
+def log_notices(notices: Iterable[str]) -> None:
     """Pass on what has no place in the result. Without a handler, Python prints it to stderr."""
     import logging
 
@@ -134,7 +134,7 @@ def restore(
         separate=validate("copy", copy or False, bool),
         mode=_check_mode(mode),
     )
-    _log(store.host.take_notices())
+    log_notices(store.host.take_notices())
     if result.report.missing:
         error = RecallError(restoring.describe_missing(store, result.report))
         error.result = result
@@ -165,7 +165,7 @@ def recall(
             return recall_blob(store, blob_id, wanted)
         return look_up(store, blob_id, wanted, lambda: [_scope_of(store, source)]).data
     finally:
-        _log(store.host.take_notices())
+        log_notices(store.host.take_notices())
 
 
 def _scope_of(store: Store, source: Input) -> Scope:
@@ -198,9 +198,9 @@ def search(
         raise InputError(f"limit is {limit}; give 1 or more")
     store = _store_to_read(stash)
     findings = find(store, query, [_scope_of(store, source)], filters, limit)
-    _log(store.host.take_notices())
+    log_notices(store.host.take_notices())
     if findings.unsearched and not findings.hits:
         raise RecallError(f"the search is incomplete: {findings.unsearched}")
     if findings.unsearched:
-        _log([findings.unsearched])
+        log_notices([findings.unsearched])
     return findings.hits

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import base64
 import json
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
+from lcc._api import log_notices
 from lcc._core.errors import InputError, LccError, RecallError
 from lcc._core.source import Session, Source
 from lcc._core.stubs import ID_DIGITS, list_ids
@@ -78,7 +78,7 @@ class Window:
         try:
             return self._keeper.fit(messages, *_checked(used, cache_warm))
         finally:
-            self._log_notices()
+            log_notices(self._store.host.take_notices())
 
     def fit_quickly(
         self, messages: Sequence[Any], *, used: int | None = None, cache_warm: bool = True
@@ -99,7 +99,7 @@ class Window:
         try:
             return self._keeper.resume(messages)
         finally:
-            self._log_notices()
+            log_notices(self._store.host.take_notices())
 
     def tools(self, dialect: Dialect) -> list[dict[str, Any]]:
         """Return the definitions of `recall` and `search`, for a request's `tools`."""
@@ -127,7 +127,7 @@ class Window:
             # The text may repeat a lone surrogate of the model's, which an SDK cannot send.
             return f"Error: {error}".encode(errors="backslashreplace").decode()
         finally:
-            self._log_notices()
+            log_notices(self._store.host.take_notices())
         return _as_content(reply, self._dialect)
 
     def _scopes(self) -> list[Scope]:
@@ -155,10 +155,6 @@ class Window:
         near = [each for each in mistyped_from(blob_id) if each in named or each in index]
         advice = f"Did you mean {list_ids(near)}?" if near else "Copy an id from a stub, or search."
         raise RecallError(f"{blob_id} is not an id of this conversation. {advice}")
-
-    def _log_notices(self) -> None:
-        for notice in self._store.host.take_notices():
-            logging.getLogger("lcc").warning("lcc: %s", notice)
 
 
 def _check_list(method: str, messages: object) -> None:

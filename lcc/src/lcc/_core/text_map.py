@@ -5,13 +5,12 @@ from __future__ import annotations
 from bisect import bisect_left
 from typing import TYPE_CHECKING
 
+from lcc._core.spans import Span
 from lcc._core.text import line_end_of
 
 if TYPE_CHECKING:
     from lcc._core.model import Lines
 
-Span = tuple[int, int]
-"""The offsets at which a part of a text starts and ends, as in a slice."""
 Columns = tuple[int, int]
 """The first character of a run's first line, and the last of its last. They count from 1, and 0
 stands for the line's own start or end."""

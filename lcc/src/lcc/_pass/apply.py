@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from lcc._core.edits import Replace
+from lcc._core.spans import merge_spans
 from lcc._core.stubs import with_stubs
 from lcc._core.text import count_lines
 from lcc._pass.changes import Changes
@@ -106,11 +107,5 @@ def _original_lines(removed: tuple[Lines, ...], line_count: int) -> list[Lines]:
 
 def _merge(runs: Iterable[Lines]) -> tuple[Lines, ...]:
     """Sort runs, and join those that overlap or touch."""
-    merged: list[Lines] = []
-    for first, last in sorted(runs):
-        if merged and first <= merged[-1][1] + 1:
-            earlier_first, earlier_last = merged.pop()
-            merged.append((earlier_first, max(earlier_last, last)))
-        else:
-            merged.append((first, last))
-    return tuple(merged)
+    spans = merge_spans((first - 1, last) for first, last in runs)
+    return tuple((start + 1, end) for start, end in spans)

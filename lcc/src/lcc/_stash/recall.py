@@ -6,10 +6,11 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._core.errors import InputError
+from lcc._core.spans import Span
 from lcc._core.stubs import parse_stub
 from lcc._core.text import decode, encode, line_end_of, split_lines, without_colours
 from lcc._core.text_files import looks_binary, text_blob, text_of_blob, without_stray_bytes
-from lcc._core.text_map import Span, TextMap
+from lcc._core.text_map import TextMap
 
 if TYPE_CHECKING:
     from lcc._stash.store import Store

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from lcc._core.spans import Span
 from lcc._core.stubs import (
     ID_DIGITS,
     STUB_START,
@@ -16,7 +17,7 @@ from lcc._core.stubs import (
     stub_for_lines,
 )
 from lcc._core.text import count_lines
-from lcc._core.text_map import Span, TextMap
+from lcc._core.text_map import TextMap
 
 _LINE_END = re.compile(r"\r\n|\n|\r")
 _BEFORE_A_LINE = "\r\n\ufeff"

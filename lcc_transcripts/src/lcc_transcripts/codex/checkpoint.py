@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from lcc_transcripts._shared.patches import patched
 from lcc_transcripts._shared.records import Record, as_count, as_dict
 from lcc_transcripts.codex.history import Item, pack_history
 from lcc_transcripts.codex.records import BLOBS_KEY, OWN_KEY, is_item, payload_of
@@ -81,22 +82,9 @@ def _baseline(records: Sequence[Record]) -> Record:
             baseline[kind] = payload
         elif kind == "world_state" and kind in baseline:
             whole = as_dict(baseline[kind])
-            state = _patched(whole.get("state"), payload.get("state"))
+            state = patched(whole, {"state": payload.get("state")}).get("state")
             baseline[kind] = whole | {"state": state}
     return baseline
-
-
-def _patched(target: object, patch: object) -> object:
-    """Apply a JSON merge patch (RFC 7386)."""
-    if not isinstance(patch, dict):
-        return patch
-    result = dict(as_dict(target))
-    for key, value in patch.items():
-        if value is None:
-            result.pop(key, None)
-        else:
-            result[key] = _patched(result.get(key), value)
-    return result
 
 
 def _window(replay: Replay, earlier: Record) -> Record:

@@ -27,6 +27,11 @@ def id_in_copy(name: object, mark: str) -> str:
     return _COPY_MARK.sub("", as_str(name)) + mark
 
 
+def id_of_note(previous_id: object, place: int) -> str:
+    """Return the id of a note in a copy, which sorts right after that of the message before it."""
+    return f"{id_in_copy(previous_id, '') or 'msg_'}n{place}"
+
+
 def mark_of_copy(session_id: str) -> str:
     found = _COPY_MARK.search(session_id)
     return found[0] if found else ""

@@ -16,6 +16,7 @@ from lcc_transcripts.opencode.context import (
     Context,
     file_element,
     id_in_copy,
+    id_of_note,
     mark_of_copy,
     part_in_copy,
     record_in_copy,
@@ -151,7 +152,7 @@ class Line1(Context):
             info = record_in_copy(message.record)
             if message.is_note:
                 info = {key: prompt[key] for key in ("role", "agent", "model") if key in prompt}
-                info["id"] = f"{id_in_copy(stored[-1]['info']['id'], '')}n{len(stored)}"
+                info["id"] = id_of_note(stored[-1]["info"]["id"] if stored else "", len(stored))
             # OpenCode orders messages by their times, and a kept tail is older than its summary.
             time = max(time + 1, time_of(message))
             info["time"] = as_dict(info.get("time")) | {"created": time}

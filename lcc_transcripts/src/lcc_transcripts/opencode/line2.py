@@ -20,6 +20,7 @@ from lcc_transcripts.opencode.context import (
     Context,
     file_element,
     id_in_copy,
+    id_of_note,
     mark_of_copy,
     part_in_copy,
     record_in_copy,
@@ -229,7 +230,7 @@ class Line2(Context):
                 continue
             time = time_of(message) or time
             if message.is_note:
-                record["id"] = f"{id_in_copy(stored[-1]['id'], '')}n{len(stored)}"
+                record["id"] = id_of_note(stored[-1]["id"] if stored else "", len(stored))
                 record["time"] = {"created": time}
             record["id"] = id_in_copy(record.get("id"), mark)
             metadata = as_dict(record.get("metadata"))

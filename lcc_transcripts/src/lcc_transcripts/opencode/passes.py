@@ -16,7 +16,7 @@ from dataclasses import replace
 
 from lcc import InputError
 from lcc_transcripts._shared.adapters.conversation import Message, Part, text_part, with_notes
-from lcc_transcripts._shared.adapters.patches import patch_between, patched
+from lcc_transcripts._shared.patches import patch_between, patched
 from lcc_transcripts._shared.records import Record, as_dict, as_list, as_str
 
 _NOT_STORED = (

@@ -7,7 +7,8 @@ number of times, and compiles its patterns only once a text has a word that it l
 from __future__ import annotations
 
 from lcc._core.masking import columns, commands, named, shapes
-from lcc._core.masking.scanning import MASK, Span, Text, pattern
+from lcc._core.masking.scanning import MASK, Text, pattern
+from lcc._core.spans import Span, merge_spans
 
 _COLOUR = r"(?:\x1b|\\{1,4}(?:u001[bB]|x1[bB]|033|e)|\^\[)\[[0-9;]{0,40}[mK]"
 
@@ -26,20 +27,9 @@ def mask_secrets(text: str) -> str:
         return text
     pieces = []
     done = 0
-    for start, end in _merged(spans):
+    for start, end in merge_spans(spans):
         pieces.append(plain[done:start])
         pieces.append("\n".join([MASK] * (plain.count("\n", start, end) + 1)))
         done = end
     pieces.append(plain[done:])
     return "".join(pieces)
-
-
-def _merged(spans: list[Span]) -> list[Span]:
-    """Sort spans, join those that touch, and drop the empty ones."""
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
-        elif start < end:
-            merged.append((start, end))
-    return merged

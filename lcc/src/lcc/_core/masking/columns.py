@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lcc._core.masking.names import Secrecy, secrecy_of
-from lcc._core.masking.scanning import GUTTER, Span, Text, pattern
+from lcc._core.masking.scanning import GUTTER, Text, pattern
+from lcc._core.spans import Span
 
 _HEADING = rf"^(?:(?![ \t]*+\d)|{GUTTER})(?=[\w \"]{{0,40}}+([,\t|]))([\w \",\t|]{{3,500}}+)\r?$"
 _INSERT = r"insert into [^\s(]{1,99}+ ?\(([^()]{1,999}+)\)\s*+values"

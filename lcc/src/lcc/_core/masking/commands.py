@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lcc._core.masking.scanning import Span, Text, pattern
+from lcc._core.masking.scanning import Text, pattern
+from lcc._core.spans import Span
 from lcc._core.text import encode
 
 _GAP = r"""(?:[ =]|["'], ?)\s*+(?:\\\r?\n\s*+)?"""

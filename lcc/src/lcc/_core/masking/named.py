@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from lcc._core.masking.names import HINT, Secrecy, secrecy_of
-from lcc._core.masking.scanning import GUTTER, QUOTE, REACH, Span, Text, pattern
+from lcc._core.masking.scanning import GUTTER, QUOTE, REACH, Text, pattern
+from lcc._core.spans import Span
 
 _CLOSE = rf"{QUOTE}?[\])]{{0,2}}"
 _TYPE = (

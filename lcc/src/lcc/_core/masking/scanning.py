@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from lcc._core.spans import Span
+
 MASK = "[masked]"
-Span = tuple[int, int]
 
 REACH = 200
 """How many characters a rule looks around a name. The bound keeps the work linear."""

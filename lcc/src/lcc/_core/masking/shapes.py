@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lcc._core.masking.scanning import GUTTER, QUOTE, REACH, Span, Text, pattern
+from lcc._core.masking.scanning import GUTTER, QUOTE, REACH, Text, pattern
+from lcc._core.spans import Span
 
 # Each rule is a lower-case word that the text must hold, and a pattern whose group is the secret.
 _RULES = (

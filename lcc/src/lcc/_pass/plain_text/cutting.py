@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from lcc._core.text_map import Span
+from lcc._core.spans import merge_spans
 from lcc._stash.resolve import Stubbed
 from lcc._stash.text_stubs import offset_in_original, shorten
 
@@ -29,21 +29,9 @@ def cut_text(
     for first, last in runs:
         start = offset_in_original(line_starts[first - 1], cuts)
         spans.append((start, offset_in_original(line_starts[last], cuts)))
-    spans = _merge(spans)
+    spans = merge_spans(spans)
     removed: list[Lines] = []
     if spans != [(0, len(original.text))]:
         removed = [original.place_of(span)[0] for span in spans]
     stubbed = Stubbed(digest, original.text, tuple(removed), text_map=original)
     return shorten(original, digest, spans), stubbed
-
-
-def _merge(spans: Iterable[Span]) -> list[Span]:
-    """Sort spans, and join those that overlap or touch."""
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            earlier_start, earlier_end = merged.pop()
-            merged.append((earlier_start, max(earlier_end, end)))
-        else:
-            merged.append((start, end))
-    return merged

@@ -19,8 +19,8 @@ from lcc.plugin import (
     Usage,
     dump_json,
 )
-from lcc_transcripts._shared.adapters.patches import patched
 from lcc_transcripts._shared.builder import Builder
+from lcc_transcripts._shared.patches import patched
 from lcc_transcripts._shared.records import Record, parse
 from lcc_transcripts._shared.second_copies import blobs_not_in_file
 
@@ -95,6 +95,8 @@ class Conversation:
                     builder.message("user", message.parts[0].value["text"])
             else:
                 self.add_blocks(index, message)
+                if not self.saved_key(message):  # a restore could not find it again
+                    builder.amend(self._starts[-1], foldable=False)
             self._note_places(index)
         self._places.append((len(messages), 0))
 
