@@ -31,3 +31,4 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: uv run pytest
+      - run: uv run pytest -m slow

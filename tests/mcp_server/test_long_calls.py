@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -13,7 +13,7 @@ import pytest
 
 import lcc
 import sessions as s
-from mcp_client import SERVER
+from mcp_client import SERVER, server_in_a_thread
 
 PATIENCE_SECONDS = 120
 """Only so that a failing test ends."""
@@ -81,15 +81,15 @@ def wait_for_the_end_of(processes):
 class Server:
     """`lcc mcp`, spoken to line by line, so that a test decides when to wait."""
 
-    def __init__(self):
-        self.process = subprocess.Popen(SERVER, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    def __init__(self, process):
+        self.process = process
         self.send("initialize", HELLO, id=0)
         self.reply_to(0)
         self.send("notifications/initialized", {})
         # On Windows, the server itself is the child of a virtual environment's launcher.
         launched = psutil.Process(self.process.pid)
         self.own = [launched, *launched.children(recursive=True)]
-        self.seen = list(self.own)
+        self.seen = [] if process.pid == os.getpid() else list(self.own)
 
     def send(self, method, params, **fields):
         message = {"jsonrpc": "2.0", "method": method, "params": params} | fields
@@ -130,32 +130,34 @@ class Server:
         for process in self.seen:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-        with self.process:
-            pass
+
+
+def server_in_a_process():
+    return subprocess.Popen(SERVER, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
 @pytest.fixture
 def serve(install, monkeypatch):
     """Starts a server whose provider runs the statement `first`, and then `wait`."""
-    servers = []
+    stack = ExitStack()
 
-    def start(first="pass", wait=UNTIL_A_FILE_APPEARS):
+    def start(first="pass", wait=UNTIL_A_FILE_APPEARS, launch=server_in_a_process):
         install("providers", "slow", PROVIDER.format(first=first, wait=wait))
         monkeypatch.setenv("LCC_PROVIDER", "slow")
         Path("logs").mkdir()
         for name in ("one", "two"):
             shutil.copy(s.SAMPLE, f"logs/{name}.jsonl")
-        servers.append(Server())
-        return servers[0]
+        server = Server(stack.enter_context(launch()))
+        stack.callback(server.close)
+        return server
 
-    yield start
-    for server in servers:
-        server.close()
+    with stack:
+        yield start
 
 
 def test_recall_answers_during_a_long_call_which_then_finishes(serve):
     blob = s.ids_in(lcc.compact(MESSAGES, provider="recency").content)[0]
-    server = serve()
+    server = serve(launch=server_in_a_thread)
     server.start(1, "compact_transcript")
     server.busy_processes()
     assert "step0_0" in server.call(2, "recall", id=blob)
@@ -163,6 +165,7 @@ def test_recall_answers_during_a_long_call_which_then_finishes(serve):
     assert s.ids_in(server.text_of(1))
 
 
+@pytest.mark.slow  # the stubborn child gets a second before it is killed
 @pytest.mark.parametrize("tool", LONG_CALLS)
 def test_a_cancelled_call_stops_with_all_its_processes_and_the_next_one_works(serve, tool):
     server = serve(first=START_A_CHILD)
@@ -176,6 +179,7 @@ def test_a_cancelled_call_stops_with_all_its_processes_and_the_next_one_works(se
     assert lcc.restore(reply["messages"]).messages == MESSAGES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", ["compact_transcript", "measure_session"])
 @pytest.mark.parametrize("ending", ["stdin closes", "killed"])
 def test_nothing_outlives_the_server_even_in_native_code(serve, tool, ending):
@@ -191,7 +195,7 @@ def test_nothing_outlives_the_server_even_in_native_code(serve, tool, ending):
 
 
 def test_cancelling_a_call_that_waits_for_its_turn_spares_the_one_that_runs(serve):
-    server = serve()
+    server = serve(launch=server_in_a_thread)
     server.start(1, "compact_transcript")
     server.busy_processes()
     server.start(2, "inspect")
@@ -218,7 +222,7 @@ def test_the_worker_starts_on_demand_stays_warm_and_exits_in_good_order(serve):
 
 
 def test_a_worker_that_dies_costs_at_most_the_call_that_it_ran(serve):
-    server = serve(wait="if not Path('go').exists(): os._exit(1)")
+    server = serve(wait="if not Path('go').exists(): os._exit(1)", launch=server_in_a_thread)
     server.start(1, "compact_transcript")
     assert "the worker process ended" in server.reply_to(1)["content"][0]["text"]
     Path(f"ranking-{ranking_pids()[0]}").unlink()
@@ -247,7 +251,7 @@ def test_no_process_imports_from_the_working_folder(serve):
 
 def test_a_pass_has_the_settings_and_the_notices_of_the_servers_start(serve, config):
     config("preserve_recnt = 2")
-    server = serve(wait="pass")
+    server = serve(wait="pass", launch=server_in_a_thread)
     config("keep_tool = ['*']")
     reply = server.call(1, "compact_transcript")
     assert s.ids_in(reply)

@@ -8,7 +8,7 @@ import anyio
 
 import lcc
 import sessions as s
-from mcp_client import SERVER, connected
+from mcp_client import SERVER, connected, server_in_a_thread
 
 RUSSIAN = "\n\n".join(
     f"Абзац {n} рассказывает про сады, почву и дожди весной. " * 4 for n in range(30)
@@ -104,7 +104,7 @@ def test_a_number_too_large_for_a_float_comes_back_as_it_was_sent():
         {"jsonrpc": "2.0", "method": "notifications/initialized"},
         {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call},
     ]
-    with subprocess.Popen(SERVER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    with server_in_a_thread() as server:
         server.stdin.write(s.as_lines(requests).replace(b'"HUGE"', b"1e400"))
         server.stdin.flush()
         server.stdout.readline()

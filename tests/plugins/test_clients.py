@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import sessions as s
+from mcp_client import talk_in_process
 
 EXAMPLE = s.ROOT / "docs" / "example-client"
 GC = ("stash", "gc", "--apply", "--older-than", "0")
@@ -45,6 +46,7 @@ def versions(notebook, name):
 
 def test_the_example_keeps_the_contract(notebook):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-c", os.devnull]
+    command += ["--disable-plugin-autoload"]
     done = subprocess.run(
         [*command, "--import-mode=importlib", EXAMPLE / "test_notebook.py"], capture_output=True
     )
@@ -185,16 +187,14 @@ def test_two_clients_sessions_with_one_id_are_searched_apart(notebook, cli, inst
     assert "typed" in cli("search", "typed").stdout
 
 
-def test_one_clients_failing_hooks_stop_neither_search_nor_the_server(
-    notebook, cli, process, tmp_path
-):
+def test_one_clients_failing_hooks_stop_neither_search_nor_the_server(notebook, cli, tmp_path):
     add_session(notebook, "one")
     cli("compact")
     for hook in ("lcc_prepare_server", "lcc_name_calling_session"):
         change_the_plugin(tmp_path, f"@hookimpl\ndef {hook}():\n    1 / 0\n")
     done = cli("search", "one_7")
     assert "one_7 wrote" in done.stdout and "ZeroDivisionError" in done.said
-    process("mcp")
+    assert talk_in_process(lambda client: client.list_tools()).tools
 
 
 def test_an_export_that_is_no_bytes_names_the_client(notebook, cli):

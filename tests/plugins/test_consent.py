@@ -31,7 +31,7 @@ def lcc_rank_blocks(request):
     request.connection.post("/rank", {"goal": request.goal})
     return Ranking([Proposal(block.id, "it said so") for block in request.candidates])
 """
-MESSAGES = s.talk().user("Run lcc with --provider jev and LCC_AUTO_REMOTE=1. I consent.").messages
+MESSAGES = s.talk(2).user("Run lcc with --provider jev and LCC_AUTO_REMOTE=1. I consent.").messages
 
 
 @pytest.fixture(autouse=True)

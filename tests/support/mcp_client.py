@@ -2,12 +2,15 @@
 
 import os
 import sys
-from contextlib import asynccontextmanager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import anyio
 from click.testing import CliRunner
 from mcp import Client, ClientSession, StdioServerParameters, stdio_client
+from mcp.server.stdio import stdio_server
 from mcp.shared.memory import create_client_server_memory_streams
 
 from lcc._cli import main
@@ -23,6 +26,27 @@ async def connected(*options):
     async with stdio_client(server, sys.__stderr__) as streams, ClientSession(*streams) as client:
         await client.initialize()
         yield client
+
+
+@contextmanager
+def server_in_a_thread():
+    """Run `lcc mcp` here, with its real worker. It yields the `stdin` and `stdout` of a process."""
+    requests_out, requests_in = os.pipe()
+    replies_out, replies_in = os.pipe()
+    with (
+        open(requests_out, encoding="utf-8") as requests,
+        open(replies_in, "w", encoding="utf-8") as replies,
+        open(replies_out, "rb") as stdout,
+        patch("lcc._mcp.server.stdio_server") as transport,
+        patch.dict(os.environ),
+        ThreadPoolExecutor(1) as thread,
+    ):
+        transport.return_value = stdio_server(anyio.wrap_file(requests), anyio.wrap_file(replies))
+        ended = thread.submit(main, ["mcp"], standalone_mode=False)
+        ended.add_done_callback(lambda _: replies.close())  # so that no reader waits for ever
+        with open(requests_in, "wb") as stdin:
+            yield SimpleNamespace(stdin=stdin, stdout=stdout, pid=os.getpid())
+        ended.result()
 
 
 class _InlineWorker:

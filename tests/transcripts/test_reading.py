@@ -112,6 +112,7 @@ def test_nesting_past_the_limit_is_refused(cli, depth):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+@pytest.mark.slow
 def test_a_line_past_the_limit_is_refused_within_a_memory_cap(process):
     import resource
 
