@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import sessions as s
@@ -40,3 +41,10 @@ def test_deep_is_suggested_only_where_it_could_take_more(cli):
     assert "--deep" in cli("compact", session, "--dry-run").said
     protected = cli("compact", session, "--dry-run", "--keep-tool", "*")
     assert "--deep" not in protected.said
+
+
+def test_the_picture_draws_a_note_as_what_it_is(cli):
+    cli("compact", s.SAMPLE, "-o", "small.jsonl", "-r", "pass.svg")
+    picture = Path("pass.svg").read_text("utf-8")
+    styles = re.findall(r'<rect class="(\w+)"[^>]*><title>[^<\n]*\nfolded,', picture)
+    assert set(styles) == {"gone", "stub"}

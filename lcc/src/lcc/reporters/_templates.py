@@ -29,7 +29,7 @@ def _styled_sizes(decision: Decision, after: bool) -> list[tuple[str, int]]:
     style = decision.kind if decision.kind in ("message", "input") else "output"
     if decision.action == "kept":
         return [(style, decision.tokens_before)]
-    if decision.action == "removed":
+    if decision.action in ("removed", "folded"):
         if after:
             return [("stub", decision.tokens_after)]
         return [("gone", decision.tokens_before)]
