@@ -1,4 +1,4 @@
-"""Run a function over many sessions on all cores, a few at a time."""
+"""Run a function over many sessions, or other items, on all cores, a few at a time."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _MOST_WORKERS = 61
 """Windows refuses a larger pool."""
 
+Item = TypeVar("Item")
 T = TypeVar("T")
 Tracker = Callable[[int], AbstractContextManager[Callable[[], None]]]
 """Given the number of sessions, it yields a function to call after each."""
@@ -38,10 +39,10 @@ def _start_worker(*thresholds: int) -> None:
 
 
 def _run_in_worker(
-    work: Callable[[Host, Session], T], settings: Settings, consent: Consent, session: Session
+    work: Callable[[Host, Item], T], settings: Settings, consent: Consent, item: Item
 ) -> T:
     """Do the work with a new host, since loaded plugins cannot be sent to another process."""
-    return work(Host(settings, consent), session)
+    return work(Host(settings, consent), item)
 
 
 def map_files(
@@ -49,7 +50,7 @@ def map_files(
 ) -> Iterator[T]:
     """Yield the results in the order of `sessions`. Each worker holds one session at a time."""
     with tracker(len(sessions)) as done:
-        for result in _results(host, work, sessions):
+        for result in map_on_all_cores(host, work, sessions):
             yield result
             done()
 
@@ -71,13 +72,17 @@ def _safe_path() -> Iterator[None]:
             os.environ["PYTHONSAFEPATH"] = before
 
 
-def _results(
-    host: Host, work: Callable[[Host, Session], T], sessions: Sequence[Session]
+def map_on_all_cores(
+    host: Host, work: Callable[[Host, Item], T], items: Sequence[Item], *, at_once: bool = False
 ) -> Iterator[T]:
-    workers = min(len(sessions), os.cpu_count() or 1, _MOST_WORKERS)
-    if workers < 2:
-        for session in sessions:
-            yield work(host, session)
+    """Yield the results in order. With `at_once` each item has a worker, which suits a few."""
+    cores = os.cpu_count() or 1
+    workers = min(len(items), _MOST_WORKERS)
+    if not at_once:
+        workers = min(workers, cores)
+    if min(workers, cores) < 2:
+        for item in items:
+            yield work(host, item)
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
     from functools import partial
@@ -85,7 +90,7 @@ def _results(
 
     with _safe_path():
         pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker, gc.get_threshold())
-        results = pool.map(partial(_run_in_worker, work, host.settings, host.consent), sessions)
+        results = pool.map(partial(_run_in_worker, work, host.settings, host.consent), items)
     try:
         yield from results
     except BrokenExecutor as error:

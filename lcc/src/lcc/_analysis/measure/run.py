@@ -84,7 +84,8 @@ def measure_path(
     try:
         if given and not (path and path.is_dir()):
             source = given if isinstance(given, Source) else open_named(host, given)
-            return pool(host, [measure_session(host, source, wanted, counter)], wanted.with_map)
+            result = measure_session(host, source, wanted._replace(is_alone=True), counter)
+            return pool(host, [result], wanted.with_map)
         wanted = wanted._replace(goal="")
         results = _measure_each(host, _measure_in_folder, wanted, sessions_at(host, path), tracker)
         return pool(host, results, wanted.with_map)

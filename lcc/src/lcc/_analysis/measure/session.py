@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from lcc._analysis.input_map import Tally, tally
@@ -22,7 +21,6 @@ from lcc._core.source import Source
 from lcc._core.tokens.counter import TokenCounter
 from lcc._pass.figures import count_calls
 from lcc._pass.protect import prepare
-from lcc._pass.rank import rank
 from lcc._pass.sizes import countable
 from lcc._plugins.providers import local_providers
 from lcc._plugins.readers import Mode, Reading, read
@@ -41,6 +39,8 @@ class Wanted(NamedTuple):
     """The size at which the client compacts, in place of what each log shows."""
     counted: frozenset[RequestKey] = frozenset()
     """The requests that the verdict has from another log already."""
+    is_alone: bool = False
+    """No other session is measured meanwhile, so this one may use all cores."""
 
 
 @dataclass
@@ -82,9 +82,12 @@ def _measure_history(
         if not recording.steps:
             result.lacks_usage = not (reading.transcript.is_plain_text or wanted.counted)
         elif default:
-            ranker = partial(rank, host.with_options({"provider": default.name}))
             result.comparison = compare_session(
-                host, recording, ranker, wanted.window, sealed=sealed
+                host.with_options({"provider": default.name}),
+                recording,
+                wanted.window,
+                sealed=sealed,
+                has_all_cores=wanted.is_alone,
             )
             has_pass = result.comparison.own.passes > 0
             result.is_compacted_by_hand = has_pass and reading.reader.info.between_runs

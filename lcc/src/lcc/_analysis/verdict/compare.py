@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from lcc._analysis.parallel import map_on_all_cores
 from lcc._analysis.verdict.bill import Bill
 from lcc._analysis.verdict.course import Course, recorded_course, replayed_course
 from lcc._analysis.verdict.needs import Needs
 from lcc._analysis.verdict.timeline import timeline_of
 from lcc._core.reports.measurement import Comparison, Outcome, Timeline
 from lcc._core.text import find_lines, find_values
+from lcc._pass.rank import rank
 
 if TYPE_CHECKING:
-    from lcc._analysis.replay import Ranker
     from lcc._analysis.verdict.recording import Recording
     from lcc._plugins.host import Host
 
@@ -24,6 +26,8 @@ _LEAST_SAVING = 0.02
 """A bill that falls by less is within the error of its model."""
 _FEWEST_NEEDS = 5
 _DIGITS = 4
+_TOKENS_WORTH_WORKERS = 500_000
+"""A shorter session is replayed in about the time that worker processes take to start."""
 
 
 class _Totals(NamedTuple):
@@ -68,18 +72,32 @@ def _keep_shares(own: float) -> list[float]:
     return shares
 
 
+def _replay(
+    recording: Recording, windows: Sequence[int], sealed: bool, host: Host, keep_share: float
+) -> Course:
+    with_share = host.with_options({"keep_share": keep_share})
+    return replayed_course(recording, with_share, partial(rank, host), windows, sealed=sealed)
+
+
+def _is_long(recording: Recording) -> bool:
+    return sum(max(step.growth, 0) for step in recording.steps) >= _TOKENS_WORTH_WORKERS
+
+
 def compare_session(
-    host: Host, recording: Recording, ranker: Ranker, window: int = 0, *, sealed: bool = False
+    host: Host, recording: Recording, window: int, *, sealed: bool, has_all_cores: bool
 ) -> SessionComparison:
-    """Replay one session at each setting. `window` takes the place of the one in the log."""
+    """Replay one session at each setting. `window`, unless 0, replaces the one in the log."""
     steps = recording.steps
     likely_window = recording.likely_window()
     windows = [window or step.window or likely_window for step in steps]
     recorded = recorded_course(recording)
-    replayed = {}
-    for share in _keep_shares(host.settings.keep_share):
-        with_share = host.with_options({"keep_share": share})
-        replayed[share] = replayed_course(recording, with_share, ranker, windows, sealed=sealed)
+    shares = _keep_shares(host.settings.keep_share)
+    replay = partial(_replay, recording, windows, sealed)
+    if has_all_cores and _is_long(recording):
+        courses = list(map_on_all_cores(host, replay, shares, at_once=True))
+    else:
+        courses = [replay(host, share) for share in shares]
+    replayed = dict(zip(shares, courses, strict=True))
     own = replayed[host.settings.keep_share]
 
     # A session in which nothing ever left says nothing about what is kept.
