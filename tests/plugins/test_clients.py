@@ -93,10 +93,10 @@ def test_an_open_session_is_refused(notebook, cli):
     assert len(versions(notebook, "one")) == 1
 
 
-def test_measure_session_covers_its_sessions(notebook, cli):
+def test_measure_session_covers_its_sessions(notebook, cli, process):
     for name in ("one", "two"):
         add_session(notebook, name)
-    assert json.loads(cli("measure-session", "--json").stdout)["sessions"] == 2
+    assert json.loads(process("measure-session", "--json").stdout)["sessions"] == 2
     assert json.loads(cli("measure-session", "notebook:one", "--json").stdout)["sessions"] == 1
 
 
