@@ -61,3 +61,14 @@ def test_a_ceiling_holds_by_the_real_count(cli, kind, vocabulary):
     fetch()
     counted = lcc.compact(small.content, dry_run=True, require_exact_tokens=True).report
     assert small.report.target_met and 2500 < counted.tokens_before <= 5000
+
+
+@pytest.mark.corpus
+def test_a_ceiling_holds_for_a_text_of_rare_words_with_no_vocabulary(cli):
+    drugs = "atorvastatin levetiracetam esomeprazole rivaroxaban montelukast tamsulosin".split()
+    chance = random.Random(1)
+    notes = [f"Then {' and '.join(chance.choices(drugs, k=12))} were given." for _ in range(200)]
+    small = lcc.compact("\n\n".join(notes).encode(), goal="tamsulosin", max_tokens=2000)
+    cli("tokenizer", "fetch", "--from", os.environ["LCC_TEST_VOCABULARY"])
+    counted = lcc.compact(small.content, dry_run=True, require_exact_tokens=True).report
+    assert 1500 < counted.tokens_before <= 2000

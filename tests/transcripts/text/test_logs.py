@@ -196,7 +196,7 @@ def test_an_estimate_just_under_the_ceiling_is_not_trusted():
 
 
 def test_keep_regex_protects_a_line_of_a_log_and_not_its_neighbours():
-    small = shrunk(build_log(), keep_regex=[r"unit_\d00\.o"]).text
+    small = shrunk(build_log(), max_tokens=450, keep_regex=[r"unit_\d00\.o"]).text
     assert all(f"unit_{n}00.o" in small for n in range(1, 7)) and CAUSE in small
 
 

@@ -86,11 +86,11 @@ def _plan(store: Store, reading: Reading, goal: str, counter: TokenCounter) -> P
 
 def _fits(transcript: Transcript, ceiling: int, counter: TokenCounter) -> bool:
     tokens = sum(count_sizes(transcript.blocks, counter))
-    if not transcript.is_plain_text:
+    if tokens > ceiling or not transcript.is_plain_text:
         return tokens <= ceiling
-    from lcc._pass.plain_text.select import safe_ceiling
+    from lcc._pass.plain_text.select import most_tokens_in
 
-    return tokens <= safe_ceiling(ceiling, counter)
+    return most_tokens_in([block.text for block in transcript.blocks], counter) <= ceiling
 
 
 def _is_wanted(plan: Plan, report: PassReport) -> bool:

@@ -28,8 +28,10 @@ if TYPE_CHECKING:
     from lcc._pass.rank import Ranked
     from lcc._plugins.settings import Settings
 
-_ESTIMATE_MARGIN = 0.92
-"""With no vocabulary, aim under a ceiling by more than the estimate's usual error."""
+_ESTIMATE_MARGIN = 1.12
+_MARGIN_FOR_A_LETTER = 0.16
+"""The estimate knows no words. If a word is rare, each letter after its fourth adds this much."""
+_LATER_LETTERS = r"[a-z]{4}([a-z]+)"
 _FULL_ENOUGH = 0.98
 _MOST_TRIES = 5
 _MOST_MISSES = 30
@@ -229,9 +231,15 @@ def _referred_runs(filling: _Filling) -> set[Lines]:
     return set() if is_log(block.text) else referred_runs(block, runs)
 
 
-def safe_ceiling(ceiling: int, counter: TokenCounter) -> float:
-    """Return how many tokens the counter may find in a text that must be under a ceiling."""
-    return ceiling * _ESTIMATE_MARGIN if counter.approximate_because else ceiling
+def most_tokens_in(texts: list[str], counter: TokenCounter) -> float:
+    """Return the count of some texts, or with no vocabulary, their estimate with a margin."""
+    tokens = sum(counter.count(texts))
+    if not counter.approximate_because:
+        return tokens
+    letters = 0
+    for text in texts:
+        letters += sum(map(len, re.findall(_LATER_LETTERS, text)))
+    return _ESTIMATE_MARGIN * tokens + _MARGIN_FOR_A_LETTER * letters
 
 
 def _select_under_ceiling(offers: _Offers, ceiling: int) -> Selection:
@@ -241,25 +249,24 @@ def _select_under_ceiling(offers: _Offers, ceiling: int) -> Selection:
     # The id's digits count too. As a rule they are those of the text's own digest.
     blob_id = prepared.transcript.session or TYPICAL_ID
 
-    def count(filling: _Filling) -> int:
+    def count(filling: _Filling) -> float:
         texts = [block.text for block in prepared.transcript.blocks]
         for block, runs in filling.gaps():
             texts[block.id], _ = cut_text(prepared, block.id, runs, blob_id)
-        return sum(counter.count(texts))
+        return most_tokens_in(texts, counter)
 
     best = _Filling(offers)
-    best_count = 0
+    best_count = 0.0
     room = float(ceiling)
     for _ in range(_MOST_TRIES):
         filling = _fill(offers, room, is_ceiling=True)
         tokens = count(filling)
-        allowed = safe_ceiling(ceiling, counter)
-        if best_count < tokens <= allowed:
+        if best_count < tokens <= ceiling:
             best = filling
             best_count = tokens
-        if best_count >= _FULL_ENOUGH * allowed:
+        if best_count >= _FULL_ENOUGH * ceiling:
             break
-        if tokens > allowed:
+        if tokens > ceiling:
             room = min(room, filling.tokens)
-        room *= allowed / tokens * (1 + _FULL_ENOUGH) / 2
+        room *= ceiling / tokens * (1 + _FULL_ENOUGH) / 2
     return best.selection(reached=best_count > 0 or count(best) <= ceiling)
