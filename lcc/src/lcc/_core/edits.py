@@ -22,7 +22,7 @@ class RemoveThinking(Struct, frozen=True):
 
 
 class KeepAsMessage(Struct, frozen=True):
-    """Turn thinking that is a note to the user into assistant text."""
+    """Turn thinking that is a remark to the user into assistant text."""
 
     block: int
 

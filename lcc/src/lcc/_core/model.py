@@ -98,8 +98,8 @@ class Block:
     """What it is, if its true size cannot be known: "a file given by its URL", say."""
     model: str = ""
     """For thinking and reasoning, the model that wrote it, if the input says."""
-    note: bool = False
-    """For thinking, whether it may be a note to the user about the call that follows."""
+    remark: bool = False
+    """For thinking, whether it may be a remark to the user about the call that follows."""
     arguments: tuple[Argument, ...] = ()
     """For an input, the strings that its lines come from, in order."""
     bulk: bool = False

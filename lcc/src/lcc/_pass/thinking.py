@@ -36,7 +36,7 @@ def thinking_edits(transcript: Transcript, settings: Settings) -> list[ThinkingE
         if block.kind != "thinking" or not block.is_sent:
             continue
         author = _author(block, transcript, settings)
-        if author.binds_thinking and block.note and block.text.strip():
+        if author.binds_thinking and block.remark and block.text.strip():
             edits.append(KeepAsMessage(block.id))
         elif author.binds_thinking or not author.is_claude:
             edits.append(RemoveThinking(block.id))

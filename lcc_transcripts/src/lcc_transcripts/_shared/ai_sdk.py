@@ -81,7 +81,7 @@ def _add_reasoning(blocks: Blocks, path: JsonPath, part: Record, following: Reco
     text = first_str(part, "text", "reasoning")
     if is_claudes(part):
         before_a_call = "toolCallId" in following or "toolInvocation" in following
-        blocks.thinking(path, text, note=blocks.is_note(before_a_call))
+        blocks.thinking(path, text, remark=blocks.may_be_a_remark(before_a_call))
     else:
         blocks.reasoning(text)
 

@@ -130,8 +130,8 @@ class Blocks:
         for block in self.blocks[start:stop]:
             self.blocks[block.id] = replace(block, **changes)
 
-    def is_note(self, before_a_call: bool) -> bool:
-        """Whether a thinking block with text may be a note to the user."""
+    def may_be_a_remark(self, before_a_call: bool) -> bool:
+        """Whether a thinking block with text may be a remark to the user."""
         if self._thinking_display in ("omitted", "titles"):
             return False
         return self._thinking_display == "updates" or before_a_call
@@ -196,7 +196,7 @@ class Blocks:
             element = element._replace(uncounted=uncounted)
         self._add_element("opaque", "system", element)
 
-    def thinking(self, path: JsonPath, text: str, *, note: bool = False) -> None:
+    def thinking(self, path: JsonPath, text: str, *, remark: bool = False) -> None:
         """Add a block of Claude's thinking, with its text if that is readable."""
         self._part += 1
         self._add(
@@ -205,7 +205,7 @@ class Blocks:
             Slot(path, rewrite_as_text),
             text=text,
             model=self.model,
-            note=note,
+            remark=remark,
             uncounted="" if text else "thinking whose text is withheld",
         )
 

@@ -169,7 +169,9 @@ class Builder(Blocks):
                     self.output(block_elements(part_path, part), message, call_id_of(message))
 
     def _add_thinking(self, path: JsonPath, block: Record, before_a_call: bool) -> None:
-        self.thinking(path, as_str(block.get("thinking")), note=self.is_note(before_a_call))
+        self.thinking(
+            path, as_str(block.get("thinking")), remark=self.may_be_a_remark(before_a_call)
+        )
 
     def _add_server_result(self, path: JsonPath, block: Record) -> None:
         """Add the result of a tool that Anthropic runs, each of which has a schema of its own."""

@@ -25,8 +25,8 @@ def add_records(builder: Builder, nodes: list[Node], records: list[Record]) -> l
         builder.time = as_str(record.get("timestamp"))
         if node.type in MESSAGE_TYPES:
             _add_message(builder, index, node, record)
-            if not _may_hold_notes(record, nodes[index : index + 2]):
-                builder.amend(starts[-1], note=False)
+            if not _may_hold_remarks(record, nodes[index : index + 2]):
+                builder.amend(starts[-1], remark=False)
         elif node.type == "attachment":
             first_recorded = recording_versions.get(as_str(record.get("version")))
             is_newest = index in newest_of_kind
@@ -91,8 +91,8 @@ def _add_message(builder: Builder, index: int, node: Node, record: Record) -> No
         builder.content(path, role, content)
 
 
-def _may_hold_notes(record: Record, this_and_next: list[Node]) -> bool:
-    """Whether a record's thinking may be a note. Among summaries, one comes right before a call."""
+def _may_hold_remarks(record: Record, this_and_next: list[Node]) -> bool:
+    """Whether a record's thinking may be a remark. Among summaries, one comes right before a call."""
     display = record.get("thinkingDisplay", "updates")
     if display == "summarized":
         return any(node.calls for node in this_and_next)

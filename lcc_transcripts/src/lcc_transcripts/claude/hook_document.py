@@ -107,7 +107,7 @@ class Rows:
         path = (index,)
         builder.model = as_str(row.get("model")) or builder.model
         if is_thinking(row):
-            builder.thinking(path, as_str(row["hidden"].get("thinking")), note=is_update(row))
+            builder.thinking(path, as_str(row["hidden"].get("thinking")), remark=is_update(row))
             builder.slots[len(builder.blocks) - 1] = Slot(path, _update_as_text)
         elif "hidden" in row:
             builder.opaque(row["hidden"], "the work of a tool that the API runs")

@@ -39,11 +39,11 @@ def _add_thinking(builder: Builder, path: JsonPath, message: Record, entries: li
         if is_claudes(part) and not _may_carry_a_copy(part):
             seen.add(_identity(part))  # it becomes a block with the rest of the content
     # Chat does not say which text came before which call, so any of them may be a note.
-    note = builder.is_note(before_a_call=has_chat_calls(message))
+    remark = builder.may_be_a_remark(before_a_call=has_chat_calls(message))
     for entry in entries:
         if _identity(entry) not in seen:
             seen.add(_identity(entry))
-            builder.thinking(path, _text_of(entry), note=note)
+            builder.thinking(path, _text_of(entry), remark=remark)
 
 
 def is_thinking_item(item: Record) -> bool:
@@ -53,7 +53,7 @@ def is_thinking_item(item: Record) -> bool:
 
 def add_thinking_item(builder: Builder, path: JsonPath, item: Record, before_a_call: bool) -> None:
     text = joined_texts(item.get("content") or item.get("summary"))
-    builder.thinking(path, text, note=builder.is_note(before_a_call))
+    builder.thinking(path, text, remark=builder.may_be_a_remark(before_a_call))
 
 
 def content_key(message: Record) -> str:

@@ -81,7 +81,7 @@ class Context(Conversation):
         if part.get("type") == "text":
             self.builder.message("assistant", text)
         elif self.is_thinking(part):
-            self.builder.thinking(path, text, note=before_a_call)
+            self.builder.thinking(path, text, remark=before_a_call)
         else:
             self.builder.reasoning(text)
 

@@ -87,7 +87,7 @@ class Context(Conversation):
                     builder.call(path, block, "arguments", as_str(block.get("id")), name)
                 elif types[position] == "thinking" and is_signed:
                     text = "" if block.get("redacted") else as_str(block.get("thinking"))
-                    builder.thinking(path, text, note="toolCall" in types[position + 1 :][:1])
+                    builder.thinking(path, text, remark="toolCall" in types[position + 1 :][:1])
                 elif types[position] == "thinking":
                     builder.reasoning(as_str(block.get("thinking")))
                 elif types[position] == "text":
