@@ -61,3 +61,29 @@ def test_an_export_with_a_message_that_cannot_be_named_is_folded_and_restored(li
     small = lcc.compact(path, **FOLDS)
     assert small.report.calls_folded
     assert stored.contents_of(lcc.restore(small.path).path) == stored.contents_of(path)
+
+
+def test_a_note_in_a_message_with_no_id_is_restored():
+    history = stored.StoredOpenCode1(s.talk(5).messages).history
+    path = s.write([{"info": {"id": "ses_one"}, "messages": history}])
+    (small,) = s.records_in(lcc.compact(path, **FOLDS).path)
+    assert "[lcc stashed" in str(small["messages"][1])
+    del small["messages"][1]["info"]["id"]
+    assert stored.contents_of(lcc.restore(s.write([small])).path) == stored.contents_of(path)
+
+
+def test_a_folded_message_whose_entry_is_no_message_any_more_is_made_again():
+    path = stored.StoredPi(s.talk(5).messages).reference
+    whole = stored.contents_of(path)
+    lcc.compact(path, **FOLDS)
+    records = s.records_in(path)
+    records[2]["type"] = "label"
+    assert stored.contents_of(lcc.restore(s.write(records)).path) == whole
+
+
+def test_a_file_with_no_media_type_stays_with_its_prompt():
+    history = stored.StoredOpenCode2(s.talk(5).messages).history
+    history[0]["files"] = [{"name": "notes"}]
+    path = s.write([{"info": {"id": "ses_one"}, "messages": history}])
+    (small,) = s.records_in(lcc.compact(path, **FOLDS).path)
+    assert small["messages"][0]["files"] == [{"name": "notes"}]

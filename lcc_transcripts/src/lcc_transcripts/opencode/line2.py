@@ -76,6 +76,11 @@ def _parts_of_prompt(stored: Record) -> Iterator[Part]:
         yield Part(keys.next(kind), file)
 
 
+def _is_text(part_of_prompt: Record) -> bool:
+    """Whether it is what the user typed or a note, and not a file."""
+    return part_of_prompt == text_part(as_str(part_of_prompt.get("text"))).value
+
+
 def _texts_of_skills(prompt: Record) -> list[str]:
     skills = map(as_dict, as_list(prompt.get("skills")))
     return [as_str(skill["text"]) for skill in skills if "text" in skill]
@@ -184,7 +189,7 @@ class Line2(Context):
                 url = part.get("uri") or f"data:{part['mime']};base64,{as_str(part.get('data'))}"
                 with builder.cell(path, may_fold=not has_repeats):
                     builder.attach("user", [file_element(part["mime"], url)], "message")
-            elif types[position] is None:
+            elif _is_text(part):
                 with builder.cell(path):
                     builder.message("user", as_str(part.get("text")))
 
@@ -249,8 +254,8 @@ def _as_stored(message: Message) -> Record | None:
     if message.role == "assistant":
         return record | {"content": list(map(part_in_copy, values))} if values else None
     if message.role == "user":
-        text = "".join(value["text"] for value in values if "mime" not in value)
-        files = [value for value in values if "mime" in value]
+        text = "".join(value["text"] for value in values if _is_text(value))
+        files = [value for value in values if not _is_text(value)]
         return record | {"text": text, "files": files} if values or record.get("skills") else None
     return record if values or not _injected_text(record) else None
 

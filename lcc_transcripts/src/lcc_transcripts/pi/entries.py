@@ -107,7 +107,7 @@ def _milliseconds(entry: Record) -> int | None:
         return None
 
 
-def _messages_in(entry: Record) -> Iterator[Record]:
+def messages_in(entry: Record) -> Iterator[Record]:
     kind = entry.get("type")
     if kind == "message":
         yield as_dict(entry.get("message"))
@@ -175,7 +175,7 @@ class Projection:
         """The messages that hold the notes."""
         for entry in context:
             entry_id = as_str(entry.get("id"))
-            for record in _messages_in(entry):
+            for record in messages_in(entry):
                 role = as_str(record.get("role"))
                 message = Message("" if role == "system" else entry_id, role, record, [])
                 source = replacements.get(entry_id, record)

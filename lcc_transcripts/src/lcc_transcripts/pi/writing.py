@@ -18,6 +18,7 @@ from lcc_transcripts.pi.entries import (
     anchors_of,
     content_of,
     is_omitted,
+    messages_in,
     opens_a_pass,
 )
 
@@ -112,7 +113,7 @@ def entries_of_copy(
     message_of = {}
     new_before: dict[str, list[Record]] = {}
     new: list[Record] = []
-    ids = {as_str(entry.get("id")) for entry in context} - {""}
+    ids = {as_str(entry.get("id")) for entry in context if list(messages_in(entry))} - {""}
     for message in revised:
         if message.is_note:
             new.append(_custom_message("lcc-note", [message.parts[0].value]))

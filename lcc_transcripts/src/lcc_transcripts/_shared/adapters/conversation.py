@@ -18,6 +18,7 @@ from lcc.plugin import (
     Transcript,
     Usage,
     dump_json,
+    note_id,
 )
 from lcc_transcripts._shared.builder import Builder
 from lcc_transcripts._shared.patches import patched
@@ -95,8 +96,8 @@ class Conversation:
                     builder.message("user", message.parts[0].value["text"])
             else:
                 self.add_blocks(index, message)
-                if not self.saved_key(message):  # a restore could not find it again
-                    builder.amend(self._starts[-1], foldable=False)
+                if not self.saved_key(message):
+                    self._keep_from_folding(self._starts[-1])
             self._note_places(index)
         self._places.append((len(messages), 0))
 
@@ -135,6 +136,12 @@ class Conversation:
                 if message.key in new_keys:
                     summarised = min(summarised, start)
         return Stretch(transcript, usage, summarised, compaction or Compaction())
+
+    def _keep_from_folding(self, start: int) -> None:
+        """A restore could not find a message that has no name. A note in one may still go."""
+        for block in self.builder.blocks[start:]:
+            if not note_id(block.text):
+                self.builder.amend(block.id, block.id + 1, foldable=False)
 
     def _note_places(self, index: int) -> None:
         position = 0
