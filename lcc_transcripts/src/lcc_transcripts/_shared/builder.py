@@ -59,7 +59,10 @@ class Builder(Blocks):
             return
         if not isinstance(content, list):
             with self.cell(path, may_fold=isinstance(content, str)):
-                self._add_element_of_content((*path, 0), role, content, {}, path)
+                if as_dict(content).get("type") in THINKING_TYPES:
+                    self.opaque(content)  # only from a list could it be taken out
+                else:
+                    self._add_element_of_content(path, role, content, {}, path)
             return
         for index, block in enumerate(content):
             following = as_dict(content[index + 1]) if index + 1 < len(content) else {}
