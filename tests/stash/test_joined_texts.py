@@ -6,37 +6,8 @@ import pytest
 
 import lcc
 import sessions as s
-from inline_plugins import provider
-from lcc.plugin import Proposal, Ranking
+from cut_texts import paragraphs, restored, stub_in
 from sessions import EVERYTHING
-
-
-def paragraphs(name):
-    """Five paragraphs, which start at lines 1, 14, 27, 40 and 53."""
-    return "\n".join(s.log(f"{name}{number}", 12) for number in range(5))
-
-
-def restored(text):
-    return lcc.restore(text.encode(), mode="blocks").text
-
-
-def stub_in(text):
-    return next(filter(s.ids_in, text.splitlines()))
-
-
-@pytest.fixture
-def cut(monkeypatch):
-    """Makes a pass over a text, in which the provider proposes these runs."""
-    wanted = []
-    provider(monkeypatch, "runs", lambda _: Ranking([Proposal(0, "why", run) for run in wanted]))
-
-    def run(text, *runs):
-        wanted[:] = runs
-        small = lcc.compact(text.encode(), provider="runs", reduce=1).text
-        assert small != text
-        return small
-
-    return run
 
 
 def random_text(draw, name):

@@ -4,38 +4,9 @@ import pytest
 
 import lcc
 import sessions as s
-from inline_plugins import provider
-from lcc.plugin import Proposal, Ranking
+from cut_texts import paragraphs, restored, stub_in
 from sessions import EVERYTHING
 from stash_state import ledger_in, put
-
-
-def paragraphs(name):
-    """Five paragraphs, which start at lines 1, 14, 27, 40 and 53."""
-    return "\n".join(s.log(f"{name}{number}", 12) for number in range(5))
-
-
-@pytest.fixture
-def cut(monkeypatch):
-    """Makes a pass over a text, in which the provider proposes these runs."""
-    wanted = []
-    provider(monkeypatch, "runs", lambda _: Ranking([Proposal(0, "why", run) for run in wanted]))
-
-    def run(text, *runs):
-        wanted[:] = runs
-        small = lcc.compact(text.encode(), provider="runs", reduce=1).text
-        assert small != text
-        return small
-
-    return run
-
-
-def restored(text):
-    return lcc.restore(text.encode(), mode="blocks").text
-
-
-def stub_in(text):
-    return next(filter(s.ids_in, text.splitlines()))
 
 
 def test_a_stub_that_opens_a_file_is_restored_after_one_with_no_final_line_feed(cut):

@@ -125,6 +125,14 @@ def test_restore_says_when_a_wrong_encoding_has_garbled_the_stubs(kind, code_pag
         lcc.restore(small.decode(code_page).encode())
 
 
+def test_a_garbled_text_is_named_beside_one_that_is_restored():
+    first, second = (lcc.compact(s.log(name, 200).encode(), max_tokens=200).text for name in "ab")
+    garbled = second.encode().decode("cp437")
+    result = lcc.restore((first + garbled).encode())
+    assert result.text == s.log("a", 200) + garbled
+    assert "saved in another encoding" in result.report.notices[0]
+
+
 def test_a_garbled_stub_that_a_session_only_shows_stops_no_restore():
     garbled = "[removed: 40 lines, 1.2 KB ? lcc recall 0123456789ab]"
     messages = s.talk(2).call("Bash", garbled, command="type short.log").messages

@@ -46,8 +46,11 @@ def restore(
     notices = transcript.notices + destination.check_closed()
 
     stubs = resolve_stubs(store, transcript, restoring=source)
-    if not (stubs.resolved or stubs.notes):
-        _refuse_if_garbled(reading)
+    garbling = _describe_garbling(reading)
+    if garbling and not (stubs.resolved or stubs.notes):
+        raise InputError(garbling)
+    if garbling:
+        notices += (garbling,)
     changes = Changes()
     for block_id, stubbed in stubs.resolved.items():
         changes.edits[block_id] = Replace(block_id, stubbed.original)
@@ -77,16 +80,17 @@ def restore(
     return Result(report, content, destination.copy.path)
 
 
-def _refuse_if_garbled(reading: Reading) -> None:
-    """Raise if stubs or notes went unseen, which would pass for having nothing to restore."""
+def _describe_garbling(reading: Reading) -> str:
+    """Say if a wrong encoding has made stubs or notes unrecognisable. Empty if it has not."""
     for block in reading.transcript.blocks:
         dot = garbled_dot(block.text)
         if dot:
-            raise InputError(
-                f"{reading.source.name} was saved in another encoding, which has made "
-                f"'{printable(without_stray_bytes(dot))}' of the '·' in its stubs. Restore the "
-                "file that lcc wrote, or put the dots back and save it as UTF-8"
+            return (
+                f"{reading.source.name} has stubs that were saved in another encoding, which made "
+                f"'{printable(without_stray_bytes(dot))}' of their '·'. Restore the file that lcc "
+                "wrote, or put the dots back and save it as UTF-8"
             )
+    return ""
 
 
 def _render(reading: Reading, changes: Changes, copy: Copy) -> bytes:
