@@ -75,8 +75,9 @@ def test_notes_are_restored_however_the_json_was_written_again(kind):
 @pytest.mark.parametrize("kind", ON_LINES)
 def test_records_that_jq_spread_over_lines_or_gathered_are_refused_with_the_cure(kind):
     records = RECORDS[kind]()
-    with pytest.raises(lcc.InputError, match=r"one on each line.*jq -c"):
-        lcc.compact(dumped(records, indent=2))
+    for saved in (dumped(records, indent=2), dumped(records).replace(b"\n", b"\r")):
+        with pytest.raises(lcc.InputError, match=r"one on each line.*jq -c"):
+            lcc.compact(saved)
     if kind != "pi":  # whose entries look like the items of a message array
         with pytest.raises(lcc.InputError, match=r"one on each line.*jq -c"):
             lcc.compact(dumped([records]))
@@ -115,7 +116,7 @@ def test_a_line_that_is_torn_within_a_character_is_only_skipped():
 
 
 @pytest.mark.parametrize("code_page", ["latin-1", "cp437"])
-@pytest.mark.parametrize("kind", ["pi", "array", "text"])
+@pytest.mark.parametrize("kind", ["pi", "codex", "array", "text"])
 def test_restore_says_when_a_wrong_encoding_has_garbled_the_stubs(kind, code_page):
     if kind == "text":
         small = lcc.compact(s.log("build", 200).encode(), max_tokens=200).content

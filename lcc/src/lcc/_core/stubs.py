@@ -33,7 +33,10 @@ FOLD_START = '{"lcc_fold":'
 """How the blob opens that has the records behind a note."""
 NOTE_START = "[lcc stashed "
 _NOTE = r"\[lcc stashed [^\n·]{1,200} · lcc recall ([0-9a-f]{12})[\]\n]"
-_GARBLED = r"(?m)^\[(?:removed:|lcc stashed) [^\n]{1,200}? (?!· )(\S{1,8}) lcc recall [0-9a-f]{12}"
+_GARBLED = (
+    r"\[(?<![^\n>]\[)"  # at the start of a line, or of the tag that a client puts around a note
+    r"(?:removed:|lcc stashed) [^\n]{1,200}? (?!· )\S{1,8} lcc recall [0-9a-f]{12}"
+)
 
 
 class Stub(NamedTuple):
@@ -161,10 +164,9 @@ def find_stubs(text: str, *, anywhere: bool = False) -> list[Stub]:
     return stubs
 
 
-def garbled_dot(text: str) -> str:
-    """Return what a wrong encoding has made of the dot in a stub or a note, if it has."""
-    found = re.search(_GARBLED, text) if " lcc recall " in text else None
-    return found[1] if found else ""
+def has_garbled_stubs(text: str) -> bool:
+    """Whether a wrong encoding has made something else of the dot in a stub or a note."""
+    return " lcc recall " in text and re.search(_GARBLED, text) is not None
 
 
 def claims_less_than_a_stub(text: str) -> bool:

@@ -9,9 +9,7 @@ from lcc._core.edits import Replace, edits_for_reader
 from lcc._core.errors import InputError
 from lcc._core.events import Outcome
 from lcc._core.result import RestoreReport, Result
-from lcc._core.stubs import garbled_dot, list_ids
-from lcc._core.text import printable
-from lcc._core.text_files import without_stray_bytes
+from lcc._core.stubs import has_garbled_stubs, list_ids
 from lcc._pass.changes import Changes
 from lcc._pass.check import render_and_check
 from lcc._pass.commit import commit, new_event
@@ -46,10 +44,13 @@ def restore(
     notices = transcript.notices + destination.check_closed()
 
     stubs = resolve_stubs(store, transcript, restoring=source)
-    garbling = _describe_garbling(reading)
-    if garbling and not (stubs.resolved or stubs.notes):
-        raise InputError(garbling)
-    if garbling:
+    if any(has_garbled_stubs(block.text) for block in transcript.blocks):
+        garbling = (
+            f"{source.name} has stubs that were saved in another encoding, which garbled their "
+            "middle dot. Restore the file that lcc wrote, or put the dots back and save it as UTF-8"
+        )
+        if not (stubs.resolved or stubs.notes):
+            raise InputError(garbling)
         notices += (garbling,)
     changes = Changes()
     for block_id, stubbed in stubs.resolved.items():
@@ -78,19 +79,6 @@ def restore(
         checkpoint=destination.is_checkpoint,
     )
     return Result(report, content, destination.copy.path)
-
-
-def _describe_garbling(reading: Reading) -> str:
-    """Say if a wrong encoding has made stubs or notes unrecognisable. Empty if it has not."""
-    for block in reading.transcript.blocks:
-        dot = garbled_dot(block.text)
-        if dot:
-            return (
-                f"{reading.source.name} has stubs that were saved in another encoding, which made "
-                f"'{printable(without_stray_bytes(dot))}' of their '·'. Restore the file that lcc "
-                "wrote, or put the dots back and save it as UTF-8"
-            )
-    return ""
 
 
 def _render(reading: Reading, changes: Changes, copy: Copy) -> bytes:

@@ -30,7 +30,7 @@ _LOG_RECORD = re.compile(
 _TURN = re.compile(r'"(?:role|session_?id)":', re.IGNORECASE)
 _MESSAGE = re.compile(r'"role": ?"(?:user|assistant|system)"|"id": ?"ses_')
 _SESSION_RECORD = re.compile(r'"parentUuid":|"type": ?"session(?:_meta)?"')
-_SPREAD_OR_GATHERED = re.compile(r"\ufeff?\s*(?:\[|\{\s*\n)")
+_SPREAD_OR_GATHERED = re.compile(r"\ufeff?\s*(?:\[|\{\s*\n|\{[^\n]*\}\r\{)")
 
 
 class Text:
