@@ -33,7 +33,8 @@ def time_huge_rollout(session, scratch):
     outputs = inputs.text_of(session).decode().split("\n\n\n")
     huge = scratch / "huge.jsonl"
     inputs.write_huge_rollout(huge, outputs * 2, 2 * 1024**3)
-    print(f"\n{HUGE_ROLLOUT}:", once([LCC, "compact", huge, "-o", "out.jsonl"], scratch))
+    timing = once([LCC, "compact", huge, "-o", "out.jsonl"], scratch)
+    print(f"\n{HUGE_ROLLOUT}: {timing}", flush=True)
 
 
 def parse_arguments():
