@@ -163,13 +163,13 @@ def test_disabling_the_network_stops_stashes_and_the_vocabulary(
 
 WATCHED = """
 import os, sys
-from lcc._cli import main
+from lcc.__main__ import main
 def watch(event, _):
     # On Windows, `platform.system()` reads this machine's own name.
     if event.startswith("socket.") and (os.name, event) != ("nt", "socket.gethostname"):
         os._exit(9)
 sys.addaudithook(watch)
-main(sys.argv[1:])
+main()
 """
 
 
