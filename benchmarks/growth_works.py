@@ -92,6 +92,11 @@ class Bench:
         return list(steps_of(self.session, 0))
 
     @cached_property
+    def window(self):
+        """One that the session about fills, so that a hook's pass makes room at every size."""
+        return len(str(self.plain_messages)) // 3
+
+    @cached_property
     def plain_messages(self):
         """The conversation with only what every client can store."""
         messages = [{"role": "user", "content": [{"type": "text", "text": GOAL}]}]
@@ -244,15 +249,15 @@ def checkpoint(store_session, bench):
 
 
 def claude_hook(bench):
-    seconds = bench.run("hook", "compact", stdin=inputs.hook_event(bench.session))
+    event = json.loads(inputs.hook_event(bench.session)) | {"limit": bench.window}
+    seconds = bench.run("hook", "compact", stdin=json.dumps(event).encode())
     bench.require_a_pass()
     return seconds
 
 
 def adapter_hook(client, bench):
     session = client(bench.plain_messages, project=bench.home)
-    # In a window that the session nearly fills, so that a pass makes room at every size.
-    event = session.event(len(str(bench.plain_messages)) // 3) | {"moment": "request"}
+    event = session.event(bench.window) | {"moment": "request"}
     words = (*QUICK, "hook", "pass", "--client", client.name)
     seconds = bench.run(*words, stdin=json.dumps(event).encode())
     bench.require_a_pass()
