@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import os
 from contextlib import ExitStack
@@ -23,6 +24,15 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture(autouse=True)
+def warn_in_time():
+    """An open client or event loop of a framework warns in its own test, and not in a later one."""
+    yield
+    asyncio.set_event_loop(None)
+    gc.collect()
+    gc.freeze()  # or the next collection walks all of the frameworks again
+
+
+@pytest.fixture(autouse=True)
 def no_real_service(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("ANTHROPIC_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "LOGFIRE_")):
@@ -45,4 +55,3 @@ def serve(home, no_real_service, monkeypatch):
             return server
 
         yield start
-    gc.collect()  # so that an SDK's open client warns here, and not in a later test
