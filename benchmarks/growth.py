@@ -20,7 +20,10 @@ from timing import LCC, once, row
 
 SCALES = (1, 10, 100)
 SCALES_FOR_MANY_PASSES = (3, 30)
-"""A session of 1x needs no pass in a window, and one of 100x takes minutes."""
+"""A session of 1x needs no pass, and one of 100x takes minutes.
+
+Each pass goes over all that has folded, so these works have a worse ratio at larger scales.
+"""
 HUGE_ROLLOUT = "A Codex rollout of 2 GiB"
 
 
