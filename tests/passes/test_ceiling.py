@@ -65,7 +65,14 @@ def test_a_ceiling_holds_by_the_real_count(cli, kind, vocabulary):
 
 @pytest.mark.corpus
 def test_a_ceiling_holds_for_a_text_of_rare_words_with_no_vocabulary(cli):
-    drugs = "atorvastatin levetiracetam esomeprazole rivaroxaban montelukast tamsulosin".split()
+    drugs = [
+        "atorvastatin",
+        "levetiracetam",
+        "esomeprazole",
+        "rivaroxaban",
+        "montelukast",
+        "tamsulosin",
+    ]
     chance = random.Random(1)
     notes = [f"Then {' and '.join(chance.choices(drugs, k=12))} were given." for _ in range(200)]
     small = lcc.compact("\n\n".join(notes).encode(), goal="tamsulosin", max_tokens=2000)

@@ -53,7 +53,7 @@ def _quoted_for_windows(word: str) -> str:
 
 
 def in_turn(*lines: str) -> str:
-    """Join command lines. Windows PowerShell has no `&&` and cmd no `;`, so there they stay lines."""
+    """Join command lines, but not on Windows, where PowerShell has no `&&` and cmd no `;`."""
     separator = "\n" if sys.platform == "win32" else " && "
     return separator.join(lines)
 

@@ -92,7 +92,7 @@ def _add_message(builder: Builder, index: int, node: Node, record: Record) -> No
 
 
 def _may_hold_remarks(record: Record, this_and_next: list[Node]) -> bool:
-    """Whether a record's thinking may be a remark. Among summaries, one comes right before a call."""
+    """Whether a record's thinking may be a remark. Among summaries, a call follows one."""
     display = record.get("thinkingDisplay", "updates")
     if display == "summarized":
         return any(node.calls for node in this_and_next)
