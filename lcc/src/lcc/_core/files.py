@@ -14,7 +14,8 @@ from lcc._core.errors import InputError, LccError
 
 TEMPORARY_PREFIX = ".tmp-"
 
-_FLUSHERS = 16
+_FILES_FOR_A_THREAD = 6
+_MOST_THREADS = 16
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _WRITABLE_BY_OTHERS = 0o022
 _STDIN = 0
@@ -127,9 +128,9 @@ def write_many(folder: Path, files: Mapping[str, bytes]) -> None:
     with _temporaries() as made:
         for data in files.values():
             _write_temporary(where, data, made, durable=False)
-        with ThreadPoolExecutor(_FLUSHERS) as pool:
-            shares = [made[start::_FLUSHERS] for start in range(min(len(made), _FLUSHERS))]
-            list(pool.map(_fsync_each, shares))
+        threads = min(1 + len(made) // _FILES_FOR_A_THREAD, _MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(_fsync_each, [made[start::threads] for start in range(threads)]))
         for name, temporary in zip(files, made, strict=True):
             _replace(temporary, os.path.join(where, name))
     sync_folder(folder)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import EntryPoint, PackageNotFoundError, metadata
+from inspect import isroutine
 from types import ModuleType
 from typing import Any, Literal
 
@@ -44,6 +45,16 @@ def _specs_of(names: list[str]) -> ModuleType:
     return specs
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        """Pass over what is plainly no hook. pluggy is slow to look at each name."""
+        if name.startswith("__"):
+            return None
+        if isinstance(plugin, ModuleType) and not isroutine(vars(plugin).get(name)):
+            return None
+        return super().parse_hookimpl_opts(plugin, name)
+
+
 class Plugin:
     """A loaded plugin. Each has a manager of its own, so none can wrap another's hooks."""
 
@@ -51,7 +62,7 @@ class Plugin:
         self.kind = kind
         self.name = entry.name
         self._entry = entry
-        self._manager = pluggy.PluginManager("lcc")
+        self._manager = _Manager("lcc")
         with self.blamed():
             self._manager.register(implementation, entry.name)
             self._manager.add_hookspecs(_specs_of(dir(self._manager.hook)))
