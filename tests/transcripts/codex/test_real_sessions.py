@@ -519,6 +519,8 @@ def test_the_server_uses_the_s3_endpoint_of_the_shell(codex, program, named_by):
             (codex.work / "aws").write_text(f"[profile work]\nendpoint_url = {s3.url}\n")
             codex.env |= {"AWS_CONFIG_FILE": str(codex.work / "aws")}
             codex.env |= {"AWS_DEFAULT_PROFILE": "work"}
+        work(codex, "one")
+        codex.thread = compact(codex, program, *s.ALL).split()[-1]
         # An older registration. Its proxy keeps a request for any other endpoint on loopback.
         with (codex.home / "config.toml").open("a") as config:
             config.write(
@@ -527,8 +529,6 @@ def test_the_server_uses_the_s3_endpoint_of_the_shell(codex, program, named_by):
                 'env_vars = ["LCC_STASH", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]\n'
                 f'env = {{ HTTPS_PROXY = "{proxy.url}" }}\n'
             )
-        work(codex, "one")
-        codex.thread = compact(codex, program, *s.ALL).split()[-1]
         codex.prompt("What was in it?", [x.call("recall", "mcp__lcc", id="0" * 12)])
         assert "run `lcc setup` for it" in x.results(codex.api.turns[-1])[-1]
         codex.run(program, "setup", "codex")
