@@ -20,17 +20,24 @@ SYSTEM_TOKENS = 33_000
 SCALE = 10
 
 
+def ids_in(message, key):
+    blocks = message["content"] if isinstance(message["content"], list) else ()
+    return {block[key] for block in blocks if key in block}
+
+
 def requests_of(messages):
     """Yield what is new in each request."""
+    answered = set()
+    for message in messages:
+        answered |= ids_in(message, "tool_use_id")
     start = 0
-    waiting = 0
+    waiting = set()
     for place, message in enumerate(messages[:-1]):
-        for block in message["content"] if isinstance(message["content"], list) else ():
-            waiting += (block["type"] == "tool_use") - (block["type"] == "tool_result")
-        if message["role"] == "user" and messages[place + 1]["role"] != "user" and waiting <= 0:
+        waiting |= ids_in(message, "id") & answered  # a log may end before a call's result
+        waiting -= ids_in(message, "tool_use_id")
+        if message["role"] == "user" and messages[place + 1]["role"] != "user" and not waiting:
             yield messages[start : place + 1]
             start = place + 1
-            waiting = 0
 
 
 def timed(call, *arguments, **options):
