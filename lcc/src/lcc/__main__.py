@@ -38,7 +38,7 @@ def _arguments() -> list[str]:
 def main() -> None:
     # A parsed session is millions of objects with no cycles, which the collector would only walk.
     gc.set_threshold(1_000_000)
-    if sys.argv[1:2] in (["compact"], ["restore"]):  # these end with their one input
+    if sys.argv[1:2] in (["compact"], ["restore"]):  # or it would catch up just before they end
         gc.disable()
     # Nothing here multiplies matrices, and starting BLAS threads doubles numpy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lcc._core.collector import collector_paused
 from lcc._core.events import Outcome
 from lcc._core.result import Result
 from lcc._core.tokens.counter import TokenCounter
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from lcc._stash.store import Store
 
 
+@collector_paused()
 def compact(
     host: Host,
     source: Source,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lcc._core.collector import collector_paused
 from lcc._core.edits import Replace, edits_for_reader
 from lcc._core.errors import InputError
 from lcc._core.events import Outcome
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _MISSING_IDS_SHOWN = 50
 
 
+@collector_paused()
 def restore(
     store: Store,
     source: Source,

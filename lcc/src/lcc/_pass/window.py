@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeGuard
 
+from lcc._core.collector import collector_paused
 from lcc._core.errors import InputError
 from lcc._core.events import Outcome
 from lcc._pass.arrays import Replacement, with_same_objects
@@ -169,6 +170,7 @@ class Keeper:
         fixed = self._meter.gauge.fixed
         return self._pace.is_due(size, fixed, cache_warm=cache_warm, turn_ended=turn_ended)
 
+    @collector_paused()
     def _make_pass(
         self, given: Sequence[Any], new: list[Any], size: float, cache_warm: bool
     ) -> None:
