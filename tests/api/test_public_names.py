@@ -29,7 +29,7 @@ PUBLIC = {
     "find_lines find_values find_words first_stray_byte hookimpl is_log is_shared "
     "label_of looks_binary make_private_folder "
     "mask_secrets note_id one_line order_by_coverage overview_of "
-    "page_of parse_stub printable read_log_line saving_line seconds_before_retry "
+    "page_of parse_stub printable read_log_line saving_line seconds_before_retry side_by_side "
     "split_candidates split_lines split_runs sync_folder to_json "
     "without_colours without_common_words write_output write_whole ",
 }

@@ -88,6 +88,7 @@ if TYPE_CHECKING:
     )
     from lcc._core.text_files import TextFile, decode_file, first_stray_byte, looks_binary
     from lcc._core.text_kinds import is_log
+    from lcc._core.threads import side_by_side
     from lcc._core.tokens.estimate import estimate_tokens
     from lcc._plugins.hookspecs import hookimpl
     from lcc._stash.files import FileStash
@@ -116,6 +117,7 @@ else:
             "lcc._core.exchanges": "Ending Exchange ExchangeResult",
             "lcc._core.reports.trial": "Trial",
             "lcc._core.retries": "seconds_before_retry",
+            "lcc._core.threads": "side_by_side",
             "lcc._core.source": "Session Source",
             "lcc._core.stubs": "MEDIA_TYPE digest_of note_id parse_stub",
             "lcc._core.text": "count_lines encode find_lines find_values "
@@ -230,6 +232,7 @@ __all__ = [
     "read_log_line",
     "saving_line",
     "seconds_before_retry",
+    "side_by_side",
     "split_candidates",
     "split_lines",
     "split_runs",

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from lcc.plugin import Piece, Proposal, Ranking, Request, favour_failures, order_by_coverage
+from lcc.plugin import (
+    Piece,
+    Proposal,
+    Ranking,
+    Request,
+    favour_failures,
+    order_by_coverage,
+    side_by_side,
+)
 from lcc_providers_specialist._features import Features, compute_features
 from lcc_providers_specialist._features.common import NEVER
 from lcc_providers_specialist._items import Floats, ItemIndex, Run, index_items
@@ -37,10 +44,10 @@ def rank(request: Request, model: Model) -> Ranking:
         return Ranking([])
     index = index_items(request)
     features = compute_features(request, index)
-    with ThreadPoolExecutor(1) as beside:  # onnxruntime lets go of the interpreter's lock
-        chances = beside.submit(model.predict_reuse, features)
-        pieces_by_run = _make_pieces(request, index)
-    item_worths = _item_worths(chances.result(), index, features)
+    pieces_by_run, chances = side_by_side(  # onnxruntime lets go of the interpreter's lock
+        lambda: _make_pieces(request, index), lambda: model.predict_reuse(features)
+    )
+    item_worths = _item_worths(chances, index, features)
     _favour_the_goal(pieces_by_run, features.of_runs["share_of_goal"], math.fsum(item_worths))
     run_numbers = list(pieces_by_run)
     worth_of = item_worths.__getitem__

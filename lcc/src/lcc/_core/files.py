@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from lcc._core.errors import InputError, LccError
@@ -17,6 +18,7 @@ TEMPORARY_PREFIX = ".tmp-"
 _FILES_FOR_A_THREAD = 6
 _MOST_THREADS = 16
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+_TO_FLUSH = os.O_WRONLY if sys.platform == "win32" else os.O_RDONLY
 _WRITABLE_BY_OTHERS = 0o022
 _STDIN = 0
 _STDOUT = 1
@@ -109,7 +111,7 @@ def write_whole(path: str | Path, data: bytes, *, durable: bool = True) -> None:
 
 def _fsync_each(paths: list[str]) -> None:
     for path in paths:
-        descriptor = os.open(path, os.O_WRONLY)
+        descriptor = os.open(path, _TO_FLUSH)
         try:
             os.fsync(descriptor)
         finally:
@@ -122,15 +124,14 @@ def write_many(folder: Path, files: Mapping[str, bytes]) -> None:
     All are written before any is flushed, and they are flushed side by side, so that the file
     system commits them together. On macOS, only the folder's flush waits for the drive.
     """
-    from concurrent.futures import ThreadPoolExecutor
+    from lcc._core.threads import side_by_side
 
     where = str(folder)
     with _temporaries() as made:
         for data in files.values():
             _write_temporary(where, data, made, durable=False)
         threads = min(1 + len(made) // _FILES_FOR_A_THREAD, _MOST_THREADS)
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(_fsync_each, [made[start::threads] for start in range(threads)]))
+        side_by_side(*[partial(_fsync_each, made[start::threads]) for start in range(threads)])
         for name, temporary in zip(files, made, strict=True):
             _replace(temporary, os.path.join(where, name))
     sync_folder(folder)

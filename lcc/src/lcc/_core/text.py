@@ -284,7 +284,8 @@ def find_values(text: str) -> set[str]:
 def _is_camel_case(word: str) -> bool:
     """Whether a word has a capital after its start, and is not all capitals."""
     tail = word.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ") if word.isascii() else word[1:]
-    return tail != tail.lower() and not word.isupper()
+    # A clause without spaces may hold one capitalised word, which `istitle` tells.
+    return tail != tail.lower() and not word.isupper() and not word.istitle()
 
 
 def find_lines(text: str) -> set[str]:
