@@ -63,6 +63,11 @@ class Pairs(NamedTuple):
     runs: Integers
     strings: Integers
 
+    @staticmethod
+    def of(strings: list[int], counts: list[int]) -> Pairs:
+        """Make the pairs from all runs' strings in order, and how many each run has."""
+        return Pairs(np.repeat(np.arange(len(counts)), counts), np.array(strings, np.int64))
+
     def where(self, chosen: Flags) -> Pairs:
         return Pairs(self.runs[chosen], self.strings[chosen])
 
@@ -146,8 +151,7 @@ def _find_strings(runs: list[Run]) -> tuple[list[str], Pairs, Flags]:
         sizes.append(len(values) + len(lines))
     is_value = np.zeros(len(number_of), bool)
     is_value[of_values] = True
-    pairs = Pairs(np.repeat(np.arange(len(runs)), sizes), np.array(numbers, np.int64))
-    return list(number_of), pairs, is_value
+    return list(number_of), Pairs.of(numbers, sizes), is_value
 
 
 def _runs_of(request: Request) -> Iterator[Run]:

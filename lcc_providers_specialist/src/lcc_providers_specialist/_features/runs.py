@@ -166,7 +166,7 @@ def _shared_word_columns(runs: Sequence[Run], work: CurrentWork) -> Columns:
         found = any_words.intersection(find_words(run.text) if run.is_candidate else ())
         numbers += map(number_of.__getitem__, found)
         sizes.append(len(found))
-    pairs = Pairs(np.repeat(np.arange(len(runs)), sizes), np.array(numbers, np.int64))
+    pairs = Pairs.of(numbers, sizes)
     run_counts = np.bincount(pairs.strings, minlength=len(number_of))
 
     columns = {}
