@@ -15,7 +15,8 @@ import time
 from pathlib import Path
 
 import inputs
-from growth_works import WORKS_WITH_MANY_PASSES, Bench, all_works
+from growth_bench import Bench
+from growth_works import WORKS_WITH_MANY_PASSES, all_works
 from timing import LCC, once, row
 
 SCALES = (1, 10, 100)
