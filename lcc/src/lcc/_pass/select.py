@@ -48,7 +48,7 @@ def select(
     selection = tally.selection(tally.saving >= wanted)
     if not (ranked.spare_last and wanted) or settings.fold == "messages":
         return selection
-    # Folding can take nearly all traffic, so there the last matter even if the target is reached.
+    # Only folding can reach the target by taking nearly all traffic, the most needed too.
     if selection.reached and not prepared.layout:
         return selection
     most_left_in = _FOLDING_LEAVES_OF_CONTEXT * sum(prepared.sizes)

@@ -38,7 +38,7 @@ def _add_thinking(builder: Builder, path: JsonPath, message: Record, entries: li
     for part in map(as_dict, as_list(message.get(content_key(message)))):
         if is_claudes(part) and not _may_carry_a_copy(part):
             seen.add(_identity(part))  # it becomes a block with the rest of the content
-    # Chat does not say which text came before which call, so any of them may be a note.
+    # Chat does not say which text came before which call, so any of them may be a remark.
     remark = builder.may_be_a_remark(before_a_call=has_chat_calls(message))
     for entry in entries:
         if _identity(entry) not in seen:

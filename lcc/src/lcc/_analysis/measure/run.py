@@ -13,9 +13,7 @@ from lcc._analysis.inputs import InputState, file_as_session, sessions_at
 from lcc._analysis.measure.pooling import pool
 from lcc._analysis.measure.session import Measured, Wanted, measure_session
 from lcc._analysis.parallel import Tracker, map_files, untracked
-from lcc._analysis.verdict.recording import (
-    RequestKey,
-)
+from lcc._analysis.verdict.recording import RequestKey
 from lcc._core.errors import InputError, LccError, PluginError
 from lcc._core.files import files_under
 from lcc._core.reports.measurement import Measurement

@@ -95,7 +95,7 @@ class PassReport:
     cache_read_price: float = 0.1
     cache_write_price: float = 1.25
     remarks_kept: int = 0
-    """Thinking blocks that were notes to the user, and are now assistant text."""
+    """Thinking blocks that were remarks to the user, and are now assistant text."""
     reasoning_dropped: int = 0
     """Reasoning items that stay in the request, and that the API will ignore."""
     remaining: dict[str, int] = field(default_factory=dict)
