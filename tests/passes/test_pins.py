@@ -145,3 +145,14 @@ def test_pin_says_when_it_names_nothing(cli, session, monkeypatch):
     assert "not in the context now" in cli("pin", "later.md").said
     assert "neither this session nor the stash" in cli("pin", "a4685c71f6e6", code=2).said
     assert cli("pin").stdout == "later.md\n"
+
+
+@pytest.mark.parametrize("damaged", ['{"pinned": "spec.md", "unpinned": []}', '{"pinned": ["sp'])
+def test_a_damaged_file_of_pins_is_named_and_never_overwritten(cli, session, home, damaged):
+    cli("pin", "spec.md", "--session", session)
+    (file,) = home.rglob("pins/*.json")
+    file.write_text(damaged)
+    assert f"{file} cannot be read" in cli("compact", session, "-o", "small.jsonl").said
+    for command in ("pin", "unpin"):
+        assert f"{file} cannot be read" in cli(command, "a.md", "--session", session, code=1).said
+    assert file.read_text() == damaged

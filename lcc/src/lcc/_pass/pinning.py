@@ -8,7 +8,7 @@ from lcc._core.errors import RecallError
 from lcc._core.pages.page import plural
 from lcc._pass.plan import prepare_reading
 from lcc._stash.ids import is_meant_as_id
-from lcc._stash.pins import load_pins, pin_name, set_pin
+from lcc._stash.pins import pin_name, set_pin
 
 if TYPE_CHECKING:
     from lcc._plugins.readers import Reading
@@ -19,8 +19,7 @@ def pin(store: Store, session_id: str, given: str, reading: Reading | None) -> s
     """Pin a path or an id. With the session's `reading`, the answer says what stays by that."""
     name = pin_name(given)
     before = _pinned_parts(store, reading)
-    was_pinned = name in load_pins(store.host, session_id).pinned
-    set_pin(store.host, session_id, name, is_pinned=True)
+    was_pinned = set_pin(store.host, session_id, name, is_pinned=True)
     if was_pinned or not reading:
         return f"Pinned {name}."
     calls = _pinned_parts(store, reading) - before
@@ -44,8 +43,7 @@ def _pinned_parts(store: Store, reading: Reading | None) -> int:
 
 def unpin(store: Store, session_id: str, given: str) -> str:
     name = pin_name(given)
-    was_pinned = name in load_pins(store.host, session_id).pinned
-    set_pin(store.host, session_id, name, is_pinned=False)
+    was_pinned = set_pin(store.host, session_id, name, is_pinned=False)
     if was_pinned:
         return f"Unpinned {name}."
     return f"{name} was not pinned. It may now leave even as a plan, or if it is recalled twice."

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+import msgspec
 
 from lcc._core.errors import InputError, StashError
 from lcc._core.files import make_private_folder, write_whole
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from lcc._plugins.host import Host
 
 
-class Pins(NamedTuple):
+class Pins(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pinned: tuple[str, ...] = ()
     """Ids and paths."""
     unpinned: tuple[str, ...] = ()
@@ -27,17 +29,23 @@ def _file(host: Host, session_id: str) -> Path:
     return host.settings.data_folder / "pins" / f"{digest_of(encode(session_id))[:32]}.json"
 
 
-def load_pins(host: Host, session_id: str) -> Pins:
-    if not session_id:
-        return Pins()
-    path = _file(host, session_id)
+def _read(path: Path) -> Pins:
     try:
-        stored = json.loads(path.read_bytes())
-        return Pins(tuple(map(str, stored["pinned"])), tuple(map(str, stored["unpinned"])))
+        return msgspec.convert(json.loads(path.read_bytes()), Pins)
     except (FileNotFoundError, NotADirectoryError):
         return Pins()
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        host.notify(f"went without this session's pins, since {path} cannot be read: {error}")
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        raise StashError(f"{path} cannot be read ({error}); mend or delete it") from error
+
+
+def load_pins(host: Host, session_id: str) -> Pins:
+    """Return a session's pins, or none with a notice, since a pass must go on without them."""
+    if not session_id:
+        return Pins()
+    try:
+        return _read(_file(host, session_id))
+    except StashError as error:
+        host.notify(f"went without this session's pins, since {error}")
         return Pins()
 
 
@@ -51,17 +59,19 @@ def pin_name(given: str) -> str:
     return path
 
 
-def set_pin(host: Host, session_id: str, name: str, *, is_pinned: bool) -> None:
-    old = load_pins(host, session_id)
+def set_pin(host: Host, session_id: str, name: str, *, is_pinned: bool) -> bool:
+    """Pin or unpin a name, and return whether it was pinned before."""
+    path = _file(host, session_id)
+    old = _read(path)
     pinned = [each for each in old.pinned if each != name]
     unpinned = [each for each in old.unpinned if each != name]
     if is_pinned:
         pinned.append(name)
     else:
         unpinned.append(name)
-    path = _file(host, session_id)
     try:
         make_private_folder(path.parent)
         write_whole(path, json.dumps({"pinned": pinned, "unpinned": unpinned}).encode())
     except OSError as error:
         raise StashError(f"cannot write {path}: {error.strerror}") from error
+    return name in old.pinned

@@ -26,10 +26,18 @@ _COLOURS = {"removed": "magenta", "trimmed": "yellow", "kept": "green"}
 
 
 def _wrapped(text: str, width: int, indent: str = "") -> Iterator[str]:
-    """Yield the lines of a text. An indented line goes on at twice its indent."""
+    """Yield the lines of a text. An indented line goes on at twice its indent.
+
+    A long word stays whole, since it may be a path that the user wants to copy.
+    """
     for line in printable(text).split("\n"):
         yield from textwrap.wrap(
-            line, width, initial_indent=indent, subsequent_indent=indent * 2, break_on_hyphens=False
+            line,
+            width,
+            initial_indent=indent,
+            subsequent_indent=indent * 2,
+            break_on_hyphens=False,
+            break_long_words=False,
         )
 
 
