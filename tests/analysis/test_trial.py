@@ -420,6 +420,17 @@ def test_it_resumes_after_ctrl_c_and_a_torn_line_although_the_sessions_have_chan
     assert len(model.answered) == PROMPTS + 4
 
 
+def test_saved_answers_that_cannot_be_read_are_not_paid_for_again_unasked(trial, server):
+    server.answer.model = models.never_recalls
+    trial()
+    (journal,) = data_files()
+    journal.write_text(journal.read_text("utf-8").replace('"', "'"), "utf-8")
+    assert f"{journal} cannot be read" in trial(code=1).said
+    assert len(server.answer.answered) == PROMPTS
+    trial("--fresh")
+    assert len(server.answer.answered) == 2 * PROMPTS
+
+
 def test_a_new_session_takes_no_questions_from_a_trial_that_has_begun(trial, server):
     server.answer.model = models.never_recalls
     first = trial("--json", questions=9).report

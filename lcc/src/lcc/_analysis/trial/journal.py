@@ -56,15 +56,26 @@ class Journal:
         """That of the last run."""
         self.outcomes: dict[str, Outcome] = {}
         self._is_new = fresh or not self.path.exists()
-        if self._is_new:
-            return
-        for text in self.path.read_bytes().split(b"\n"):
+        if not self._is_new:
+            self._read()
+
+    def _read(self) -> None:
+        try:
+            lines = self.path.read_bytes().strip().splitlines()
+        except OSError as error:
+            raise LccError(f"{self.path} cannot be read: {error.strerror}") from error
+        for text in lines:
             with suppress(ValueError, msgspec.ValidationError):
                 line = msgspec.convert(json.loads(text), _Line)
                 if line.plan:
                     self.plan = line.plan
                 if line.outcome:
                     self.outcomes[line.key] = line.outcome
+        # The plan is the first line, so a kill can leave nothing else without it.
+        if len(lines) > 1 and not self.plan.cuts:
+            raise LccError(
+                f"the answers in {self.path} cannot be read; --fresh asks for all of them again"
+            )
 
     def start(self, plan: Plan) -> None:
         """Record the plan, which also shows that results can be kept. Old journals are deleted."""
