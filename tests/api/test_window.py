@@ -370,6 +370,29 @@ def test_old_examples_fold_only_once_they_fill_the_window():
     assert lcc.restore(loop.kept).messages == loop.whole
 
 
+def with_answers(count, tool, answer):
+    steps = []
+    for n in range(count):
+        use = Use(f"asked{n}", tool, {"content": s.log(f"offer{n}", 8)}, f"{answer} Take no. {n}.")
+        steps.append(Step(uses=[use]))
+    return steps
+
+
+@pytest.mark.parametrize(
+    ("tool", "answer"),
+    [
+        ("AskUserQuestion", "User has answered your questions:"),
+        ("Write", "The user doesn't want to proceed with this tool use."),
+    ],
+)
+def test_old_answers_of_the_user_fold_only_once_they_fill_the_window(tool, answer):
+    loop = Loop(tokens=30_000).run([*with_answers(5, tool, answer), *c.work(80)])
+    assert loop.passes and f"{answer} Take no. 0." in list(strings(loop.kept))
+    loop = Loop(tokens=30_000).run(with_answers(150, tool, answer))
+    assert max(loop.sizes) <= 30_000
+    assert lcc.restore(loop.kept).messages == loop.whole
+
+
 def with_versions_of_instructions(count):
     steps = []
     for n in range(count):

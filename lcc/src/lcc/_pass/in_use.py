@@ -92,12 +92,12 @@ def _protected_calls(
             continue
         elif call.kind == "plan" and is_newest(age, "plan", call.tool):
             reason = "the newest plan or to-do list"
+        elif any(block.call and block.call.kind == "question" for block in paired.blocks):
+            reason = "the user's answer to a question"
         elif call.kind == "skill" and is_newest(age, "skill", call.target):
             skill_tokens -= sum(map(estimate_size, paired.blocks))
             if is_newest(age, "any skill") or skill_tokens >= 0:
                 reason = "the body of a skill"
-        elif call.kind == "question":
-            reason = "the user's answer to a question"
         elif call.kind == "recall" and age < _FRESH_RECALL_CALLS:
             reason = "a fresh recall"
         if reason:

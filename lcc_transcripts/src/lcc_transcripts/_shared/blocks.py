@@ -36,6 +36,7 @@ from lcc_transcripts._shared.tasks import RunningTasks
 from lcc_transcripts._shared.tools import describe_argument, describe_call
 from lcc_transcripts._shared.wrapping import (
     REMOVED_BY_CLIENT,
+    USERS_ANSWER,
     body_of,
     has_failed,
     is_reference_to_earlier_read,
@@ -50,7 +51,7 @@ _ODDLY_SPELLED = "its JSON could not be rebuilt byte for byte"
 ONLY_WITH_ITS_CALL = "it can only leave with its call"
 _ONLY_AGAINST_STUBS = (
     *("", _SHORT_ARGUMENTS, _ODDLY_SPELLED),
-    *(SHORT_FIELDS, REMOVED_BY_CLIENT, ONLY_WITH_ITS_CALL),
+    *(SHORT_FIELDS, REMOVED_BY_CLIENT, ONLY_WITH_ITS_CALL, USERS_ANSWER),
 )
 """A block that is held for one of these reasons can still fold."""
 
@@ -279,6 +280,8 @@ class Blocks:
         start = len(self.blocks)
         for element in elements:
             element = element._replace(held=held or element.held or why_protected(element.text))
+            if element.held == USERS_ANSWER:
+                call = replace(call, kind="question")  # also of a call that the user refused
             body = body_of(element.text)
             self._add_element("output", "user", element, call=call, failed=failed, body=body)
         if call_id in self._calls_by_code or _is_called_by_code(holder):
