@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,7 +16,7 @@ from lcc import __main__ as program
 from lcc._core import files
 from lcc.plugin import write_whole
 from lcc.reporters import terminal
-from lcc_transcripts._shared import system
+from lcc_transcripts._shared import programs, system
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="only POSIX has fcntl")
 
@@ -128,3 +129,29 @@ def test_on_windows_only_the_home_is_expanded_in_arguments(monkeypatch, home):
     monkeypatch.setattr(sys, "argv", ["lcc", *arguments])
     pretend(monkeypatch, "win32", program)
     assert program._arguments() == [*arguments[:-1], f"{home}/a.jsonl"]
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """Has the command lines that lcc starts, with `claude` a batch file, as npm installs it."""
+    lines = []
+
+    def run(line, **_):
+        lines.append(line)
+        return subprocess.CompletedProcess(line, 0, "[]" if "--json" in line else "9.9.9", "")
+
+    monkeypatch.setattr(programs, "find_program", lambda name: r"C:\R&D\claude.CMD")
+    monkeypatch.setattr(subprocess, "run", run)
+    return lines
+
+
+def test_a_batch_file_gets_its_arguments_as_text(cli, started):
+    cli("setup", "claude", "--config", "stash=a&b\\")
+    assert started[0] == r'"C:\R&D\claude.CMD" --version'
+    assert r' --config "stash=a&b\\"' in started[-1]
+
+
+@pytest.mark.parametrize("stash", ['a"&b', "a%PATH%b"])
+def test_what_cmd_would_change_even_in_quotes_is_refused(cli, started, stash):
+    assert "batch file" in cli("setup", "claude", "--config", f"stash={stash}", code=2).said
+    assert not any("install" in line for line in started)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 
-from lcc import LccError
+from lcc import InputError, LccError
 
 _TIMEOUT_SECONDS = 120
+_SPECIAL_TO_CMD = r'["\r\n]|%.*%'
+"""These mean something even between double quotes."""
 
 
 def find_program(name: str) -> str | None:
@@ -22,6 +25,24 @@ def find_program(name: str) -> str | None:
     return None
 
 
+def command_line(path: str, *arguments: str) -> list[str] | str:
+    """Return what to give `subprocess`, which does not quote for the cmd that runs a batch file."""
+    words = [path, *arguments]
+    if not path.lower().endswith((".cmd", ".bat")):
+        return words
+    special = re.search(_SPECIAL_TO_CMD, " ".join(words))
+    if special:
+        raise InputError(f"{path} is a batch file, which cannot be given {special[0]!r}")
+    return " ".join(map(_quoted_for_cmd, words))
+
+
+def _quoted_for_cmd(word: str) -> str:
+    if re.fullmatch(r"[\w.@-]+", word):
+        return word
+    # Or the program behind the batch file would take the closing quote for an escaped one.
+    return '"' + re.sub(r"\\+$", r"\g<0>\g<0>", word) + '"'
+
+
 def run_program(name: str, *arguments: str) -> str:
     """Run a program to its end, and return what it printed."""
     path = find_program(name)
@@ -30,7 +51,7 @@ def run_program(name: str, *arguments: str) -> str:
     shown = " ".join([name, *arguments])
     try:
         done = subprocess.run(
-            [path, *arguments],
+            command_line(path, *arguments),
             capture_output=True,
             encoding="utf-8",
             errors="replace",

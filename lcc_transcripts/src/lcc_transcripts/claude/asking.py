@@ -19,7 +19,7 @@ from typing import IO, Any
 
 from lcc import LccError
 from lcc.plugin import Ending, Exchange, ExchangeResult, mask_secrets, one_line, to_json
-from lcc_transcripts._shared.programs import find_program
+from lcc_transcripts._shared.programs import command_line, find_program
 from lcc_transcripts._shared.records import Record, as_count, as_dict, as_list, as_str
 from lcc_transcripts.claude.nodes import SYNTHETIC
 
@@ -47,7 +47,8 @@ def ask(exchange: Exchange, folder: Path) -> ExchangeResult:
     program = find_program("claude")
     if not program:
         raise LccError("`claude` is not on PATH; install it, or give --api in place of --via")
-    command = [program, *_OPTIONS, f"--model={exchange.model}", *_write_files(exchange, folder)]
+    files = _write_files(exchange, folder)
+    command = command_line(program, *_OPTIONS, f"--model={exchange.model}", *files)
     with (folder / "stderr").open("w+b") as errors:
         with subprocess.Popen(
             command,
